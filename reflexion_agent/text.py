@@ -1,0 +1,67 @@
+"""Answers as text, and text within bounds."""
+
+import dataclasses
+import hashlib
+import json
+import re
+import reprlib
+from typing import Any
+
+from PIL.Image import Image
+from pydantic import BaseModel
+from smolagents import AgentAudio
+
+MAX_TASK_CHARS = 200_000
+MAX_CRITERIA_CHARS = 20_000
+MAX_CRITERIA = 100
+MAX_ANSWER_CHARS = 200_000
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def is_media(answer: Any) -> bool:
+    """Whether the answer is an image or a sound, whose `str()` is only the name of a temporary file."""
+    return isinstance(answer, Image | AgentAudio)
+
+
+def as_text(answer: Any) -> str:
+    """The answer as a reader sees it: text as it is, data as JSON."""
+    if is_media(answer):
+        return "(an image)" if isinstance(answer, Image) else "(a sound)"
+    if isinstance(answer, str):
+        return str(answer)
+    if isinstance(answer, dict | list | tuple | BaseModel):
+        try:
+            return json.dumps(answer, ensure_ascii=False, default=_as_data)
+        except (TypeError, ValueError, RecursionError):
+            return reprlib.repr(answer)
+    return str(answer)
+
+
+def _as_data(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    return as_text(value)
+
+
+def cut(text: str, limit: int) -> str:
+    """At most `limit` characters. The middle goes, since errors and conclusions stand at the end."""
+    if len(text) <= limit:
+        return text
+    mark = " [...cut...] "
+    kept = max(limit - len(mark), 0)
+    tail = kept // 3
+    return (text[: kept - tail] + mark + text[len(text) - tail :])[:limit]
+
+
+def quoted(text: str, name: str) -> str:
+    """The text between tags that it cannot close, because they carry its own hash."""
+    tag = f"{name}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"
+    return f"<{tag}>\n{text}\n</{tag}>"
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelled out, so that it cannot drive a terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
