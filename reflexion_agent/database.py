@@ -1,0 +1,244 @@
+"""One component's tables in a SQLite file that other components, threads and processes may share."""
+
+from __future__ import annotations
+
+import errno
+import os
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import tenacity
+
+if TYPE_CHECKING:
+    import sqlite3
+
+APPLICATION_ID = int.from_bytes(b"Rflx")
+
+_FULL = "the disk is full. Free some space, or use a path on another disk"
+_LOCKED = "another program keeps it locked. Close that program, or try again"
+_READ_ONLY = "it or its folder is read-only. Change the permissions, or use another path"
+_DAMAGED = "it is damaged, or is not a SQLite database. Restore it from a backup, or use another path"
+_FOREIGN = "it is another program's database. Use another path"
+_NEWER = "a newer version of reflexion-agent wrote it. Upgrade the package, or use another path"
+_BY_SQLITE_CODE = {
+    "FULL": _FULL,
+    "BUSY": _LOCKED,
+    "LOCKED": _LOCKED,
+    "PROTOCOL": _LOCKED,
+    "READONLY": _READ_ONLY,
+    "PERM": _READ_ONLY,
+    "CORRUPT": _DAMAGED,
+    "NOTADB": _DAMAGED,
+    "IOERR": "the disk failed or is full. Check it, or use a path on another disk",
+    "CANTOPEN": "it cannot be opened. Check that it is a file, and that neither it nor its folder is read-only",
+    "TOOBIG": "a value is too large for SQLite",
+}
+_BY_ERRNO = {errno.ENOSPC: _FULL, errno.EDQUOT: _FULL, errno.EACCES: _READ_ONLY, errno.EROFS: _READ_ONLY}
+
+
+class StoreError(OSError):
+    """A database could not be used. The message names the file, the cause and the fix."""
+
+
+@dataclass(frozen=True)
+class Migration:
+    """One step in a component's format. Once released it never changes: a later step is appended."""
+
+    name: str
+    statements: Sequence[str]
+
+
+class Database:
+    """Opens the file at first use, creating it and applying the component's missing migrations.
+
+    A component's format version is the number of its migrations. Rows are `sqlite3.Row`. Faults of the file or the
+    disk raise `StoreError`; faults of a query, such as `sqlite3.IntegrityError`, are left as they are.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], component: str, migrations: Sequence[Migration], busy_seconds: float = 30
+    ) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self._component = component
+        self._migrations = migrations
+        self._busy_seconds = busy_seconds
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        with _registry_lock:
+            _databases.add(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.path, self._component, self._migrations, self._busy_seconds)
+
+    def __del__(self) -> None:
+        if connection := getattr(self, "_connection", None):
+            connection.close()
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that sees one state of the file and holds up no other process. Fetch rows inside it."""
+        with self._connected() as connection, _transaction(connection, "DEFERRED"):
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that is the only writer, and is kept whole or not at all. Transactions do not nest."""
+        with self._connected() as connection, _transaction(connection, "IMMEDIATE"):
+            yield connection
+
+    def close(self) -> None:
+        """Let go of the file. The next transaction opens it again."""
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        import sqlite3
+
+        with self._lock:
+            try:
+                self._connection = self._connection or self._open_patiently()
+                yield self._connection
+            except sqlite3.Error as error:
+                if problem := _BY_SQLITE_CODE.get(_code(error)):
+                    raise self._error(problem) from error
+                raise
+
+    def _open_patiently(self) -> sqlite3.Connection:
+        # SQLite skips its own busy time-out when two processes switch a new file to WAL at once.
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: _BY_SQLITE_CODE.get(_code(error)) == _LOCKED),
+            stop=tenacity.stop_after_delay(self._busy_seconds),
+            wait=tenacity.wait_fixed(0.02),
+            reraise=True,
+        )
+        return retrying(self._open)
+
+    def _open(self) -> sqlite3.Connection:
+        needs_migrating = self._inspect()
+        connection = self._connect("rwc")
+        try:
+            if needs_migrating:
+                connection.execute("PRAGMA journal_mode = WAL")
+                self._migrate(connection)
+            # With WAL this survives a killed process; a power cut may lose the last commits, but damages nothing.
+            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA foreign_keys = ON")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _inspect(self) -> bool:
+        """Whether the file needs migrating. The look is read-only, so a file that is refused is not altered."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            size = self.path.stat().st_size if self.path.exists() else 0
+        except OSError as error:
+            fallback = f"its folder cannot be made or read ({error.strerror}). Use another path"
+            raise self._error(_BY_ERRNO.get(error.errno or 0, fallback)) from error
+        if self.path.is_dir():
+            raise self._error("it is a folder. Name a file inside it")
+        if size == 0:
+            return True
+        with closing(self._connect("ro")) as connection, _transaction(connection, "DEFERRED"):
+            # SQLite takes a file of one byte for an empty database.
+            if _scalar(connection, "PRAGMA page_count") == 0:
+                raise self._error(_DAMAGED)
+            if self._version(connection) == len(self._migrations):
+                return False
+            # This reads the whole file, so it is kept for the rare opening that is about to change the schema.
+            if _scalar(connection, "PRAGMA quick_check(1)") != "ok":
+                raise self._error(_DAMAGED)
+        return True
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        import sqlite3
+
+        address = f"{self.path.as_uri()}?mode={mode}"
+        connection = sqlite3.connect(
+            address, uri=True, timeout=self._busy_seconds, isolation_level=None, check_same_thread=False
+        )
+        connection.row_factory = sqlite3.Row
+        return connection
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        owner = _scalar(connection, "PRAGMA application_id")
+        if owner == 0 and _scalar(connection, "SELECT count(*) FROM sqlite_master") == 0:
+            return 0
+        if owner != APPLICATION_ID:
+            raise self._error(_FOREIGN)
+        if not _scalar(connection, "SELECT count(*) FROM sqlite_master WHERE name = 'migrations'"):
+            raise self._error(_DAMAGED)
+        rows = connection.execute("SELECT name FROM migrations WHERE component = ? ORDER BY version", [self._component])
+        applied = [row["name"] for row in rows]
+        if applied != [migration.name for migration in self._migrations[: len(applied)]]:
+            raise self._error(_NEWER)
+        return len(applied)
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        with _transaction(connection, "IMMEDIATE"):
+            # Read again under the write lock: another process may have got here first.
+            current = self._version(connection)
+            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            connection.execute(
+                "CREATE TABLE IF NOT EXISTS migrations "
+                "(component TEXT, version INTEGER, name TEXT NOT NULL, PRIMARY KEY (component, version))"
+            )
+            for version, migration in enumerate(self._migrations[current:], start=current + 1):
+                for statement in migration.statements:
+                    connection.execute(statement)
+                connection.execute(
+                    "INSERT INTO migrations VALUES (?, ?, ?)", [self._component, version, migration.name]
+                )
+
+    def _error(self, problem: str) -> StoreError:
+        return StoreError(f"Cannot use {self.path}: {problem}.")
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection, mode: str) -> Iterator[None]:
+    connection.execute(f"BEGIN {mode}")
+    with connection:
+        yield
+
+
+def _scalar(connection: sqlite3.Connection, query: str) -> Any:
+    return connection.execute(query).fetchone()[0]
+
+
+def _code(error: BaseException) -> str:
+    """The primary result code: BUSY for SQLITE_BUSY_RECOVERY."""
+    name: str = getattr(error, "sqlite_errorname", "")
+    return name.removeprefix("SQLITE_").partition("_")[0]
+
+
+# A connection carried across a fork can damage the file, so each is closed first and opens again on its next use.
+_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+_registry_lock = threading.RLock()
+_held_for_fork: list[Database] = []
+
+
+def _before_fork() -> None:
+    _registry_lock.acquire()
+    for database in _databases:
+        database._lock.acquire()
+        _held_for_fork.append(database)
+        database.close()
+
+
+def _after_fork() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop()._lock.release()
+    _registry_lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

@@ -1,0 +1,73 @@
+"""Picking a model from a name or the environment, as the command and the example do."""
+
+import os
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from dotenv import load_dotenv
+from smolagents import LiteLLMModel, Model
+
+from reflexion_agent.models.litellm_setup import silence_litellm
+from reflexion_agent.redaction import redact
+from reflexion_agent.text import printable
+
+GEMINI = "gemini/gemini-flash-latest"
+LOCAL = "local"
+
+
+def choose_model(name: str | None = None, *, api_base: str | None = None, seed: int | None = None) -> Model:
+    """The model called `name`, else `REFLEXION_MODEL`, else Gemini if `GEMINI_API_KEY` is set, else the embedded one.
+
+    A name is a LiteLLM id, `local`, or `local:` and a GGUF file or hub id. The working directory's `.env` is read
+    first, and the choice is printed to stderr.
+    """
+    load_dotenv(Path.cwd() / ".env")
+    name, reason = _name_and_reason(name)
+    is_local = name.partition(":")[0] == LOCAL
+    if api_base is not None:
+        _check_address(api_base, is_local)
+    print(printable(redact(f"Model: {name} ({reason}).")), file=sys.stderr)
+    return _local_model(name, seed) if is_local else _hosted_model(name, api_base, seed)
+
+
+def _name_and_reason(name: str | None) -> tuple[str, str]:
+    if name is not None:
+        if not name.strip():
+            raise ValueError(f"The model's name is empty. Give a LiteLLM id such as {GEMINI}, or {LOCAL}.")
+        return name.strip(), "asked for by name"
+    if configured := os.environ.get("REFLEXION_MODEL", "").strip():
+        return configured, "REFLEXION_MODEL is set"
+    if os.environ.get("GEMINI_API_KEY", "").strip():
+        return GEMINI, "GEMINI_API_KEY is set"
+    return LOCAL, "the embedded model, as neither REFLEXION_MODEL nor GEMINI_API_KEY is set"
+
+
+def _check_address(api_base: str, is_local: bool) -> None:
+    if is_local:
+        raise ValueError(
+            "An API address was given, but the embedded model has none. Name the model that it serves, "
+            "such as openai/NAME or ollama_chat/NAME."
+        )
+    address = urlsplit(api_base)
+    if address.scheme not in ("http", "https") or not address.hostname:
+        raise ValueError(f"The API address must start with http:// or https:// and a host, not {redact(api_base)!r}.")
+
+
+def _local_model(name: str, seed: int | None) -> Model:
+    from reflexion_agent.models.local import LocalModel
+
+    if name == LOCAL:
+        return LocalModel(seed=seed)
+    source = name.partition(":")[2].strip()
+    if not source:
+        raise ValueError("Put a GGUF file or a hub id after 'local:', or use plain 'local' for the default model.")
+    return LocalModel(source, seed=seed)
+
+
+def _hosted_model(name: str, api_base: str | None, seed: int | None) -> Model:
+    model = LiteLLMModel(name, api_base=api_base)
+    silence_litellm()
+    if seed is not None:
+        model.kwargs["seed"] = seed
+    return model

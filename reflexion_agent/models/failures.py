@@ -1,0 +1,176 @@
+"""What a model's exception means, read without importing the library that raised it."""
+
+import math
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from typing import Literal
+
+from reflexion_agent.redaction import redact
+from reflexion_agent.text import cut, printable
+
+Kind = Literal[
+    "key", "forbidden", "unknown_model", "credit", "context", "policy", "request",
+    "rate_limit", "server", "timeout", "connection", "other",
+]  # fmt: skip
+
+_CAUSES: dict[Kind, str] = {
+    "key": "its key is missing or was refused",
+    "forbidden": "the key is not allowed to use it",
+    "unknown_model": "the provider knows no such model",
+    "credit": "the account is out of credit",
+    "context": "the prompt is longer than its context window",
+    "policy": "the provider's content policy refused the prompt",
+    "request": "the request was refused",
+    "rate_limit": "it is rate limited",
+    "server": "the provider had a server error",
+    "timeout": "the request timed out",
+    "connection": "the connection failed",
+    "other": "it raised an error",
+}
+_FIXES: dict[Kind, str] = {
+    "key": "Set {key} in the environment or in .env, or pass api_key=.",
+    "forbidden": "Check the permissions of {key}, or choose another model.",
+    "unknown_model": "Check the model id (provider/name) and api_base; the model may have been retired.",
+    "credit": "Check the account's billing, or choose another model.",
+    "context": "Shorten the task or the tools' output, lower max_steps, or choose a model with a larger window.",
+    "policy": "Reword the task, or choose another model.",
+    "request": "Check the model's settings against the message below.",
+    "rate_limit": "Try again later, set requests_per_minute= on the model, or raise the quota.",
+    "server": "Try again later, or choose another model.",
+    "timeout": "Try again, or give the model a larger timeout= in seconds.",
+    "connection": "Check the network and api_base, and that the server is running.",
+    "other": "Check the model's code and settings against the message below.",
+}
+_OLLAMA_FIXES: dict[Kind, str] = {
+    "unknown_model": "Check the model id, or fetch the model with `ollama pull {name}`.",
+    "connection": "Start the server with `ollama serve`, or check api_base.",
+}
+_BY_STATUS: dict[int | None, Kind] = {
+    401: "key", 402: "credit", 403: "forbidden", 404: "unknown_model", 408: "timeout", 413: "context",
+    429: "rate_limit",
+}  # fmt: skip
+_KEY_VARIABLES = {
+    "gemini": "GEMINI_API_KEY",
+    "anthropic": "ANTHROPIC_API_KEY",
+    "claude": "ANTHROPIC_API_KEY",
+    "openai": "OPENAI_API_KEY",
+    "gpt": "OPENAI_API_KEY",
+}
+
+_NO_KEY = re.compile(r"missing[\w ]{0,30}(?:api.?key|credentials)|api.?key[\w ]{0,30}must be set", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+_NO_MODEL = re.compile(r"LLM Provider NOT provided|model \S{1,200} not found", re.IGNORECASE)
+_DROPPED = re.compile(r"Connect(?:ion)?Error|RemoteProtocolError|ReadError|WriteError|ChunkedEncoding|IncompleteRead")
+_REFUSAL = re.compile(r"support|not allowed|not permitted|unknown|unrecogni[sz]ed|unexpected|deprecated|only|cannot")
+_RETRY_DELAY = re.compile(r"retryDelay\W{1,8}(\d+(?:\.\d+)?)s")
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Kind
+    status: int | None
+    detail: str
+    retry_after: float | None
+
+    @property
+    def is_transient(self) -> bool:
+        return self.kind in ("rate_limit", "server", "timeout", "connection")
+
+    @property
+    def cause(self) -> str:
+        # LiteLLM gives its own failures a status, though no server answered.
+        invented = self.kind in ("timeout", "connection") or (self.status == 500 and self.kind != "server")
+        return _CAUSES[self.kind] + (f" (HTTP {self.status})" if self.status and not invented else "")
+
+    def fix(self, model_id: str) -> str:
+        provider = re.split(r"[/_-]", model_id)[0]
+        fixes = _FIXES | _OLLAMA_FIXES if provider == "ollama" else _FIXES
+        key = _KEY_VARIABLES.get(provider, "the provider's API key")
+        return fixes[self.kind].format(key=key, name=model_id.partition("/")[2])
+
+    def refuses(self, parameter: str) -> bool:
+        """Whether the request failed because the model does not take this parameter."""
+        # LiteLLM names what it refuses first, then goes on to advice that may name other parameters.
+        complaint = self.detail.lower().partition("drop_params")[0]
+        named = re.search(rf"\b{parameter}(?:_?sequences)?\b", complaint)
+        return self.kind == "request" and bool(named and _REFUSAL.search(complaint))
+
+
+def diagnose(error: BaseException) -> Failure:
+    text = str(error).partition("Traceback (most recent call last)")[0]
+    status = _status(error)
+    detail = cut(printable(" ".join(redact(f"{type(error).__name__}: {text}").split())), 600)
+    return Failure(_kind(error, status, text), status, detail, _retry_after(error))
+
+
+def _kind(error: BaseException, status: int | None, text: str) -> Kind:
+    classes = " ".join(cls.__name__ for cls in type(error).__mro__)
+    if "ContextWindowExceeded" in classes or "context_length_exceeded" in text:
+        return "context"
+    if "ContentPolicyViolation" in classes:
+        return "policy"
+    if _NO_KEY.search(text):
+        return "key"
+    if _NO_CREDIT.search(text):
+        return "credit"
+    if _NO_MODEL.search(text):
+        return "unknown_model"
+    if status in _BY_STATUS:
+        return _BY_STATUS[status]
+    if status and 400 <= status < 500:
+        return "request"
+    return _network_fault(error) or ("server" if status and status >= 500 else "other")
+
+
+def _network_fault(error: BaseException) -> Kind | None:
+    classes = " ".join(cls.__name__ for link in _chain(error) for cls in type(link).__mro__)
+    if "Timeout" in classes:
+        return "timeout"
+    return "connection" if _DROPPED.search(classes) else None
+
+
+def _status(error: BaseException) -> int | None:
+    for holder in (error, getattr(error, "response", None)):
+        if isinstance(status := getattr(holder, "status_code", None), int):
+            return status
+    return None
+
+
+def _retry_after(error: BaseException) -> float | None:
+    """The wait that the provider asks for: in a header, as seconds or a date, or in the body, as Gemini does."""
+    headers = {str(name).lower(): str(value) for link in _chain(error) for name, value in _headers(link)}
+    if (milliseconds := _number(headers.get("retry-after-ms", ""))) is not None:
+        return milliseconds / 1000
+    if (seconds := _number(headers.get("retry-after", ""))) is not None:
+        return seconds
+    if date := parsedate_tz(headers.get("retry-after", "")):
+        return max(mktime_tz(date) - time.time(), 0) if date[0] <= 9999 else None
+    delay = _RETRY_DELAY.search(str(error))
+    return float(delay[1]) if delay else None
+
+
+def _headers(error: BaseException) -> Iterator[tuple[object, object]]:
+    response = getattr(error, "response", None)
+    for holder, name in ((response, "headers"), (error, "headers"), (error, "litellm_response_headers")):
+        headers = getattr(holder, name, None)
+        if headers is not None and hasattr(headers, "items"):
+            yield from headers.items()
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and number >= 0 else None
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    """The error and those that it was raised from."""
+    links = [error]
+    while (cause := links[-1].__cause__ or links[-1].__context__) and cause not in links:
+        links.append(cause)
+    return links

@@ -1,0 +1,66 @@
+"""The base of models that add one concern, such as retries or a cache, to another model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from smolagents import ChatMessage, ChatMessageStreamDelta, Model
+
+
+class ModelWrapper(Model):
+    """Behaves as `wrapped`, except where a subclass overrides `generate` or `generate_stream`."""
+
+    def __init__(self, wrapped: Model) -> None:
+        # Model.__init__ would set `model_id` and `kwargs` here, hiding those of the wrapped model.
+        self.wrapped = wrapped
+
+    def __getattribute__(self, name: str) -> Any:
+        # smolagents asks `hasattr(model, "generate_stream")`, so the answer has to be the wrapped model's.
+        if name == "generate_stream" and not hasattr(self.wrapped, name):
+            raise AttributeError(name)
+        return super().__getattribute__(name)
+
+    def __getattr__(self, name: str) -> Any:
+        # `copy` and `pickle` look up special methods on an instance that has no `wrapped` yet.
+        if name == "wrapped" or name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self.wrapped, name)
+
+    def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
+        return self.wrapped.generate(messages, *args, **options)
+
+    def generate_stream(
+        self, messages: list[ChatMessage], *args: Any, **options: Any
+    ) -> Iterator[ChatMessageStreamDelta]:
+        yield from stream_of(self.wrapped, messages, *args, **options)
+
+    def parse_tool_calls(self, message: ChatMessage) -> ChatMessage:
+        return self.wrapped.parse_tool_calls(message)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.wrapped.to_dict()
+
+
+def innermost(model: Model) -> Model:
+    """The model that does the work, under any wrappers."""
+    return innermost(model.wrapped) if isinstance(model, ModelWrapper) else model
+
+
+def name_of(model: Model) -> str:
+    return str(getattr(model, "model_id", None) or type(innermost(model)).__name__)
+
+
+def settings_of(model: Model) -> dict[str, Any]:
+    """The request parameters that the model was constructed with. In smolagents they beat those of a call."""
+    settings = getattr(model, "kwargs", None)
+    return settings if isinstance(settings, dict) else {}
+
+
+def stream_of(model: Any, messages: list[ChatMessage], *args: Any, **options: Any) -> Iterator[ChatMessageStreamDelta]:
+    """`model.generate_stream(...)`, which `Model` does not declare."""
+    return iter(model.generate_stream(messages, *args, **options))
+
+
+def by_name(args: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that follow `messages` in a call of `Model.generate`, less those left at None."""
+    named = dict(zip(("stop_sequences", "response_format", "tools_to_call_from"), args, strict=False)) | options
+    return {name: value for name, value in named.items() if value is not None}
