@@ -1,0 +1,136 @@
+"""`LocalModel`, the smolagents face of the embedded engine."""
+
+import hashlib
+import json
+import os
+import threading
+from collections import Counter
+from collections.abc import Generator
+from contextlib import closing
+from importlib.util import find_spec
+from typing import Any
+
+from smolagents import ChatMessage, ChatMessageStreamDelta, Model, Tool
+from smolagents.models import MODEL_REGISTRY, REMOVE_PARAMETER
+
+from reflexion_agent.errors import MissingExtraError
+from reflexion_agent.models.local import wire
+from reflexion_agent.models.local.cores import usable_cores
+from reflexion_agent.models.local.engine import Chunk, Engine, shared_engine
+from reflexion_agent.models.local.weights import DEFAULT_MODEL, check_name, gguf_file
+
+_DEFAULT_OPTIONS = {
+    "temperature": 0.6,
+    "max_tokens": 1024,
+    # A grammar applies from the first token, which leaves a reasoning model no room to think.
+    "chat_template_kwargs": {"enable_thinking": False},
+}
+
+# Not an attribute, so that models can be copied and pickled.
+_counting = threading.Lock()
+
+
+class LocalModel(Model):
+    """A model that llama.cpp runs in this process. It is fetched and loaded at its first call.
+
+    Args:
+        model_id: A SmolLM2 instruct model, the path of a GGUF file, or `owner/repository/file.gguf` on the hub.
+        seed: Makes a run repeatable. A prompt that is sent again still gets a new sample.
+        context_tokens: The room for a prompt and its reply.
+        threads: Default: the physical cores that this process may use.
+        **kwargs: llama.cpp's request options, such as `temperature`, `max_tokens` or `grammar`. A call's own win.
+    """
+
+    embedded = True
+    model_id: str
+
+    def __init__(
+        self,
+        model_id: str | os.PathLike[str] = DEFAULT_MODEL,
+        *,
+        seed: int | None = None,
+        context_tokens: int = 8192,
+        threads: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if not all(find_spec(package) for package in ("xllamacpp", "gguf")):
+            raise MissingExtraError.of("LocalModel", "local")
+        check_name(os.fspath(model_id))
+        _check_count("context_tokens", context_tokens)
+        if threads is not None:
+            _check_count("threads", threads)
+        super().__init__(model_id=os.fspath(model_id), **kwargs)
+        self.seed = seed
+        self.context_tokens = context_tokens
+        self.threads = threads
+        self._times_asked: Counter[bytes] = Counter()
+
+    def generate(
+        self,
+        messages: list[ChatMessage],
+        stop_sequences: list[str] | None = None,
+        response_format: dict[str, Any] | None = None,
+        tools_to_call_from: list[Tool] | None = None,
+        **kwargs: Any,
+    ) -> ChatMessage:
+        with closing(self._chunks(messages, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
+            return wire.whole_reply(list(chunks))
+
+    def generate_stream(
+        self,
+        messages: list[ChatMessage],
+        stop_sequences: list[str] | None = None,
+        response_format: dict[str, Any] | None = None,
+        tools_to_call_from: list[Tool] | None = None,
+        **kwargs: Any,
+    ) -> Generator[ChatMessageStreamDelta, None, None]:
+        with closing(self._chunks(messages, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
+            for chunk in chunks:
+                text, usage = wire.text_in(chunk), wire.usage_in(chunk)
+                if text or usage:
+                    yield ChatMessageStreamDelta(content=text, token_usage=usage)
+
+    def to_dict(self) -> dict[str, Any]:
+        settings = {"seed": self.seed, "context_tokens": self.context_tokens, "threads": self.threads}
+        return {"model_id": self.model_id, **settings, **self.kwargs}
+
+    def _chunks(
+        self,
+        messages: list[ChatMessage],
+        stop_sequences: list[str] | None,
+        response_format: dict[str, Any] | None,
+        tools: list[Tool] | None,
+        options: dict[str, Any],
+    ) -> Generator[Chunk, None, None]:
+        call = {"stop": stop_sequences, "response_format": wire.tool_call_format(tools) if tools else response_format}
+        request: dict[str, Any] = {"messages": wire.turns(messages)}
+        for layer in (_DEFAULT_OPTIONS, self.kwargs, call, options):
+            request |= {name: value for name, value in layer.items() if value is not None}
+        request = {name: value for name, value in request.items() if value is not REMOVE_PARAMETER}
+        if (
+            "response_format" in request
+        ):  # The engine takes one constraint, and a caller who set a format will parse it.
+            request.pop("grammar", None)
+        if "seed" not in request and self.seed is not None:
+            request["seed"] = self._next_seed(request["messages"])
+        return self._engine().stream(request)
+
+    def _next_seed(self, turns: list[dict[str, str]]) -> int:
+        """Counted for each prompt, so that the order of other calls, as between threads, does not matter."""
+        prompt = hashlib.sha256(json.dumps(turns).encode()).digest()
+        with _counting:
+            self._times_asked[prompt] += 1
+            occasion = f"{self.seed} {self._times_asked[prompt]}"
+        return int.from_bytes(hashlib.sha256(prompt + occasion.encode()).digest()[:4]) >> 1
+
+    def _engine(self) -> Engine:
+        return shared_engine(gguf_file(self.model_id), self.context_tokens, self.threads or usable_cores())
+
+
+def _check_count(name: str, value: object) -> None:
+    if not isinstance(value, int) or isinstance(value, bool) or value < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
+
+
+# smolagents rebuilds only registered models when it loads a saved agent.
+MODEL_REGISTRY.setdefault("LocalModel", LocalModel)
