@@ -1,0 +1,35 @@
+"""The `reflexion` command. Exit status: 0 passed, 1 did not pass, 2 bad input, 3 model failure."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+from reflexion_agent.cli import run
+from reflexion_agent.database import StoreError
+from reflexion_agent.errors import MissingExtraError, ModelError
+from reflexion_agent.redaction import redact
+from reflexion_agent.text import printable
+
+# Typer's own tracebacks print local variables, and a key may be among them.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(run.run)
+
+
+@app.callback()
+def reflexion() -> None:
+    """An agent that checks its answer, reflects on what went wrong, and tries again."""
+
+
+def main(args: list[str] | None = None) -> None:
+    try:
+        app(args, prog_name="reflexion")
+    except ModelError as error:
+        _fail(error, status=3)
+    except (ValueError, OSError, MissingExtraError, StoreError) as error:
+        _fail(error, status=2)
+
+
+def _fail(error: Exception, *, status: int) -> NoReturn:
+    print(f"Error: {printable(redact(str(error)))}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,3 @@
+from reflexion_agent.cli import main
+
+main()

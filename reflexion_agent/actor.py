@@ -1,0 +1,199 @@
+"""A CodeAgent that can try the same task again and again, each time from a clean start."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from smolagents import (
+    ActionStep,
+    AgentError,
+    AgentExecutionError,
+    AgentGenerationError,
+    AgentMaxStepsError,
+    ChatMessage,
+    CodeAgent,
+    FinalAnswerStep,
+    LocalPythonExecutor,
+    MemoryStep,
+    Model,
+    MultiStepAgent,
+)
+from smolagents.agents import populate_template
+
+from reflexion_agent import compact
+from reflexion_agent.attempts import Attempt
+from reflexion_agent.chat import is_embedded, message
+from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.interpreter import Interpreter
+from reflexion_agent.trial import Recorder, answer_in
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What one trial is given."""
+
+    task: str
+    guidance: str
+    max_steps: int
+    images: list[Any] | None
+    additional_args: dict[str, Any] | None
+    sampling: dict[str, Any]
+    metered: Callable[[Model, Callable[[], dict[str, Any]]], Model]
+    """Wraps a model for this trial. The function gives further options for each call."""
+    check_limits: Callable[[], None]
+    recorder: Recorder = field(default_factory=Recorder)
+
+
+class Actor(CodeAgent):
+    def __init__(self, *, compact_style: bool, **kwargs: Any) -> None:
+        self._compact_style = compact_style
+        self._brief: Brief | None = None
+        self._step_options: dict[str, Any] = {}
+        self._conversation: list[Any] = []
+        self._failed_steps: list[MemoryStep] = []
+        if compact_style and not kwargs.get("prompt_templates"):
+            kwargs["prompt_templates"] = compact.prompt_templates()
+        super().__init__(**kwargs)
+        self._interpreter = Interpreter(self, made_by_agent=kwargs.get("executor") is None)
+
+    def initialize_system_prompt(self) -> str:
+        # Joined after rendering: a reflection is text, not a template.
+        return self._with_guidance(super().initialize_system_prompt())
+
+    def write_memory_to_messages(self, summary_mode: bool = False) -> list[ChatMessage]:
+        if summary_mode or not self._compact_style:
+            return super().write_memory_to_messages(summary_mode)
+        steps = [each for step in self.memory.steps for each in compact.step_messages(step)]
+        return [*self.memory.system_prompt.to_messages(), *steps]
+
+    def provide_final_answer(self, task: str) -> ChatMessage:
+        """Unlike the parent's, this call sees the guidance, and its failure is raised, not returned as the answer."""
+        templates = self.prompt_templates["final_answer"]
+        opening = message("system", self._with_guidance(templates["pre_messages"]))
+        closing = message("user", populate_template(templates["post_messages"], variables={"task": task}))
+        return self.model.generate([opening, *self.write_memory_to_messages()[1:], closing])
+
+    def _guidance(self) -> str:
+        return self._brief.guidance if self._brief else ""
+
+    def _with_guidance(self, text: str) -> str:
+        return f"{text}\n\n{guidance}" if (guidance := self._guidance()) else text
+
+    @contextmanager
+    def _conversing(self, reset: bool, last_trial_stands: Callable[[], bool]) -> Iterator[None]:
+        """Spans a run. Its last trial stays in `memory` to be looked at, but a failed one is not carried on."""
+        failed = {id(step) for step in self._failed_steps}
+        self._conversation = [] if reset else [step for step in self.memory.steps if id(step) not in failed]
+        self.memory.steps = list(self._conversation)
+        if reset:
+            self.monitor.reset()
+        self._interpreter.begin_run(reset=reset)
+        try:
+            yield
+        finally:
+            latest = self.memory.steps[len(self._conversation) :]
+            stands = bool(latest) and last_trial_stands()
+            self._failed_steps = [] if stands else list(latest)
+            self._interpreter.end_run(keep_last_trial=stands)
+
+    def _attempt(self, brief: Brief) -> Generator[object, None, Attempt]:
+        """One trial. Yields smolagents' events, all but the final answer, which is not final yet."""
+        brief.check_limits()
+        self._interpreter.begin_trial()
+        self.memory.steps = list(self._conversation)
+        answer = None
+        with self._briefed(brief):
+            events = CodeAgent.run(self, brief.task, True, False, brief.images, brief.additional_args, brief.max_steps)
+            self._watch_tools(brief.recorder)
+            try:
+                for event in events:
+                    if isinstance(event, FinalAnswerStep):
+                        answer = event.output
+                    elif not isinstance(event, ActionStep):
+                        yield event
+                    elif brief.recorder.add(event):
+                        yield event
+                        if event.model_output_message and not event.is_final_answer:
+                            brief.check_limits()
+            except AgentGenerationError as error:
+                if isinstance(error.__cause__, ModelError | RunStopped):
+                    raise error.__cause__ from error.__cause__.__cause__
+                raise
+            finally:
+                _close(events)
+        return self._record(brief.recorder, answer)
+
+    def _record(self, recorder: Recorder, answer: Any) -> Attempt:
+        out_of_steps = isinstance(getattr(self.memory.steps[-1], "error", None), AgentMaxStepsError)
+        rejection = ""
+        if out_of_steps and answer is not None:
+            try:
+                self._validate_final_answer(answer)
+            except AgentError as error:
+                rejection = str(error)
+        remote = not isinstance(self.python_executor, LocalPythonExecutor)
+        return recorder.attempt(answer, out_of_steps=out_of_steps, rejection=rejection, remote=remote)
+
+    @contextmanager
+    def _briefed(self, brief: Brief) -> Iterator[None]:
+        """For one trial, every model call of this agent and of those it manages goes through the meter."""
+        with ExitStack() as undo:
+            undo.callback(setattr, self, "_brief", None)
+            self._brief = brief
+            for agent in _team(self):
+                undo.callback(setattr, agent, "model", agent.model)
+                options = (lambda: brief.sampling | self._step_options) if agent is self else dict
+                agent.model = brief.metered(agent.model, options)
+            yield
+
+    def _watch_tools(self, recorder: Recorder) -> None:
+        if isinstance(self.python_executor, LocalPythonExecutor):
+            sent = self.python_executor.static_tools or {}
+            for name in {*self.tools, *self.managed_agents}.intersection(sent) - {"final_answer"}:
+                sent[name] = recorder.watch(sent[name])
+
+    def _step_stream(self, memory_step: ActionStep) -> Generator[Any, None, None]:
+        constrained = self._compact_style and is_embedded(self.model) and not self._use_structured_outputs_internally
+        if constrained and self._brief:
+            last = self.step_number >= self._brief.max_steps
+            self._step_options = compact.step_options(self, self._brief.recorder.action_steps, last)
+        try:
+            yield from super()._step_stream(memory_step)
+        except SystemExit as error:
+            if "SystemExit" not in (code := memory_step.code_action or "") and "exit(" not in code:
+                raise
+            raise AgentExecutionError("SystemExit: the code tried to end the process.", self.logger) from error
+        finally:
+            self._step_options = {}
+
+    def _generate_planning_step(self, task: str, is_first_step: bool, step: int) -> Generator[Any, None, None]:
+        # The planner never sees the system prompt.
+        return super()._generate_planning_step(self._with_guidance(task), is_first_step, step)
+
+    def _validate_final_answer(self, final_answer: Any) -> None:
+        # The parent's relies on `assert`, which `python -O` removes, and on a `__name__`, which a partial lacks.
+        for check in self.final_answer_checks:
+            name = getattr(check, "__name__", "final_answer_checks")
+            try:
+                accepted = check(final_answer, self.memory, agent=self)
+            except Exception as error:
+                raise AgentError(f"Check {name} failed with error: {error}", self.logger) from error
+            if not accepted:
+                raise AgentError(f"Check {name} failed.", self.logger)
+
+    def _handle_max_steps_reached(self, task: str) -> Any:
+        reply = super()._handle_max_steps_reached(task)
+        return answer_in(reply or "")
+
+
+def _team(agent: MultiStepAgent) -> list[MultiStepAgent]:
+    members = [agent, *(member for managed in agent.managed_agents.values() for member in _team(managed))]
+    return list({id(member): member for member in members}.values())
+
+
+def _close(events: Generator[Any, None, None]) -> None:
+    # Closed in mid-step, smolagents' generator yields once more from a `finally`; a second close ends it.
+    with suppress(RuntimeError):
+        events.close()
+    events.close()

@@ -1,0 +1,57 @@
+"""The record of one try at a task."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Category = Literal[
+    "criteria_not_met",
+    "max_steps_error",
+    "code_parsing_error",
+    "syntax_error",
+    "name_error",
+    "index_key_error",
+    "type_value_error",
+    "unauthorized_import_error",
+    "tool_error",
+    "timeout_error",
+    "truncated_output",
+    "runtime_error",
+    "generation_error",
+    "unknown_error",
+]
+
+
+@dataclass(frozen=True)
+class Step:
+    code: str
+    """The code that ran, or the model's whole reply where none could be found in it."""
+    output: str = ""
+    error: str = ""
+    category: Category | None = None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    answer: Any
+    steps: tuple[Step, ...] = ()
+    observations: tuple[str, ...] = ()
+    """What the tools returned."""
+    out_of_steps: bool = False
+    """Whether the answer was wrung from the model after its last step, and not given with `final_answer`."""
+    rejection: str = ""
+    """Why `final_answer_checks` refused an out-of-steps answer."""
+
+    @property
+    def answered(self) -> bool:
+        return not (self.out_of_steps and self.answer is None)
+
+    @property
+    def step_errors(self) -> list[Category]:
+        return [step.category for step in self.steps if step.category]
+
+    @property
+    def error_type(self) -> Category:
+        """What to blame if this attempt fails: the answer, or the error it was stuck on when its steps ran out."""
+        if not self.out_of_steps:
+            return "criteria_not_met"
+        return (self.steps[-1].category if self.steps else None) or "max_steps_error"

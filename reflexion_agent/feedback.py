@@ -1,0 +1,47 @@
+"""A trial put into words, with no model call."""
+
+from collections import Counter
+
+from reflexion_agent.attempts import Step
+from reflexion_agent.progress import Trial
+from reflexion_agent.text import cut
+from reflexion_agent.verdicts import Verdict
+
+
+def findings(trial: Trial, limit: int) -> str:
+    """What failed and how to repair it."""
+    lines = [_repair(verdict) for verdict in trial.failures]
+    errors = {step.category: step.error for step in trial.attempt.steps if step.category}
+    lines += [f"- A step failed ({category}): {cut(error, 300)}" for category, error in errors.items()]
+    return _fit(lines, limit)
+
+
+def account(steps: tuple[Step, ...], limit: int) -> str:
+    """What the actor did. Each error's category leads, so that no cut can remove it."""
+    tally = Counter(step.category for step in steps if step.category)
+    parts = [f"Errors: {', '.join(f'{count} x {name}' for name, count in tally.items())}"] if tally else []
+    for number, step in enumerate(steps, start=1):
+        parts.append(f"Step {number}:\n{step.code}")
+        if step.output:
+            parts.append(f"Output:\n{step.output}")
+        if step.category:
+            parts.append(f"Error ({step.category}): {step.error}")
+    return _fit(parts, limit)
+
+
+def _repair(verdict: Verdict) -> str:
+    details = [str(finding) for finding in verdict.findings]
+    if verdict.reason and not any(verdict.reason in detail for detail in details):
+        details.insert(0, verdict.reason)
+    return "\n  ".join([f"- Not met: {verdict.criterion}", *details])
+
+
+def _fit(parts: list[str], limit: int) -> str:
+    """Join the parts within `limit` characters, cutting only the longest, so that one cannot crowd out the rest."""
+    room, share = limit - len(parts), limit
+    for done, length in enumerate(sorted(map(len, parts))):
+        if length * (len(parts) - done) > room:
+            share = max(room // (len(parts) - done), 60)
+            break
+        room -= length
+    return cut("\n".join(cut(part, share) for part in parts), limit)

@@ -1,0 +1,33 @@
+"""What a run needs of the places that keep its events and lessons."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+from reflexion_agent.events import Event, RunStarted
+from reflexion_agent.progress import Progress
+
+
+class Journal(Protocol):
+    """One run's place in a store, held until it is closed."""
+
+    @property
+    def recorded(self) -> Sequence[Event]:
+        """The events that were there when it was opened."""
+
+    def append(self, event: Event) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Store(Protocol):
+    def open(self, started: RunStarted) -> Journal:
+        """The journal of `started.run_id`. Raises ValueError if that is another task's id, or the run is live."""
+
+
+@runtime_checkable
+class Lessons(Protocol):
+    def recall(self, task: str) -> Sequence[str]: ...
+
+    def learn(self, progress: Progress) -> None:
+        """Keep what a run's failures taught, and how it turned out. Called again, it changes nothing."""

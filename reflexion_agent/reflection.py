@@ -1,0 +1,76 @@
+"""Writing a reflection."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import Formatter
+
+from smolagents import ChatMessage, Model
+
+from reflexion_agent import feedback
+from reflexion_agent.chat import is_embedded, message, text_of, without_thinking
+from reflexion_agent.errors import ModelError
+from reflexion_agent.events import Note
+from reflexion_agent.progress import Trial
+from reflexion_agent.prompts import render
+from reflexion_agent.text import as_text, cut
+
+logger = logging.getLogger(__name__)
+
+MAX_REFLECTION_CHARS = 2_000
+MAX_ACCOUNT_CHARS = 8_000
+# The embedded model reads slowly, and rambles when it is let.
+EMBEDDED_ACCOUNT_CHARS = 1_500
+EMBEDDED_OPTIONS = {"max_tokens": 100}
+
+TEMPLATE_FIELDS = ("task", "memory_text", "error", "error_type", "answer", "criteria")
+
+
+def check_template(template: str) -> None:
+    """Refuse now a template that would fail after the first trial was paid for."""
+    advice = f"Use only {{{'}, {'.join(TEMPLATE_FIELDS)}}}, and double any other brace."
+    try:
+        fields = {field for _, field, _, _ in Formatter().parse(template) if field is not None}
+        if unknown := sorted(fields.difference(TEMPLATE_FIELDS)):
+            raise ValueError(f"unknown field {{{unknown[0]}}}")
+        template.format(**dict.fromkeys(TEMPLATE_FIELDS, ""))
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"reflection_prompt_template cannot be filled: {error}. {advice}") from None
+
+
+@dataclass(frozen=True)
+class Reflector:
+    model: Model
+    task: str
+    criteria: Sequence[str]
+    template: str | None = None
+
+    def reflect(self, trial: Trial, earlier: Sequence[Note]) -> str:
+        """The model's reflection on the trial, or "" where it gives none."""
+        options = EMBEDDED_OPTIONS if is_embedded(self.model) else {}
+        try:
+            reply = self.model.generate(self._messages(trial, earlier), **options)  # type: ignore[arg-type]
+        except ModelError as error:
+            logger.warning("No reflection on trial %d: %s", trial.number, error)
+            return ""
+        return cut(without_thinking(text_of(reply)), MAX_REFLECTION_CHARS)
+
+    def _messages(self, trial: Trial, earlier: Sequence[Note]) -> list[ChatMessage]:
+        limit = EMBEDDED_ACCOUNT_CHARS if is_embedded(self.model) else MAX_ACCOUNT_CHARS
+        attempt = trial.attempt
+        fields = {
+            "task": self.task,
+            "criteria": "\n".join(f"- {criterion}" for criterion in self.criteria),
+            "memory_text": feedback.account(attempt.steps, limit),
+            "answer": cut(as_text(attempt.answer), limit) if attempt.answered else "(no answer)",
+            "error": feedback.findings(trial, limit),
+            "error_type": trial.error_type,
+        }
+        if trial.failures and self.template is not None:
+            return [message("user", self.template.format(**fields))]
+        prompt = "reflection.failure" if trial.failures else "reflection.success"
+        advice = earlier[-1].text if earlier else ""
+        return [
+            message("system", render("reflection.system")),
+            message("user", render(prompt, earlier=advice, **fields)),
+        ]

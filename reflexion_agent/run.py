@@ -1,0 +1,144 @@
+"""One run: wires the loop to the agent's models, evaluators and stores."""
+
+import threading
+import time
+import uuid
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from reflexion_agent import settings
+from reflexion_agent.actor import Brief
+from reflexion_agent.attempts import Attempt
+from reflexion_agent.budget import Meter
+from reflexion_agent.evaluators.assessment import assess
+from reflexion_agent.evaluators.functions import describe
+from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.events import Event, Note, RunComplete, RunStarted
+from reflexion_agent.loop import Loop
+from reflexion_agent.models.metered import RunModels
+from reflexion_agent.progress import Progress, Trial
+from reflexion_agent.prompts import render
+from reflexion_agent.reflection import Reflector
+from reflexion_agent.strategies import as_strategy
+from reflexion_agent.usage import total
+from reflexion_agent.verdicts import Verdict
+
+if TYPE_CHECKING:
+    from reflexion_agent.agent import ReflexionAgent
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of one call to `run`."""
+
+    task: str
+    reset: bool = True
+    images: list[Any] | None = None
+    additional_args: dict[str, Any] | None = None
+    max_steps: int | None = None
+    return_full_result: bool | None = None
+    run_id: str | None = None
+    interrupted: threading.Event = field(default_factory=threading.Event)
+
+    def __post_init__(self) -> None:
+        settings.check_task(self.task)
+        if self.max_steps is not None:
+            settings.whole_number("max_steps", self.max_steps, least=1)
+        if self.run_id is not None and not (isinstance(self.run_id, str) and self.run_id.strip()):
+            raise ValueError(f"run_id must be a string that is not blank, not {self.run_id!r}.")
+
+
+class Run:
+    def __init__(self, agent: "ReflexionAgent", request: Request, notes: tuple[Note, ...]) -> None:
+        if request.run_id is not None and agent.store is None:
+            raise ValueError("run_id names a stored run: give the agent a store=.")
+        self.request = request
+        self.progress = Progress()
+        self.began = time.time()
+        self._agent = agent
+        self._strategy = as_strategy(agent.strategy)
+        self._store, self._lessons = settings.as_store(agent.store), settings.as_lessons(agent.lessons)
+        criteria = settings.as_criteria(agent.success_criteria, decoy_test=agent.decoy_test)
+        evaluators = settings.as_evaluators(agent.evaluators)
+        items = criteria.items if criteria else ()
+        self._evaluators = [criteria, *evaluators] if criteria else evaluators
+        self._requirements = [*items, *filter(None, (getattr(each, "requirement", "") for each in evaluators))]
+        self._started = RunStarted(
+            run_id=request.run_id or uuid.uuid4().hex[:12],
+            task=request.task,
+            criteria=items,
+            evaluators=tuple(map(describe, evaluators)),
+            model=str(getattr(agent.model, "model_id", None) or type(agent.model).__name__),
+            strategy=self._strategy.name,
+            max_trials=agent.max_trials,
+            max_reflections=agent.max_reflections,
+            notes=notes,
+        )
+
+    def events(self) -> Generator[object, None, None]:
+        """What is on record already, then the rest of the run. Each new event is stored before anyone sees it."""
+        with ExitStack() as stack:
+            journal = stack.enter_context(closing(self._store.open(self._started))) if self._store else None
+            recorded = journal.recorded if journal else ()
+            for event in recorded:
+                self.progress.record(event)
+                if not (isinstance(event, RunComplete) and event.resumable):
+                    yield event
+            if self.progress.finished:
+                return
+            for new in stack.enter_context(closing(self._new_events())):
+                if self._lessons and isinstance(new, RunComplete) and not new.resumable:
+                    self._lessons.learn(self.progress)
+                if journal and isinstance(new, Event):
+                    journal.append(new)
+                yield new
+
+    def _new_events(self) -> Generator[object, None, None]:
+        agent, progress = self._agent, self.progress
+        if not progress.events:
+            lessons = tuple(self._lessons.recall(self.request.task)) if self._lessons else ()
+            progress.record(replace(self._started, lessons=lessons))
+            yield progress.started
+        budget = settings.as_budget(agent.budget)
+        meter = Meter(budget, self.request.interrupted, spent=total(progress.usage), seconds=progress.seconds)
+        models = RunModels(meter, agent.model, judge=agent.judge_model, reflector=agent.reflection_model)
+        loop = Loop(
+            progress,
+            act=partial(self._act, models),
+            evaluate=partial(self._evaluate, models),
+            reflect=partial(self._reflect, models),
+            strategy=self._strategy,
+            meter=meter,
+            max_trials=agent.max_trials,
+            patience=agent.patience,
+            reflect_on_success=agent.reflect_on_success,
+            keeps_lessons=self._lessons is not None,
+        )
+        yield from loop.run()
+
+    def _act(self, models: RunModels, trial: int, guidance: str) -> Generator[object, None, Attempt]:
+        request = self.request
+        brief = Brief(
+            task=render("actor.task", task=request.task, requirements=self._requirements),
+            guidance=guidance,
+            max_steps=request.max_steps or self._agent.max_steps,
+            images=request.images,
+            additional_args=request.additional_args,
+            sampling=self._strategy.sampling(trial),
+            metered=partial(models.actor, trial),
+            check_limits=models.meter.check,
+        )
+        return self._agent._attempt(brief)
+
+    def _evaluate(self, models: RunModels, trial: Trial, memo: dict[str, Any]) -> tuple[Verdict, ...]:
+        judge = partial(models.judge, trial.number)
+        context = Context(self.request.task, trial.number, trial.attempt.observations, memo, judge)
+        return assess(trial.attempt, self._evaluators, context)
+
+    def _reflect(self, models: RunModels, trial: Trial, earlier: Sequence[Note]) -> str:
+        template = self._agent.reflection_prompt_template
+        reflector = Reflector(models.reflector(trial.number), self.request.task, self._requirements, template)
+        return reflector.reflect(trial, earlier)

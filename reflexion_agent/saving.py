@@ -1,0 +1,100 @@
+"""A ReflexionAgent's settings as plain data, for `to_dict` and `from_dict`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from smolagents import Tool
+from smolagents.agents import AGENT_REGISTRY
+from smolagents.models import MODEL_REGISTRY
+
+from reflexion_agent.models.local import LocalModel
+from reflexion_agent.settings import as_budget
+from reflexion_agent.strategies import Strategy
+
+if TYPE_CHECKING:
+    from reflexion_agent.agent import ReflexionAgent
+
+MODEL_REGISTRY["LocalModel"] = LocalModel
+
+_PLAIN = (
+    "max_trials",
+    "max_reflections",
+    "reflection_prompt_template",
+    "success_criteria",
+    "track_metrics",
+    "prompt_style",
+    "patience",
+    "reflect_on_success",
+    "decoy_test",
+    "instructions",
+    "provide_run_summary",
+    "return_full_result",
+    "stream_outputs",
+)
+_FROM_CODE_AGENT = (
+    "prompt_templates",
+    "max_steps",
+    "verbosity_level",
+    "planning_interval",
+    "name",
+    "description",
+    "executor_type",
+    "executor_kwargs",
+    "max_print_outputs_length",
+)
+_MODELS = ("model", "judge_model", "reflection_model")
+
+
+def export_settings(agent: "ReflexionAgent") -> dict[str, Any]:
+    saved = {name: getattr(agent, name) for name in _PLAIN}
+    saved["strategy"] = asdict(agent.strategy) if isinstance(agent.strategy, Strategy) else agent.strategy
+    saved["budget"] = None if agent.budget is None else asdict(as_budget(agent.budget))
+    saved["code_block_tags"] = list(agent.code_block_tags)
+    saved["use_structured_outputs_internally"] = agent._use_structured_outputs_internally
+    for name in ("judge_model", "reflection_model"):
+        if model := getattr(agent, name):
+            saved[name] = {"class": type(model).__name__, "data": model.to_dict()}
+    for name in ("store", "lessons"):
+        if path := getattr(getattr(agent, name), "path", None):
+            saved[name] = str(path)
+    # Code cannot be saved. Losing a check or a sandbox silently would be worse than refusing to load.
+    saved["needs"] = [name for name in ("evaluators", "final_answer_checks") if getattr(agent, name)]
+    if agent._interpreter.is_users_own:
+        saved["needs"].append("executor")
+    return saved
+
+
+def import_arguments(saved: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """The constructor's arguments. Unlike CodeAgent's, the overrides are not passed on to managed agents."""
+    if missing := [name for name in saved.get("needs", ()) if name not in overrides]:
+        raise ValueError(f"This agent had {missing[0]}, which cannot be saved. Pass {missing[0]}= again to load it.")
+    kept = {name: value for name, value in saved.items() if value is not None and name not in overrides}
+    as_saved = (
+        *_PLAIN,
+        *_FROM_CODE_AGENT,
+        "strategy",
+        "budget",
+        "store",
+        "lessons",
+        "use_structured_outputs_internally",
+    )
+    arguments = {name: kept[name] for name in as_saved if name in kept}
+    arguments |= {
+        name: _registered(MODEL_REGISTRY, kept[name]).from_dict(kept[name]["data"]) for name in _MODELS if name in kept
+    }
+    arguments["tools"] = [Tool.from_code(tool["code"]) for tool in kept.get("tools", ())]
+    arguments["managed_agents"] = [
+        _registered(AGENT_REGISTRY, each).from_dict(each) for each in kept.get("managed_agents", ())
+    ]
+    arguments["additional_authorized_imports"] = kept.get("authorized_imports")
+    if "code_block_tags" in kept:
+        arguments["code_block_tags"] = tuple(kept["code_block_tags"])
+    if isinstance(kept.get("strategy"), dict):
+        arguments["strategy"] = Strategy(**kept["strategy"])
+    return arguments | overrides
+
+
+def _registered(registry: dict[str, Any], saved: dict[str, Any]) -> Any:
+    if saved["class"] not in registry:
+        raise ValueError(f"A saved {saved['class']} cannot be rebuilt. Pass your own in its place, such as model=.")
+    return registry[saved["class"]]

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_keys_and_folders(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.endswith("_API_KEY") or name == "REFLEXION_MODEL":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("REFLEXION_DATA_DIR", str(tmp_path / "user-data"))
+    monkeypatch.setenv("PYTHON_DOTENV_DISABLED", "1")
+
+
+@pytest.fixture
+def shared_data():
+    """The folder of public data sets, which are not part of the project."""
+    folder = Path(os.environ.get("REFLEXION_PUBLIC_DATA", SHARED_DATA))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are absent; set REFLEXION_PUBLIC_DATA to their folder")
+    return folder
+
+
+@pytest.fixture
+def reflexion(capsys):
+    """Runs the command, and gives its exit status, standard output and standard error."""
+    from reflexion_agent.cli import main
+
+    def run(*args):
+        with pytest.raises(SystemExit) as ended:
+            main([str(arg) for arg in args])
+        return (ended.value.code, *capsys.readouterr())
+
+    return run
