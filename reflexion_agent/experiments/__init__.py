@@ -1,0 +1,1 @@
+"""Experiments: does reflection pay on these tasks?"""

@@ -1,0 +1,94 @@
+"""What an experiment measures: one outcome for each task, arm and repeat."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from reflexion_agent.attempts import Category
+from reflexion_agent.events import ReflectionWritten, StopReason
+from reflexion_agent.progress import Progress, Status, Trial
+from reflexion_agent.usage import Role, Spending, Usage, add_up
+
+Ending = Literal["finished", "outage", "timed_out", "crashed"]
+Grade = Callable[[Any], bool | None]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TrialOutcome:
+    """One trial. A hidden grade is None where the task has no hidden answer, or its grader could not decide."""
+
+    status: Status
+    """The loop's own verdict."""
+    score: float
+    hidden: bool | None = None
+    """The hidden grade of this trial's answer; a trial without an answer fails."""
+    hidden_best: bool | None = None
+    """The hidden grade of the answer that the run would return if it stopped after this trial."""
+    usage: Spending = field(default_factory=dict)
+    """The attempt and its verdict. The first trial is bought once, but counted here in every arm."""
+    reflection_usage: Spending = field(default_factory=dict)
+    """The reflection bought after this trial, which only a later trial can profit from."""
+    error_type: Category | None = None
+    failed_criteria: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outcome:
+    """One run. Runs that are still to do (after Ctrl-C, or once the budget is spent) have no outcome."""
+
+    task_id: str
+    arm: str
+    repeat: int
+    """Counted from 1."""
+    run_id: str
+    ending: Ending = "finished"
+    """An outage is the provider's fault and says nothing of the arm. A run that timed out or crashed keeps the trials
+    that had a verdict by then, which may be none, and would return the best of them."""
+    stop_reason: StopReason | None = None
+    """Why the loop stopped, if it finished."""
+    error: str | None = None
+    gradable: bool = False
+    """Whether the task has a hidden answer."""
+    trials: tuple[TrialOutcome, ...] = ()
+
+    @property
+    def usage(self) -> dict[Role, Usage]:
+        return add_up(spent for trial in self.trials for spent in (trial.usage, trial.reflection_usage))
+
+
+def trial_outcomes(progress: Progress, grade: Grade | None) -> tuple[TrialOutcome, ...]:
+    """The trials that have a verdict, with each answer graded once."""
+    grades: dict[int, bool | None] = {}
+    outcomes = []
+    for trial in progress.trials:
+        if trial.verdicts is None:
+            break
+        if grade:
+            grades[trial.number] = grade(trial.attempt.answer) if trial.attempt.answered else False
+        best = _best_up_to(trial, progress) or trial
+        outcomes.append(_trial_outcome(trial, grades.get(trial.number), grades.get(best.number)))
+    return tuple(outcomes)
+
+
+def _best_up_to(trial: Trial, progress: Progress) -> Trial | None:
+    so_far = Progress()
+    so_far.trials = progress.trials[: trial.number]
+    return so_far.best
+
+
+def _trial_outcome(trial: Trial, hidden: bool | None, hidden_best: bool | None) -> TrialOutcome:
+    return TrialOutcome(
+        status=trial.status,
+        score=trial.score,
+        hidden=hidden,
+        hidden_best=hidden_best,
+        usage=_by_role(event.usage for event in trial.events if not isinstance(event, ReflectionWritten)),
+        reflection_usage=_by_role(event.usage for event in trial.events if isinstance(event, ReflectionWritten)),
+        error_type=trial.error_type,
+        failed_criteria=tuple(verdict.criterion for verdict in trial.failures),
+    )
+
+
+def _by_role(spendings: Iterable[Spending]) -> Spending:
+    """Leaves out the roles that made no call."""
+    return {role: usage for role, usage in add_up(spendings).items() if usage != Usage()}
