@@ -1,0 +1,75 @@
+"""Comparing an answer with the expected one. Spelling is forgiven; nothing is searched for and nothing guessed."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+from reflexion_agent.evaluators.json_data import read_json
+from reflexion_agent.text import as_text, is_media
+
+_TYPOGRAPHY = str.maketrans("‘’“”−", "''\"\"-")
+_TRUTH_WORDS = {True: ("true", "yes"), False: ("false", "no")}
+
+# Digits that start with a zero, such as 007, are a code and not a number.
+_PLAIN_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?", re.IGNORECASE)
+_GROUPED_NUMBER = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+\.[0-9]+|(?:,[0-9]{3}){2,})")
+
+
+def matches(answer: Any, expected: Any) -> bool:
+    """Whether the whole answer is the expected one. Lists match in order, and mappings key by key."""
+    if answer is None or is_media(answer):
+        return False
+    return _same(_as_data(answer), _as_data(expected))
+
+
+def number_in(text: str) -> Decimal | None:
+    """The number that the whole text spells. `1,234` spells none, since it means two things."""
+    if _PLAIN_NUMBER.fullmatch(text) or _GROUPED_NUMBER.fullmatch(text):
+        return Decimal(text.replace(",", ""))
+    return None
+
+
+def _as_data(value: Any) -> Any:
+    """The list or mapping that the value is or spells in JSON; any other value as it is."""
+    if getattr(value, "shape", None) is not None and hasattr(value, "tolist"):
+        return value.tolist()  # NumPy's arrays and scalars
+    try:
+        data = read_json(value)
+    except ValueError:
+        return value
+    return data if isinstance(data, list | dict) else value
+
+
+def _same(answer: Any, expected: Any) -> bool:
+    if isinstance(expected, dict):
+        return (
+            isinstance(answer, dict)
+            and answer.keys() == expected.keys()
+            and all(_same(answer[key], value) for key, value in expected.items())
+        )
+    if isinstance(expected, list):
+        return isinstance(answer, list) and len(answer) == len(expected) and all(map(_same, answer, expected))
+    if answer is None or expected is None:
+        return answer is expected
+    if isinstance(answer, list | dict):
+        return False
+    wanted = _normalised(expected)
+    if isinstance(answer, bool):
+        return wanted in _TRUTH_WORDS[answer]
+    given = _normalised(answer)
+    number = number_in(wanted)
+    return given == wanted or (number is not None and number == _value_of(answer, given, number))
+
+
+def _value_of(answer: Any, text: str, wanted: Decimal) -> Decimal | None:
+    """The answer's value, less the noise of binary arithmetic: 0.1 + 0.2 is 0.3."""
+    number = number_in(text)
+    if isinstance(answer, float) and number != wanted and abs(answer) < 1e12:
+        return number_in(f"{answer:.15g}")
+    return number
+
+
+def _normalised(value: Any) -> str:
+    text = " ".join(unicodedata.normalize("NFC", as_text(value)).translate(_TYPOGRAPHY).casefold().split())
+    return re.sub(r"(?<=[^.\s])\.$", "", text)
