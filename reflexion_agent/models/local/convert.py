@@ -24,9 +24,7 @@ class _Tensor:
     offset: int
 
 
-def convert(
-    files: Mapping[str, Path], target: Path, quantization: str, on_progress: Callable[[int, int], None]
-) -> None:
+def convert(files: Mapping[str, Path], target: Path, on_progress: Callable[[int, int], None]) -> None:
     """Write the checkpoint, given as its files by name, to `target`, reporting the tensors done and their total."""
     config = _read_json(files["config.json"])
     weights = files["model.safetensors"]
@@ -37,7 +35,7 @@ def convert(
         _describe_network(writer, config)
         _describe_tokenizer(writer, files, config)
         for tensor in tensors:
-            precision = _precision(tensor, quantization)
+            precision = _precision(tensor)
             block, block_bytes = gguf.GGML_QUANT_SIZES[precision]
             name = f"{names[tensor.name.removesuffix('.weight')]}.weight"
             size = math.prod(tensor.shape) // block * block_bytes
@@ -47,7 +45,7 @@ def convert(
         writer.write_ti_data_to_file()
         for done, tensor in enumerate(tensors, start=1):
             values = _in_engine_order(tensor, _read(weights, tensor), config)
-            writer.write_tensor_data(_quantized(values, _precision(tensor, quantization)))
+            writer.write_tensor_data(_quantized(values, _precision(tensor)))
             on_progress(done, len(tensors))
     finally:
         writer.close()
@@ -73,11 +71,9 @@ def _read(weights: Path, tensor: _Tensor) -> NDArray[np.uint16]:
     return np.fromfile(weights, dtype="<u2", count=math.prod(tensor.shape), offset=tensor.offset).reshape(tensor.shape)
 
 
-def _precision(tensor: _Tensor, quantization: str) -> Precision:
-    if len(tensor.shape) == 1:
-        return Precision.F32
-    # The embeddings double as the output layer, which suffers most from rounding.
-    return Precision.Q8_0 if "embed_tokens" in tensor.name else Precision[quantization]
+def _precision(tensor: _Tensor) -> Precision:
+    # Four bits would write faster, but change a quarter of this small model's first choices of word.
+    return Precision.F32 if len(tensor.shape) == 1 else Precision.Q8_0
 
 
 def _in_engine_order(tensor: _Tensor, values: NDArray[np.uint16], config: dict[str, Any]) -> NDArray[np.uint16]:

@@ -13,7 +13,7 @@ from reflexion_agent.errors import ModelError
 Chunk = dict[str, Any]
 
 # Prompts that a later call displaced wait here, so the actor's survives the judge's and the reflector's.
-_PROMPT_CACHE_MIB = 768
+_PROMPT_CACHE_MIB = 640
 # The engine reports after each batch of the prompt, which is also its chance to be cancelled.
 _BATCH_TOKENS = 128
 
@@ -85,7 +85,7 @@ def _settings(file: Path, context_tokens: int, threads: int) -> Any:
     settings.n_batch = settings.n_ubatch = _BATCH_TOKENS
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
     settings.cache_ram_mib = _PROMPT_CACHE_MIB
-    # The weights are repacked for the processor, so a memory map would hold them twice.
+    # Some weights are repacked for the processor, and a memory map would hold those twice.
     settings.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     # On a CPU, flash attention writes more slowly than the plain kind.
     settings.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED

@@ -49,7 +49,7 @@ class LocalModel(Model):
         model_id: str | os.PathLike[str] = DEFAULT_MODEL,
         *,
         seed: int | None = None,
-        context_tokens: int = 8192,
+        context_tokens: int = 6144,
         threads: int | None = None,
         **kwargs: Any,
     ) -> None:

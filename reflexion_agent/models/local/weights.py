@@ -11,28 +11,23 @@ from reflexion_agent.errors import ModelError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
-# The checkpoints that `convert` understands. Four bits ruin the small ones, which are quick enough at eight.
-_QUANTIZATIONS = {
-    DEFAULT_MODEL: "Q4_0",
-    "HuggingFaceTB/SmolLM2-360M-Instruct": "Q8_0",
-    "HuggingFaceTB/SmolLM2-135M-Instruct": "Q8_0",
-}
+_CONVERTIBLE = (DEFAULT_MODEL, "HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct")
 _CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 _HUB_GGUF = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)/(?P<file>.+\.gguf)", re.IGNORECASE)
 
 
 def check_name(model_id: str) -> None:
     """Refuse a name that cannot lead to a GGUF file."""
-    if not (model_id in _QUANTIZATIONS or model_id.lower().endswith(".gguf") or Path(model_id).expanduser().is_file()):
+    if not (model_id in _CONVERTIBLE or model_id.lower().endswith(".gguf") or Path(model_id).expanduser().is_file()):
         raise ValueError(
             f"LocalModel cannot run {model_id!r}. Give the path of a GGUF file, a GGUF on the Hugging Face hub as "
-            f"'owner/repository/file.gguf', or one of {', '.join(_QUANTIZATIONS)}."
+            f"'owner/repository/file.gguf', or one of {', '.join(_CONVERTIBLE)}."
         )
 
 
 def gguf_file(model_id: str) -> Path:
     """The file to load for this name. The network is used only for what is not yet here."""
-    if model_id in _QUANTIZATIONS:
+    if model_id in _CONVERTIBLE:
         return _converted(model_id)
     path = Path(model_id).expanduser()
     if path.is_file():
@@ -52,7 +47,7 @@ def cache_folder() -> Path:
 def _converted(repo: str) -> Path:
     from filelock import FileLock
 
-    target = cache_folder() / f"{repo.partition('/')[2]}-{_QUANTIZATIONS[repo]}.gguf"
+    target = cache_folder() / f"{repo.partition('/')[2]}-Q8_0.gguf"
     if target.is_file():
         return target
     try:
@@ -78,12 +73,7 @@ def _set_up(repo: str, target: Path) -> None:
     try:
         with Progress(console=console, redirect_stdout=False) as progress:
             bar = progress.add_task("Converting")
-            convert(
-                checkpoint,
-                partial,
-                _QUANTIZATIONS[repo],
-                lambda done, of: progress.update(bar, completed=done, total=of),
-            )
+            convert(checkpoint, partial, lambda done, of: progress.update(bar, completed=done, total=of))
         with partial.open("r+b") as written:
             os.fsync(written.fileno())
         partial.replace(target)

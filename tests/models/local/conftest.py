@@ -68,5 +68,5 @@ def checkpoint(tmp_path_factory) -> dict[str, Path]:
 @pytest.fixture(scope="session")
 def tiny_gguf(checkpoint, tmp_path_factory) -> Path:
     target = tmp_path_factory.mktemp("gguf") / "tiny.gguf"
-    convert(checkpoint, target, "Q8_0", lambda done, total: None)
+    convert(checkpoint, target, lambda done, total: None)
     return target

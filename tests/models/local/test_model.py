@@ -85,8 +85,8 @@ def test_closing_a_stream_stops_the_engine(local):
     for worker in threading.enumerate():
         if worker.name == "reflexion-local-model":
             worker.join()
-    written = local().generate([*HELLO, message("assistant", "a" * 6000), *HELLO]).raw["timings"]["cache_n"]
-    assert written < 6000
+    written = local().generate([*HELLO, message("assistant", "a" * 5000), *HELLO]).raw["timings"]["cache_n"]
+    assert written < 5000
 
 
 def test_threads_each_get_their_own_reply(local):
@@ -135,7 +135,7 @@ def test_neighbouring_turns_of_one_role_are_joined():
 @pytest.mark.parametrize(
     ("messages", "options", "cause"),
     [
-        ([message("user", "x" * 9000)], {}, "does not fit .* context of 8,192. Shorten"),
+        ([message("user", "x" * 9000)], {}, "does not fit .* context of 6,144. Shorten"),
         ([ChatMessage(role="user", content=[{"type": "image", "image": Image.new("L", (1, 1))}])], {}, "only text"),
         (HELLO, {"temperature": "hot"}, "temperature.*Check the options"),
         (HELLO, {"temperature": object()}, "Check the options"),
