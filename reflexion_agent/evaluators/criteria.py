@@ -1,0 +1,52 @@
+"""Plain-English criteria: code decides those that it wholly understands, and a judge the rest."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from reflexion_agent.evaluators.functions import check
+from reflexion_agent.evaluators.judge import MEDIA_UNSEEN, judge_items
+from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.evaluators.rules import read_rule
+from reflexion_agent.evaluators.splitting import split_criteria
+from reflexion_agent.text import as_text, is_media
+from reflexion_agent.verdicts import Verdict
+
+
+class Criteria:
+    """Gives one verdict for each item of the criteria, in order.
+
+    With `decoy_test`, the judge is first shown answers that are known to fail, and an item on which it approves one
+    is unjudged. The embedded model is always tested.
+    """
+
+    def __init__(self, criteria: str | Sequence[str], *, decoy_test: bool = False) -> None:
+        self.items: tuple[str, ...] = split_criteria(criteria)
+        if not self.items:
+            raise ValueError("The criteria are empty. Give at least one.")
+        self.decoy_test = decoy_test
+        self._rules = {item: rule for item in self.items if (rule := read_rule(item)) is not None}
+
+    def __repr__(self) -> str:
+        return f"Criteria({list(self.items)!r}, decoy_test={self.decoy_test})"
+
+    @property
+    def requirement(self) -> str:
+        return "\n".join(f"{number}. {item}" for number, item in enumerate(self.items, 1))
+
+    def evaluate(self, answer: Any, context: Context) -> list[Verdict]:
+        if is_media(answer):
+            return [Verdict(None, MEDIA_UNSEEN, criterion=item, decider="judge") for item in self.items]
+        verdicts = self._decided_by_code(answer, context)
+        if undecided := [item for item in dict.fromkeys(self.items) if item not in verdicts]:
+            judged = judge_items(undecided, as_text(answer), context, decoy_test=self.decoy_test)
+            verdicts.update(zip(undecided, judged, strict=True))
+        return [verdicts[item] for item in self.items]
+
+    def _decided_by_code(self, answer: Any, context: Context) -> dict[str, Verdict]:
+        verdicts = {}
+        for item, rule in self._rules.items():
+            (verdict,) = check(rule, answer, context)
+            if verdict.passed is not None:
+                verdicts[item] = replace(verdict, criterion=item, decider="code")
+        return verdicts

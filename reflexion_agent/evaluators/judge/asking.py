@@ -1,0 +1,31 @@
+"""Asking a model for a verdict, and once more if its reply cannot be read."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from smolagents import ChatMessage, Model
+
+from reflexion_agent.chat import message, text_of, was_cut_off
+from reflexion_agent.evaluators.judge.replies import Unreadable
+from reflexion_agent.prompts import render
+
+T = TypeVar("T")
+
+
+def ask_twice(ask: Callable[[str], str], question: str, read: Callable[[str], T]) -> T:
+    """Read the reply to `question`. If that fails, ask afresh and say why; a second failure raises `Unreadable`."""
+    try:
+        return read(ask(question))
+    except Unreadable as problem:
+        return read(ask(render("judge.again", question=question, problem=problem)))
+
+
+def reply_of(model: Model, system: str, question: str) -> str:
+    return whole_text(model.generate([message("system", system), message("user", question)]))
+
+
+def whole_text(reply: ChatMessage) -> str:
+    """The text of a reply that ended by itself. What is left of any other may be the start of "Yes, but"."""
+    if was_cut_off(reply):
+        raise Unreadable("it was cut off at the model's max_tokens")
+    return text_of(reply)

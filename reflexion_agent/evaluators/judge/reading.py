@@ -1,0 +1,62 @@
+"""From a judge's reply to exactly one ruling for each criterion, or to nothing."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from reflexion_agent.evaluators.judge.json_rulings import rulings_in_json
+from reflexion_agent.evaluators.judge.prose_rulings import rulings_in_prose
+from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
+from reflexion_agent.evaluators.judge.wording import Labels, Ruling, singles_out_a_criterion
+
+
+def read_rulings(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
+    """The ruling on each item, in order. Raises `Unreadable` rather than guess."""
+    echoes, labels = Echoes(answer), Labels(items)
+    in_json: list[Ruling] = []
+    prose = []
+    for piece in pieces_of(reply, answer):
+        found = list(rulings_in_json(piece.data, labels))
+        if not found:
+            prose.append(piece.text)
+        elif piece.text in echoes:
+            prose.append("(a verdict quoted from the answer)")
+        else:
+            in_json += found
+    in_prose = list(rulings_in_prose("".join(prose), labels, echoes))
+
+    rulings = _one_for_each(in_json or in_prose, len(items), reply)
+    for other in in_json + in_prose:
+        _check_agreement(other, rulings)
+    return rulings
+
+
+def _one_for_each(rulings: list[Ruling], count: int, reply: str) -> list[Ruling]:
+    if not rulings:
+        raise Unreadable("it holds no verdict of the judge's own")
+    numbered = [ruling for ruling in rulings if ruling.number is not None]
+    if any(ruling.passed is None for ruling in numbered or rulings):
+        raise Unreadable("a verdict in it is neither a plain yes nor a plain no")
+    if numbered:
+        _check_coverage(numbered, count)
+        return sorted(numbered, key=lambda ruling: ruling.number or 0)
+    if len(rulings) > 1 and any(ruling.passed for ruling in rulings):
+        raise Unreadable("it gives several verdicts without saying which criterion each is for")
+    if count > 1 and rulings[0].passed and singles_out_a_criterion(reply):
+        raise Unreadable("its one verdict may not cover every criterion")
+    return rulings[:1] * count
+
+
+def _check_coverage(rulings: list[Ruling], count: int) -> None:
+    times = Counter(ruling.number for ruling in rulings)
+    for number in range(1, count + 1):
+        if times[number] != 1:
+            fault = "more than one verdict" if times[number] else "no verdict"
+            raise Unreadable(f"it has {fault} for criterion {number}")
+    if len(rulings) > count:
+        raise Unreadable("it rules on a criterion that was not asked about")
+
+
+def _check_agreement(other: Ruling, rulings: list[Ruling]) -> None:
+    covered = rulings if other.number is None else rulings[other.number - 1 : other.number]
+    if covered and other.passed is not None and other.passed != all(ruling.passed for ruling in covered):
+        raise Unreadable("its verdicts contradict each other")

@@ -1,0 +1,84 @@
+"""Reading a critic's reply: a score, issues and feedback."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from reflexion_agent.evaluators.judge.json_rulings import first_text, own_ruling
+from reflexion_agent.evaluators.judge.prose_rulings import plain_lines
+from reflexion_agent.evaluators.judge.reading import read_rulings
+from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
+from reflexion_agent.text import as_text, cut
+from reflexion_agent.verdicts import Finding
+
+MAX_ISSUES = 10
+MAX_ISSUE_CHARS = 500
+
+_SCORE_LINE = re.compile(r"(?:overall |final )?score *+[:=] *+(.*)", re.IGNORECASE)
+_SCORE = re.compile(r"(\d{1,3}(?:\.\d{1,20})?|\.\d{1,20})(?: ?/ ?(1|5|10|100)(?:\.0)?)?\.?")
+
+
+@dataclass(frozen=True)
+class Review:
+    score: float
+    feedback: str = ""
+    issues: tuple[Finding, ...] = ()
+
+
+def read_review(reply: str, answer: str, threshold: float) -> Review:
+    """The one review in the reply. A plain Yes scores 1 and a No 0. Raises `Unreadable` rather than guess."""
+    echoes = Echoes(answer)
+    reviews = []
+    prose = []
+    for piece in pieces_of(reply, answer):
+        if piece.data is None:
+            prose.append(piece.text)
+        elif isinstance(piece.data, dict) and "score" in piece.data and piece.text not in echoes:
+            reviews.append(_from_json(piece.data, threshold))
+    reviews += _from_lines(plain_lines("".join(prose)), echoes)
+
+    if len({review.score for review in reviews}) > 1:
+        raise Unreadable("it gives more than one score")
+    if reviews:
+        return reviews[0]
+    (ruling,) = read_rulings(reply, ["The answer is approved."], answer)
+    return Review(float(ruling.passed is True), ruling.reason)
+
+
+def _from_json(record: dict[str, Any], threshold: float) -> Review:
+    score = _score(record["score"])
+    ruling = own_ruling({key: value for key, value in record.items() if key != "issues"})
+    if score >= threshold and ruling and not ruling.passed:
+        raise Unreadable("its score and its verdict contradict each other")
+    issues = record.get("issues") or []
+    listed = issues if isinstance(issues, list) else [issues]
+    feedback = first_text(record, ("feedback", "reason", "critique", "comment"))
+    return Review(score, feedback, tuple(_finding(issue) for issue in listed[:MAX_ISSUES]))
+
+
+def _from_lines(lines: list[str], echoes: Echoes) -> list[Review]:
+    feedback = " ".join(line for line in lines if not _SCORE_LINE.match(line))
+    scored = (_SCORE_LINE.match(line) for line in lines)
+    return [Review(_score(line[1]), feedback) for line in scored if line and line[0] not in echoes]
+
+
+def _score(value: object) -> float:
+    if isinstance(value, str) and (written := _SCORE.fullmatch(value.strip())):
+        value = float(written[1]) / int(written[2] or 1)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise Unreadable("its score is not a number from 0 to 1")
+    return float(value)
+
+
+def _finding(issue: Any) -> Finding:
+    parts = issue if isinstance(issue, dict) else {}
+
+    def part(*keys: str, default: str) -> str:
+        return cut(first_text(parts, keys) or default, MAX_ISSUE_CHARS)
+
+    return Finding(
+        where=part("where", "location", default="The answer"),
+        expected=part("expected", default="nothing to fault").rstrip("."),
+        found=part("found", "issue", "problem", "description", default=as_text(issue)).rstrip("."),
+        repair=part("repair", "fix", "suggestion", default="Put this right."),
+    )
