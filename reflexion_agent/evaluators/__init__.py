@@ -1,0 +1,10 @@
+"""Ready-made checks of an answer."""
+
+from reflexion_agent.evaluators.code import PythonTests, RustTests
+from reflexion_agent.evaluators.schema import Schema
+
+__all__ = [
+    "PythonTests",
+    "RustTests",
+    "Schema",
+]

@@ -1,0 +1,94 @@
+"""Reading an answer as JSON data without rounding its numbers."""
+
+import dataclasses
+import json
+import math
+import re
+import reprlib
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any, NoReturn, Self
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from reflexion_agent.text import cut
+
+MAX_DEPTH = 100
+
+_FENCED = re.compile(r"^ *```(?:json)? *\r?\n(.*?)``` *\r?$", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+
+
+class WrittenNumber(float):
+    """A float that remembers its digits. Pydantic builds a Decimal from `str()`, so none is lost on the way."""
+
+    digits: str
+
+    def __new__(cls, digits: str) -> Self:
+        number = super().__new__(cls, digits)
+        if not math.isfinite(number):
+            _refuse_number(digits)
+        number.digits = digits
+        return number
+
+    def __str__(self) -> str:
+        return self.digits
+
+
+def read_json(answer: Any) -> Any:
+    """The data in JSON text, fenced JSON or a Python value. A ValueError says why there is none."""
+    try:
+        return _plain(_loads(answer) if isinstance(answer, str) else answer, depth=0)
+    except RecursionError:
+        raise ValueError("data nested too deeply") from None
+
+
+def field_path(steps: Iterable[str | int]) -> str:
+    """A path such as `lines[0].amount`."""
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return cut(path.removeprefix("."), 200) or "answer"
+
+
+def shown(value: Any) -> str:
+    return str(value) if isinstance(value, WrittenNumber) else reprlib.repr(value)
+
+
+def _loads(text: str) -> Any:
+    blocks = _FENCED.findall(text) if "```" in text else []
+    if len(blocks) > 1:
+        raise ValueError(f"{len(blocks)} code blocks")
+    source = blocks[0] if blocks else text
+    try:
+        return json.loads(source, parse_float=WrittenNumber, parse_constant=_refuse_number, object_pairs_hook=_object)
+    except json.JSONDecodeError as error:
+        near = source[max(error.pos - 20, 0) : error.pos + 20]
+        raise ValueError(f"a syntax error near {near!r} ({error})") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ValueError(f"the key {shown(key)} twice")
+        fields[key] = value
+    return fields
+
+
+def _refuse_number(text: str) -> NoReturn:
+    raise ValueError(f"{cut(text, 40)}, which is not a finite number")
+
+
+def _plain(value: Any, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    if isinstance(value, BaseModel):
+        value = value.model_dump(by_alias=True, round_trip=True, warnings=False)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = dataclasses.asdict(value)
+    if isinstance(value, dict):
+        return {str(to_jsonable_python(key)): _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, float | Decimal):
+        return WrittenNumber(str(value))
+    return to_jsonable_python(value)

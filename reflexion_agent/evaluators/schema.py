@@ -1,0 +1,145 @@
+"""Structured output: a shape, then business rules, with findings by field path."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+from reflexion_agent.errors import RunStopped
+from reflexion_agent.evaluators.json_data import field_path, read_json, shown
+from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.text import cut
+from reflexion_agent.verdicts import Finding, Verdict
+
+MAX_FINDINGS = 20
+
+Rule = Callable[[Any], Iterable[Finding] | Finding | bool | None]
+
+
+class Schema:
+    """The answer must fit a pydantic model or a JSON Schema, and then keep every rule.
+
+    A rule is a function of the parsed value that yields a `Finding` for each fault. It may instead return a bool,
+    or raise.
+    """
+
+    def __init__(self, schema: type[BaseModel] | Mapping[str, Any], rules: Iterable[Rule] = ()) -> None:
+        if callable(rules) or not all(map(callable, rules := tuple(rules))):
+            raise TypeError("rules must be a list of functions, each taking the parsed value.")
+        self.rules = rules
+        self._parse: Callable[[Any], tuple[Any, list[Finding]]]
+        if isinstance(schema, type) and issubclass(schema, BaseModel):
+            self._name = schema.__name__
+            self._parse = lambda data: _parse_model(schema, data)
+            shape = json.dumps(schema.model_json_schema(schema_generator=_BriefSchema), ensure_ascii=False)
+        elif isinstance(schema, Mapping):
+            from reflexion_agent.evaluators.json_schema import JsonSchema
+
+            checker = JsonSchema(schema)
+            self._name = str(schema.get("title", "JSON"))
+            self._parse = checker.parse
+            shape = checker.text
+        else:
+            raise TypeError(f"Schema takes a pydantic model class or a JSON Schema as a dict, not {shown(schema)}.")
+        self._digest = hashlib.sha256(shape.encode()).hexdigest()[:12]
+        self.requirement = f"Give the final answer as data that fits this JSON Schema: {shape}"
+
+    def __repr__(self) -> str:
+        return f"Schema({self._name} {self._digest}, rules=[{', '.join(map(_name_of, self.rules))}])"
+
+    def evaluate(self, answer: Any, context: Context) -> Verdict:
+        try:
+            data = read_json(answer)
+        except ValueError as error:
+            unreadable = Finding("answer", "valid JSON", str(error), "Give the data alone, as a dict or as JSON.")
+            # A schema may describe plain text, which needs no JSON quotation marks.
+            value, findings = self._parse(str(answer)) if isinstance(answer, str) else (None, [unreadable])
+            if findings:
+                return self._verdict("The answer is not JSON.", [unreadable])
+        else:
+            value, findings = self._parse(data)
+        if findings:
+            return self._verdict("The answer does not fit the schema", findings)
+        findings = [finding for rule in self.rules for finding in _apply(rule, value)]
+        if findings:
+            return self._verdict("The answer breaks a rule", findings, value)
+        return self._verdict("The answer fits.", [], value)
+
+    def _verdict(self, reason: str, findings: Sequence[Finding], value: Any = None) -> Verdict:
+        if not reason.endswith("."):
+            reason += f" at {cut(', '.join(dict.fromkeys(finding.where for finding in findings)), 200)}."
+        criterion = f"Fits the {self._name} schema" + (" and its rules" if self.rules else "")
+        return Verdict(not findings, reason, None, tuple(findings[:MAX_FINDINGS]), criterion, "code", value)
+
+
+class _BriefSchema(GenerateJsonSchema):
+    """Leaves out what costs the actor tokens and tells it nothing."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def decimal_schema(self, schema: Any) -> JsonSchemaValue:
+        described = super().decimal_schema(schema)
+        number: JsonSchemaValue = described.get("anyOf", [described])[0]
+        return number
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> JsonSchemaValue:
+        return {}
+
+
+def _parse_model(model: type[BaseModel], data: Any) -> tuple[Any, list[Finding]]:
+    try:
+        return model.model_validate(data), []
+    except ValidationError as error:
+        faults = error.errors()
+    if any(fault["type"] == "is_instance_of" or fault["type"].endswith("_type") for fault in faults):
+        # Strict fields take a date or a Decimal in its JSON form only from JSON text.
+        try:
+            return model.model_validate_json(json.dumps(data)), []
+        except ValidationError as error:
+            faults = error.errors()
+    return None, [_finding(fault) for fault in faults]
+
+
+def _finding(fault: Mapping[str, Any]) -> Finding:
+    where = field_path(fault["loc"])
+    if fault["type"] == "missing":
+        return Finding(where, "a value", "none", "Add this field.")
+    if fault["type"] == "extra_forbidden":
+        return Finding(where, "no such field", shown(fault["input"]), "Remove this field.")
+    wanted = re.match(r"\w+ should (?:be |have )?(.*)", fault["msg"])
+    if wanted:
+        return Finding(where, wanted[1], shown(fault["input"]), "Correct this value.")
+    return Finding(where, "a valid value", shown(fault["input"]), fault["msg"].removeprefix("Value error, "))
+
+
+def _apply(rule: Rule, value: Any) -> list[Finding]:
+    name = _name_of(rule)
+    try:
+        outcome: Any = rule(value)
+        if isinstance(outcome, Iterable) and not isinstance(outcome, str):
+            outcome = list(outcome)
+    except RunStopped:
+        raise
+    except Exception as error:
+        return [_broken(name, f"{type(error).__name__}: {cut(str(error), 300)}")]
+    if outcome is None or outcome is True:
+        return []
+    if outcome is False:
+        return [_broken(name, "that it does not")]
+    findings = outcome if isinstance(outcome, list) else [outcome]
+    if not all(isinstance(finding, Finding) for finding in findings):
+        raise TypeError(f"The rule {name} gave {shown(outcome)}. A rule yields Finding objects or returns a bool.")
+    return findings
+
+
+def _broken(rule: str, found: str) -> Finding:
+    return Finding(f"rule {rule}", "it to hold", found, "Correct the values that it checks.")
+
+
+def _name_of(rule: Rule) -> str:
+    return str(getattr(getattr(rule, "func", rule), "__name__", type(rule).__name__))
