@@ -1,0 +1,61 @@
+"""One record of a file, which knows where it came from."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+
+class RecordError(ValueError):
+    """A file cannot be read without guessing."""
+
+    @classmethod
+    def at(cls, path: Path, line: int, cause: str) -> "RecordError":
+        return cls(f"{path}, line {line}: {cause}")
+
+
+class Record(dict[str, Any]):
+    """Values by `field_name`, and the line on which they start."""
+
+    def __init__(self, fields: Iterable[tuple[str, Any]], path: Path, line: int) -> None:
+        super().__init__()
+        self.path = path
+        self.line = line
+        for written, value in fields:
+            if (name := field_name(written)) in self:
+                raise self.error(f"{name!r} is given twice. Keep one.")
+            self[name] = value
+
+    def error(self, cause: str) -> RecordError:
+        return RecordError.at(self.path, self.line, cause)
+
+
+class Records(list[Record]):
+    """A file's records, in order."""
+
+    def __init__(self, records: Iterable[Record], notes: Iterable[str] = (), separator: str | None = None) -> None:
+        super().__init__(records)
+        self.notes = list(notes)
+        """What was passed over or assumed in reading, for the user to see."""
+        self.separator = separator
+        """What stood between the cells, if the file is a table."""
+
+
+def field_name(written: str) -> str:
+    """The name in lower case, with underscores between its words."""
+    return re.sub(r"[\s-]+", "_", written.replace("\ufeff", "").replace("\u200b", "").strip().casefold())
+
+
+def record_of(value: Any, path: Path, line: int) -> Record:
+    if not isinstance(value, dict):
+        raise RecordError.at(path, line, f"{value!r:.60} is not a record. Give each value the name of its field.")
+    return Record(value.items(), path, line)
+
+
+def is_record_list(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def wraps_records(value: Any) -> bool:
+    """Whether the value only puts a name on a list of records, as `{"tasks": [...]}` does."""
+    return isinstance(value, dict) and len(value) == 1 and is_record_list(*value.values())
