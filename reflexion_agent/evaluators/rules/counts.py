@@ -1,0 +1,188 @@
+"""Rules about how many of something a passage holds."""
+
+import re
+from abc import abstractmethod
+from collections import Counter
+from dataclasses import dataclass
+
+from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
+from reflexion_agent.evaluators.rules.document import Passage, title_key
+from reflexion_agent.evaluators.rules.prose import folded
+from reflexion_agent.evaluators.rules.units import UNITS, amount, identity
+from reflexion_agent.verdicts import Finding
+
+# Scripts written without spaces have no word boundaries to look for.
+_SPACED_LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u9fff]"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally(Rule):
+    """A number that must lie within bounds. With neither bound given, it must be at least 1."""
+
+    at_least: int | None = None
+    at_most: int | None = None
+
+    def __post_init__(self) -> None:
+        for bound in (self.at_least, self.at_most):
+            if bound is not None and (type(bound) is not int or bound < 0):
+                raise ValueError(f"at_least and at_most must be whole numbers from 0 up, not {bound!r}.")
+        if self.at_least is None:
+            object.__setattr__(self, "at_least", 1 if self.at_most is None else 0)
+        if self.at_most is not None and self.low > self.at_most:
+            raise ValueError(f"at_least={self.at_least} is more than at_most={self.at_most}: nothing could pass.")
+
+    @property
+    def low(self) -> int:
+        return self.at_least or 0
+
+    @abstractmethod
+    def count(self, passage: Passage) -> int: ...
+
+    @abstractmethod
+    def amount(self, number: int) -> str:
+        """So many of what is counted, such as "3 words"."""
+
+    def repair(self, found: int) -> str:
+        if found < self.low:
+            return f"Add {'' if self.low == self.at_most else 'at least '}{self.amount(self.low - found)}."
+        surplus = self.amount(found - (self.at_most or 0))
+        return f"Remove {'' if self.low == self.at_most else 'at least '}{surplus}."
+
+    @property
+    def expected(self) -> str:
+        if self.at_most is None:
+            return f"at least {self.amount(self.low)}"
+        if self.at_most == 0:
+            return "no" + self.amount(0).removeprefix("0")
+        if self.low == self.at_most:
+            return f"exactly {self.amount(self.low)}"
+        return f"{self.low:,} to {self.amount(self.at_most)}" if self.low else f"at most {self.amount(self.at_most)}"
+
+    def stated(self, subject: str) -> str:
+        return f"{subject} must have {self.expected}"
+
+    def findings(self, passage: Passage) -> list[Finding]:
+        found = self.count(passage)
+        if found >= self.low and (self.at_most is None or found <= self.at_most):
+            return []
+        return [Finding(passage.name, self.expected, f"{found:,}", self.repair(found))]
+
+    def observed(self, passage: Passage) -> str:
+        return f"found {self.amount(self.count(passage))}"
+
+
+@dataclass(frozen=True)
+class Count(Tally):
+    """How many words, sentences, headings, links or other units: `Count("words", at_most=100)`."""
+
+    unit: str
+    distinct: bool = False
+
+    def __post_init__(self) -> None:
+        if self.unit not in UNITS:
+            raise ValueError(f"Cannot count {self.unit!r}. Choose from: {', '.join(UNITS)}.")
+        super().__post_init__()
+
+    def count(self, passage: Passage) -> int:
+        found = UNITS[self.unit].find(passage)
+        return len(set(map(identity, found))) if self.distinct else len(found)
+
+    def amount(self, number: int) -> str:
+        return amount(number, self.unit).replace(" ", " distinct " if self.distinct else " ", 1)
+
+    def repair(self, found: int) -> str:
+        return f"{super().repair(found)} {UNITS[self.unit].hint if found == 0 else ''}".strip()
+
+
+@dataclass(frozen=True)
+class Mentions(Tally):
+    """How often a whole word or phrase occurs; `at_most=0` forbids it. Case matters only if asked, or for acronyms."""
+
+    text: str
+    match_case: bool = False
+
+    def __post_init__(self) -> None:
+        checked_text(self.text)
+        super().__post_init__()
+
+    def count(self, passage: Passage) -> int:
+        pattern = phrase_pattern(self.text, self.match_case)
+        found = len(pattern.findall(passage.searchable))
+        if re.fullmatch(r"[\w\s',-]+", folded(self.text)):
+            return found
+        return max(found, len(pattern.findall(folded(passage.source))))  # It may be an address, or Markdown.
+
+    def amount(self, number: int) -> str:
+        return f'{number:,} use{"" if number == 1 else "s"} of "{self.text}"{" (same case)" if self.match_case else ""}'
+
+    def stated(self, subject: str) -> str:
+        if self.match_case or (self.low, self.at_most) not in ((1, None), (0, 0)):
+            return super().stated(subject)
+        return f'{subject} must {"" if self.low else "not "}contain "{self.text}"'
+
+
+@dataclass(frozen=True)
+class Letter(Tally):
+    """How often a letter occurs, in either case."""
+
+    letter: str
+
+    def count(self, passage: Passage) -> int:
+        return passage.text.lower().count(self.letter.lower())
+
+    def amount(self, number: int) -> str:
+        return f'{number:,} use{"" if number == 1 else "s"} of the letter "{self.letter}"'
+
+
+@dataclass(frozen=True)
+class Heading(Tally):
+    """A heading with this title, at any level unless one is given."""
+
+    title: str
+    level: int | None = None
+
+    def __post_init__(self) -> None:
+        checked_text(self.title)
+        if self.level not in (None, *range(1, 7)):
+            raise ValueError(f"A heading's level is from 1 to 6, not {self.level!r}.")
+        super().__post_init__()
+
+    def count(self, passage: Passage) -> int:
+        headings = (block for block in passage.of_kind("heading") if self.level in (None, block.level))
+        return [title_key(block.text) for block in headings].count(title_key(self.title))
+
+    def amount(self, number: int) -> str:
+        level = f"level-{self.level} " if self.level else ""
+        return f'{number:,} {level}heading{"" if number == 1 else "s"} titled "{self.title}"'
+
+    def repair(self, found: int) -> str:
+        return super().repair(found) if found else f'Add the line "{"#" * (self.level or 2)} {self.title}".'
+
+
+@dataclass(frozen=True)
+class NoRepeats(Rule):
+    """No word, sentence, link or other unit occurs twice."""
+
+    unit: str
+
+    def stated(self, subject: str) -> str:
+        return f"{subject} must not repeat any {UNITS[self.unit].singular}"
+
+    def findings(self, passage: Passage) -> list[Finding]:
+        counts = Counter(map(identity, UNITS[self.unit].find(passage)))
+        return [
+            Finding(passage.name, f"no repeated {self.unit}", f"{excerpt(text)} {count} times", "Keep only one.")
+            for text, count in counts.items()
+            if count > 1
+        ]
+
+
+def phrase_pattern(text: str, match_case: bool) -> re.Pattern[str]:
+    """Finds the phrase in folded text, but not inside a longer word or number."""
+    text = folded(text)
+    before = rf"(?<!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, text[0]) else ""
+    after = rf"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, text[-1]) else ""
+    before += r"(?<!\d[.,])" if text[0].isdigit() else ""
+    after += r"(?![.,]\d)" if text[-1].isdigit() else ""
+    is_acronym = text.isupper() and text.isalpha() and 1 < len(text) <= 4
+    return re.compile(before + re.escape(text) + after, 0 if match_case or is_acronym else re.IGNORECASE)

@@ -1,0 +1,175 @@
+"""An answer, and each part of it, as something to measure."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import Any
+
+from pydantic import BaseModel
+
+from reflexion_agent.evaluators.rules.markdown import Block, Item, Kind, blocks_in
+from reflexion_agent.evaluators.rules.prose import folded, is_url, sentences_in, urls_in, without_urls, words_in
+from reflexion_agent.text import as_text
+
+_HAS_MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)]|#+)\s")
+_HEADING_NUMBER = re.compile(r"^(?:\d+(?:\.\d+)*[.):]|\d+(?:\.\d+)+|[IVX]+\.) ")
+_OPENING_SECTIONS = ("introduction", "overview", "summary", "abstract", "background")
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """The whole answer, or one section, paragraph, item, line, sentence or word of it."""
+
+    blocks: tuple[Block, ...]
+    source: str
+    title: str = ""
+    name: str = "the answer"
+
+    def named(self, name: str) -> "Passage":
+        return replace(self, name=name)
+
+    def of_kind(self, kind: Kind) -> list[Block]:
+        return [block for block in self.blocks if block.kind == kind]
+
+    @cached_property
+    def text(self) -> str:
+        """All that a reader sees, without Markdown's marks."""
+        return "\n".join(block.text for block in self.blocks)
+
+    @cached_property
+    def prose(self) -> str:
+        """The text outside code blocks, unless there is nothing else."""
+        return "\n".join(block.text for block in self.blocks if block.kind != "code") or self.text
+
+    @cached_property
+    def wording(self) -> str:
+        """The prose without addresses, whose digits, capitals and punctuation are not the writer's."""
+        return without_urls(self.prose)
+
+    @cached_property
+    def searchable(self) -> str:
+        return folded(without_urls(self.text))
+
+    @cached_property
+    def links(self) -> list[str]:
+        return [link for block in self.blocks for link in block.links]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return words_in(self.prose)
+
+    @cached_property
+    def sentences(self) -> list["Passage"]:
+        paragraphs = self.of_kind("paragraph")
+        return [sentence for block in paragraphs for sentence in _pieces(block, sentences_in(block.text))]
+
+    @cached_property
+    def paragraphs(self) -> list["Passage"]:
+        return [_joined([block]) for block in self.of_kind("paragraph") if not block.items and block.text]
+
+    @cached_property
+    def lines(self) -> list["Passage"]:
+        return [line for block in self.blocks for line in _lines(block) if line.source]
+
+    @cached_property
+    def headings(self) -> list["Passage"]:
+        return [Passage((block,), block.text, block.text) for block in self.of_kind("heading")]
+
+    @cached_property
+    def titled_parts(self) -> list["Passage"]:
+        """What stands under each heading, subsections included."""
+        return [self._under(index) for index, block in enumerate(self.blocks) if block.kind == "heading"]
+
+    @cached_property
+    def sections(self) -> list["Passage"]:
+        """What stands under each outermost heading. A lone heading above all the others is a title, not a section."""
+        headings = [(index, block) for index, block in enumerate(self.blocks) if block.kind == "heading"]
+        sections = []
+        if len(headings) > 1 and all(block.level > headings[0][1].level for _, block in headings[1:]):
+            index, title = headings.pop(0)
+            if title_key(title.text) in _OPENING_SECTIONS:
+                sections.append(_joined(self.blocks[index + 1 : headings[0][0]], title.text))
+        outermost = 6
+        for index, block in headings:
+            if block.level <= outermost:
+                outermost = block.level
+                sections.append(self._under(index))
+        return sections
+
+    def _under(self, index: int) -> "Passage":
+        heading, end = self.blocks[index], index + 1
+        while end < len(self.blocks) and (self.blocks[end].kind != "heading" or self.blocks[end].level > heading.level):
+            end += 1
+        return _joined(self.blocks[index + 1 : end], heading.text)
+
+    def items(self, wanted: Callable[[Item], bool]) -> list["Passage"]:
+        """The outermost list items of the wanted kind, each with whatever is nested in it."""
+        runs = groupby(self.blocks, lambda block: next(filter(wanted, block.items), None))
+        return [_item(item, blocks) for item, blocks in runs if item is not None]
+
+
+def _joined(blocks: Iterable[Block], title: str = "") -> Passage:
+    blocks = tuple(blocks)
+    return Passage(blocks, "\n\n".join(block.source for block in blocks), title)
+
+
+def _item(item: Item, blocks: Iterable[Block]) -> Passage:
+    return _joined(replace(block, items=block.items[block.items.index(item) + 1 :]) for block in blocks)
+
+
+def _pieces(block: Block, texts: list[str]) -> list[Passage]:
+    """Parts of a block, as plain text. A block that is in one piece keeps its links and marks."""
+    if len(texts) == 1:
+        return [Passage((replace(block, items=()),), texts[0])]
+    return [plain(text, block.kind) for text in texts]
+
+
+def plain(text: str, kind: Kind = "paragraph") -> Passage:
+    return Passage((Block(kind, text, text, links=tuple(urls_in(text))),), text)
+
+
+def _lines(block: Block) -> Iterator[Passage]:
+    seen, written = block.text.split("\n"), block.source.split("\n")
+    for line, source in zip(_pieces(block, seen), written if len(written) == len(seen) else seen, strict=True):
+        yield replace(line, source=source.strip())
+
+
+def title_key(title: str) -> str:
+    """A heading without its case, number, or the symbols and colon around it."""
+    title = _HEADING_NUMBER.sub("", folded(title).lstrip("# "))
+    letters = [index for index, character in enumerate(title) if character.isalnum() or character in "+#"]
+    return (title[letters[0] : letters[-1] + 1] if letters else title).casefold()
+
+
+def document_of(answer: Any) -> Passage:
+    """The answer as a passage. The latest few are kept, so all the rules share one parse."""
+    return _document(as_text(answer), isinstance(answer, dict | list | tuple | BaseModel))
+
+
+@lru_cache(maxsize=4)
+def _document(text: str, is_data: bool) -> Passage:
+    text = text.removeprefix("\ufeff")
+    try:
+        markdown = _as_markdown(json.loads(text)) if is_data else text
+    except (ValueError, RecursionError):
+        markdown = text
+    return Passage(blocks_in(markdown), text.replace("\r\n", "\n").strip())
+
+
+def _as_markdown(value: Any) -> str:
+    """Data as a person would lay it out: a list as list items, a mapping as labelled paragraphs."""
+    if isinstance(value, dict):
+        entries = ((key, _as_markdown(entry)) for key, entry in value.items())
+        return "\n\n".join(key + (":\n" if _HAS_MARKER.match(text) else ": ") + text for key, text in entries)
+    if isinstance(value, list):
+        texts = map(_as_markdown, value)
+        return "\n".join(text if _HAS_MARKER.match(text) else "- " + text.replace("\n", "\n  ") for text in texts)
+    return str(value)
+
+
+def links_in(text: str) -> list[str]:
+    """The web addresses that the text links to or writes out, outside code blocks: each once, in order."""
+    return list(dict.fromkeys(filter(is_url, document_of(text).links)))

@@ -1,0 +1,104 @@
+"""Rules about the form of a whole passage."""
+
+import json
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, NoReturn
+
+from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
+from reflexion_agent.evaluators.rules.document import Passage
+from reflexion_agent.verdicts import Finding
+
+_SHAPES = {None: object, "object": dict, "array": list}
+
+
+@dataclass(frozen=True)
+class LetterCase(Rule):
+    """Only lowercase letters, or only capitals, outside addresses and code blocks."""
+
+    case: Literal["lower", "upper"]
+
+    def __post_init__(self) -> None:
+        if self.case not in ("lower", "upper"):
+            raise ValueError(f"LetterCase takes 'lower' or 'upper', not {self.case!r}.")
+
+    def stated(self, subject: str) -> str:
+        return f"{subject} must be all in {self.case}case"
+
+    def findings(self, passage: Passage) -> list[Finding]:
+        is_wrong = str.isupper if self.case == "lower" else str.islower
+        wrong = [word for word in passage.wording.split() if any(map(is_wrong, word))]
+        if not wrong:
+            return []
+        repair = f"Write every letter in {self.case}case."
+        return [Finding(passage.name, f"only {self.case}case letters", excerpt(" ".join(wrong)), repair)]
+
+
+@dataclass(frozen=True)
+class ValidJson(Rule):
+    """JSON and nothing else; optionally of a given shape, or an object with the given keys."""
+
+    shape: Literal["object", "array"] | None = None
+    _: KW_ONLY
+    keys: tuple[str, ...] = ()
+    other_keys: bool = True
+    allow_fence: bool = False
+
+    def __post_init__(self) -> None:
+        if self.shape not in _SHAPES or (self.keys and self.shape == "array"):
+            raise ValueError(f"shape must be None, 'object' or (without keys) 'array', not {self.shape!r}.")
+        if isinstance(self.keys, str):
+            raise TypeError(f"keys must be a list of names, such as [{self.keys!r}].")
+        object.__setattr__(self, "keys", tuple(map(checked_text, self.keys)))
+        if self.keys:
+            object.__setattr__(self, "shape", "object")
+
+    @property
+    def _expected(self) -> str:
+        return f"a valid JSON {self.shape}" if self.shape else "valid JSON"
+
+    def stated(self, subject: str) -> str:
+        names = ", ".join(f'"{key}"' for key in self.keys)
+        keys = f" with {'' if self.other_keys else 'only '}the keys {names}" if names else ""
+        return f"{subject} must be {self._expected}{keys}{', bare or in a code block' if self.allow_fence else ''}"
+
+    def findings(self, passage: Passage) -> list[Finding]:
+        is_fenced = [block.kind for block in passage.blocks] == ["code"]
+        if is_fenced and not self.allow_fence:
+            return [Finding(passage.name, self._expected, "a code block", "Give the JSON without the ``` lines.")]
+        try:
+            value = json.loads(passage.text if is_fenced else passage.source, parse_constant=_refuse, parse_int=float)
+        except (ValueError, RecursionError) as error:
+            repair = "Give only JSON, with double quotes and no text around it."
+            return [Finding(passage.name, self._expected, f"an error ({error})", repair)]
+        if not isinstance(value, _SHAPES[self.shape]):
+            return [Finding(passage.name, self._expected, excerpt(passage.source), f"Give one JSON {self.shape}.")]
+        return self._key_findings(value, passage.name) if self.keys else []
+
+    def _key_findings(self, value: dict[str, Any], where: str) -> list[Finding]:
+        missing = [key for key in self.keys if key not in value]
+        surplus = [] if self.other_keys else [key for key in value if key not in self.keys]
+        return [
+            *(Finding(where, f'the key "{key}"', "no such key", f'Add "{key}".') for key in missing),
+            *(Finding(where, "no other keys", excerpt(key), "Remove that key.") for key in surplus),
+        ]
+
+    def observed(self, passage: Passage) -> str:
+        return f"found {self._expected}"
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")
+
+
+@dataclass(frozen=True)
+class InQuotes(Rule):
+    """Double quotation marks around everything."""
+
+    def stated(self, subject: str) -> str:
+        return f"{subject} must be wrapped in double quotation marks"
+
+    def findings(self, passage: Passage) -> list[Finding]:
+        if any(len(text) > 1 and text[0] in '"“' and text[-1] in '"”' for text in (passage.source, passage.text)):
+            return []
+        repair = 'Make " its first and last character.'
+        return [Finding(passage.name, "quotation marks around it", excerpt(passage.source), repair)]

@@ -1,0 +1,183 @@
+"""How the meanings of phrases combine: conjunction, negation, quantity and scope."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+from reflexion_agent.evaluators.rules.base import AllOf, Rule
+from reflexion_agent.evaluators.rules.counts import Count, Tally
+from reflexion_agent.evaluators.rules.grammar.engine import Unclear
+from reflexion_agent.evaluators.rules.positions import Condition, HeadingsInOrder, PhrasesInOrder, Titled
+from reflexion_agent.evaluators.rules.scopes import Each, InSection, Nth, Some
+
+T = TypeVar("T")
+
+# "A 200-word essay" means about 200, and "include 2 links" may allow a third.
+_LARGEST_EXACT_LENGTH = 20
+_OFTEN_A_MINIMUM = ("links", "URLs", "figures", "percentages")
+_SIZES = ("word", "sentence", "line", "paragraph", "section")
+
+
+class Bounds(NamedTuple):
+    low: int
+    high: int | None
+    bare: bool = False
+    """A number with no "exactly", "at least" or the like."""
+
+
+@dataclass(frozen=True)
+class Either:
+    """Alternatives. They become a rule only when negated, as in "no commas or colons"."""
+
+    options: tuple["Draft", ...]
+
+
+@dataclass(frozen=True)
+class Joint:
+    parts: tuple["Draft", ...]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The answer itself ("whole"), or "each", "any", the "nth" or a named "section" of its parts."""
+
+    kind: str
+    part: str = ""
+    position: int = 0
+    inside: "Scope | None" = None
+
+
+@dataclass(frozen=True)
+class Scoped:
+    scope: Scope
+    draft: "Draft"
+
+
+Draft = Rule | Either | Joint | Scoped
+WHOLE = Scope("whole")
+
+
+def same(meaning: T) -> T:
+    return meaning
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise Unclear
+
+
+def parts_of(draft: Draft) -> tuple[Draft, ...]:
+    return draft.parts if isinstance(draft, Joint) else (draft,)
+
+
+def both(*drafts: Draft | None) -> Draft:
+    parts = tuple(dict.fromkeys(part for draft in drafts if draft for part in parts_of(draft)))
+    return parts[0] if len(parts) == 1 else Joint(parts)
+
+
+def either(*drafts: Draft) -> Either:
+    return Either(tuple(each for draft in drafts for each in (draft.options if isinstance(draft, Either) else [draft])))
+
+
+def is_presence(draft: Draft) -> bool:
+    return isinstance(draft, Tally) and (draft.low, draft.at_most) == (1, None)
+
+
+def is_ceiling(draft: Draft) -> bool:
+    if isinstance(draft, Scoped):
+        return is_ceiling(draft.draft)
+    return all(isinstance(part, Tally) and part.low == 0 for part in parts_of(draft))
+
+
+def is_scoped(draft: Draft) -> bool:
+    return any(isinstance(part, Scoped) and part.scope != WHOLE for part in parts_of(draft))
+
+
+def negated(draft: Draft) -> Draft:
+    match draft:
+        case Either(options):
+            return both(*map(negated, options))
+        case Joint(parts) if all(map(is_presence, parts)):
+            return both(*map(negated, parts))
+        case Scoped(scope, inner) if scope.kind != "each":  # "Do not start every line with..." allows some.
+            return Scoped(scope, negated(inner))
+        case Tally(at_most=None) if draft.low > 0:
+            return replace(draft, at_least=0, at_most=draft.low - 1)
+        case Tally(at_least=0, at_most=int(high)) if high > 0:
+            return replace(draft, at_least=high + 1, at_most=None)
+        case Condition(forbidden=False) if not isinstance(draft, HeadingsInOrder | PhrasesInOrder):
+            return replace(draft, forbidden=True)
+    raise Unclear
+
+
+def bounded(draft: Draft, bounds: Bounds | None) -> Draft:
+    """So many of each thing named."""
+    if bounds is None:
+        return draft
+    if isinstance(draft, Joint):
+        return both(*(bounded(part, bounds) for part in draft.parts))
+    if isinstance(draft, Either) and len(draft.options) == 1:
+        return bounded(draft.options[0], bounds)
+    if not isinstance(draft, Tally) or bounds.low < 0 or (bounds.high is not None and bounds.high < bounds.low):
+        raise Unclear
+    if bounds.bare and isinstance(draft, Count):
+        require(draft.unit not in _OFTEN_A_MINIMUM)
+        require(not draft.unit.endswith(("words", "characters")) or bounds.low <= _LARGEST_EXACT_LENGTH)
+    return replace(draft, at_least=bounds.low, at_most=bounds.high)
+
+
+def within(scope: Scope | None, draft: Draft) -> Draft:
+    if scope is None:
+        return draft
+    return within(scope.inside, Scoped(replace(scope, inside=None), draft))
+
+
+def followed_by(first: Draft, second: Draft) -> Draft:
+    """Both, unless the second might share the first one's scope: "start each line with X and use no commas"."""
+    require(not is_scoped(parts_of(first)[-1]) or isinstance(parts_of(second)[0], Scoped))
+    return both(first, second)
+
+
+def settled(draft: Draft, part: str | None = None) -> Rule:
+    """The finished rule, for the whole answer or for a part of the given kind."""
+    match draft:
+        case Either():
+            raise Unclear
+        case Joint(parts):
+            rules = [settled(each, part) for each in parts]
+            flat = [each for rule in rules for each in (rule.rules if isinstance(rule, AllOf) else [rule])]
+            return AllOf(*dict.fromkeys(flat)) if len(set(flat)) > 1 else flat[0]
+        case Scoped(scope, inner):
+            return _settled_scope(scope, inner, part)
+    require(not isinstance(draft, Titled) or part in ("section", "heading"))
+    require(part is None or _can_hold(part, draft))
+    return draft
+
+
+def _can_hold(part: str, rule: Any) -> bool:
+    """Whether a part could have what the rule counts. "Each section has a heading" is true of any section found."""
+    unit = getattr(rule, "unit", None) or getattr(rule, "what", "")
+    if part == "section":
+        return unit not in ("headings", "Markdown headings", "sections") and not str(unit).startswith(("level", "Head"))
+    is_markup = unit in ("bullets", "numbered items", "list items", "headings", "bold spans", "italic spans", "links")
+    return not (is_markup and part in ("word", "sentence", "line", "title"))
+
+
+def _settled_scope(scope: Scope, draft: Draft, outer: str | None) -> Rule:
+    if scope == WHOLE:
+        require(outer is None)
+        return settled(draft)
+    part = "section" if scope.kind in ("section", "summary") else scope.part
+    require(part != outer and not (part in _SIZES and outer in _SIZES and _SIZES.index(part) > _SIZES.index(outer)))
+    rule = settled(draft, part)
+    match scope.kind:
+        case "each" | "any":
+            return Each(part, rule, allow_none=scope.kind == "any")
+        case "nth":
+            return Nth(part, scope.position, rule)
+    return InSection(scope.part, rule, or_whole=scope.kind == "summary")
+
+
+def some(bounds: Bounds, part: str, draft: Draft) -> Draft:
+    """So many parts do something, as in "at least 2 paragraphs contain a link"."""
+    require(not bounds.bare)
+    return bounded(Some(part, settled(draft, part)), bounds)

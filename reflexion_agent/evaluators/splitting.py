@@ -1,0 +1,186 @@
+"""Success criteria, as people type them, split into items that each stand alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from reflexion_agent.text import MAX_CRITERIA, MAX_CRITERIA_CHARS
+
+_MARKER = re.compile(
+    r"(?:(?:[-*+–—] +|[•◦▪‣●·] *)(?:\[[ xX]?\] +)?|\[[ xX]?\] +"
+    r"|(?P<number>\d{1,3}(?:\.\d{1,2})*[.)] +|\(\d{1,3}\) *|\d{1,3}[.)](?=[^\W\d]))"
+    r"|(?P<letter>\(?(?:[a-zA-Z]|[ivx]{2,4})\) +|(?:[a-zA-H]|[ivx]{2,4})\. +))(?=\S)"
+)
+_QUOTE_OR_NUMBER = re.compile(r"\"[^\"]*\"|“[^“”]*”|(?<!\S)(?P<open>\(?)(?P<number>\d{1,3})(?P<close>[.)]) +(?=\S)")
+_UNFINISHED = re.compile(
+    r"(?:,|\b(?:and|or|but|nor|the|an?|of|to|than|at|in|with|for|by|from|least|most|must|should|not|no|each|every"
+    r"|exactly|between|unless|if|except|is|are|be|has|have))$"
+)
+_CONTINUATION = re.compile(r"(?:and|or|but|nor|unless|except|than|which|that|of|to|per|otherwise)\b|\(")
+# Under such a lead-in the lines are alternatives or a sequence, so no line is a requirement by itself.
+_BINDS_ITS_LINES = re.compile(
+    r"\b(?:either|(?:one|two|three|four|five|\d+|some)(?: or more)? of|in (?:this|that|the following) order|in order"
+    r"|only|exactly these)\b",
+    re.IGNORECASE,
+)
+_ALTERNATIVE = re.compile(r"(?i:or|otherwise|alternatively)\b")
+_WRAP_WIDTH = 60
+_MAX_DEPTH = 8
+
+
+@dataclass
+class _Entry:
+    text: str
+    indent: int
+    marker: str = ""
+    """The kind of marker that it had: "bullet", "number", "letter", or none."""
+    children: list["_Entry"] = field(default_factory=list)
+
+    @property
+    def leads_in(self) -> bool:
+        return self.text.rstrip("*_").endswith(":") or self.is_heading
+
+    @property
+    def is_heading(self) -> bool:
+        return re.match(r"#{1,6} ", self.text) is not None
+
+
+def split_criteria(criteria: str | Sequence[str]) -> tuple[str, ...]:
+    """The items of the criteria, without their numbers or bullets. A lead-in is repeated before each of its items."""
+    texts = _checked(criteria)
+    items = tuple(item for text in texts for entry in _nested(_entries(text)) for item in _items(entry))
+    if len(items) > MAX_CRITERIA:
+        raise ValueError(f"There are {len(items):,} criteria; the limit is {MAX_CRITERIA}. Merge or remove some.")
+    return items
+
+
+def _checked(criteria: object) -> Sequence[str]:
+    texts = [criteria] if isinstance(criteria, str) else criteria
+    if not isinstance(texts, Sequence) or isinstance(texts, bytes | bytearray):
+        raise TypeError(f"success_criteria must be a string or a list of strings, not {type(criteria).__name__}.")
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(
+                f"Each criterion must be a string, not {type(text).__name__}. Pass functions and rules as evaluators=."
+            )
+    if (size := sum(map(len, texts))) > MAX_CRITERIA_CHARS:
+        raise ValueError(f"The criteria have {size:,} characters; the limit is {MAX_CRITERIA_CHARS:,}. Shorten them.")
+    return texts
+
+
+def _lines(text: str) -> list[str]:
+    """The lines, without the indent that a triple-quoted string gives to all but the first."""
+    first, *rest = text.removeprefix("\ufeff").expandtabs(4).splitlines() or [""]
+    filled = [line for line in rest if line.strip()]
+    margin = min(map(_indent, filled), default=0)
+    kinds_at_margin = {_marker_kind(line.strip()) for line in filled if _indent(line) == margin}
+    if not _indent(first) and _marker_kind(first) in kinds_at_margin and not _Entry(first.strip(), 0).leads_in:
+        first = " " * margin + first
+    return [piece for line in (first, *rest) for piece in _unfolded(line.rstrip())]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _marker_kind(text: str) -> str:
+    marker = _MARKER.match(text)
+    return (marker.lastgroup or "bullet") if marker else ""
+
+
+def _unfolded(line: str) -> list[str]:
+    """A line such as "1. Be brief. 2. Be kind." as one line for each item."""
+    candidates = [match for match in _QUOTE_OR_NUMBER.finditer(line) if match["number"]]
+    if not candidates or line[: candidates[0].start()].strip()[-1:] not in ("", ":"):
+        return [line]
+    markers = candidates[:1]
+    for match, following in zip(candidates[1:], [*candidates[2:], None], strict=False):
+        last = markers[-1]
+        is_next = int(match["number"]) == int(last["number"]) + 1 and match["close"] == last["close"]
+        # In "1. Count to 2. 2. Stop.", the first "2." ends a sentence.
+        is_doubled = following and following.start() == match.end() and following["number"] == match["number"]
+        is_wanted = _UNFINISHED.search(line[max(match.start() - 12, 0) : match.start()].rstrip(", "))
+        if is_next and not is_doubled and (not is_wanted or is_wanted[0] in ("and", "or")):
+            markers.append(match)
+    if len(markers) == 1:
+        return [line]
+    cuts = [0, *(match.start() for match in markers), len(line)]
+    pieces = (line[start:end].strip() for start, end in pairwise(cuts))
+    return [" " * _indent(line) + piece for piece in pieces if piece]
+
+
+def _entries(text: str) -> list[_Entry]:
+    """One entry for each line, with wrapped lines put together again."""
+    entries: list[_Entry] = []
+    previous = ""
+    for line in _lines(text):
+        words = line.strip()
+        marker = _MARKER.match(words)
+        if not words.strip("-=_* "):
+            line = ""
+        elif not marker and previous and _continues(entries[-1], previous, line):
+            entries[-1].text += f" {words}"
+        elif entries and _is_alternative(entries[-1].text, words[marker.end() if marker else 0 :]):
+            entries[-1].text += f" {words[marker.end() if marker else 0 :]}"
+        else:
+            entries.append(_Entry(words[marker.end() if marker else 0 :], _indent(line), _marker_kind(words)))
+        previous = line
+    return entries
+
+
+def _is_alternative(before: str, text: str) -> bool:
+    return before[-3:].lower() == " or" or _ALTERNATIVE.match(text) is not None
+
+
+def _continues(entry: _Entry, previous: str, line: str) -> bool:
+    words = line.strip()
+    if entry.leads_in or _Entry(words, 0).is_heading:
+        return False
+    if _indent(line) > entry.indent or _CONTINUATION.match(words):
+        return True
+    if previous.endswith((".", "!", "?", ";")) or words.endswith(":"):
+        return False
+    if _UNFINISHED.search(previous[-12:]):
+        return True
+    is_mid_sentence = entry.text[0].isupper() or bool(entry.marker) or len(previous) >= _WRAP_WIDTH
+    return words[0].islower() and is_mid_sentence
+
+
+def _nested(entries: list[_Entry]) -> list[_Entry]:
+    root = _Entry("", -1)
+    path = [root]
+    for entry in entries:
+        while len(path) > _MAX_DEPTH or (len(path) > 1 and not _belongs_to(path[-1], entry)):
+            path.pop()
+        path[-1].children.append(entry)
+        path.append(entry)
+    return root.children
+
+
+def _belongs_to(parent: _Entry, entry: _Entry) -> bool:
+    if entry.is_heading:
+        return False
+    if parent.is_heading or entry.indent > parent.indent:
+        return True
+    if parent.children:
+        sibling = parent.children[0]
+        starts_anew = entry.leads_in and not entry.marker
+        return (entry.indent, entry.marker) == (sibling.indent, sibling.marker) and not starts_anew
+    if parent.marker:
+        return parent.leads_in and entry.marker != parent.marker
+    # A line such as "The answer must not" leads into a list even without its colon.
+    return parent.leads_in or bool(entry.marker and _UNFINISHED.search(parent.text[-12:]))
+
+
+def _items(entry: _Entry) -> Iterator[str]:
+    children = [item for child in entry.children for item in _items(child)]
+    lead = entry.text.lstrip("# ") if entry.is_heading else entry.text
+    if not children:
+        yield lead
+    elif _BINDS_ITS_LINES.search(lead) or (entry.marker and not entry.leads_in):
+        yield f"{lead.rstrip(':.')}: {'; '.join(children)}"
+    elif entry.leads_in or _UNFINISHED.search(lead[-12:]):
+        yield from (f"{lead.strip('*_:')}: {child}" for child in children)
+    else:
+        yield f"{lead.rstrip('.')}: {'; '.join(children)}"
