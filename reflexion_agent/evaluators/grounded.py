@@ -1,0 +1,174 @@
+"""An answer may cite only what its tools returned."""
+
+import html
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote
+
+from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.evaluators.rules.prose import urls_in
+from reflexion_agent.text import as_text, cut
+from reflexion_agent.verdicts import Finding, Verdict
+
+MAX_FINDINGS = 10
+MIN_QUOTED_WORDS = 3  # Fewer are a name or a scare quote.
+
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_BLOCK_QUOTE = re.compile(r"(?:^ {0,3}>.*\n?)+", re.MULTILINE)
+_ATTRIBUTION = re.compile(r"^[> ]*(?:—|–|--|Source:).*| (?:—|--) [A-Z][^.!?\n]{0,80}$", re.MULTILINE)
+_QUOTED = re.compile(
+    r"""(?<![A-Za-z0-9=])["“]([^"“”]*)["”] | „([^„“”]*)[“”] | «([^«»]*)» | 「([^「」]*)」
+    | (?<![\w=])['‘](?=[^\W\d]|\d+[ %.,])((?:[^'‘’\n]|(?<=\w)['’](?=\w))*)['’](?!\w)""",
+    re.VERBOSE,
+)
+_MARKDOWN_TARGET = re.compile(r"""\]\(((?:[^\s()]|\([^\s()]*\))*)(?: "[^"\n]*")?\)""")
+_BEFORE_A_LINK = re.compile(r"(?:(?<!\S)[^\s/]+?|[,;'])(?=https?://)", re.IGNORECASE)
+_BARE_LINK = re.compile(r"""https?://[^\s"”’']+""")
+_OMISSION = re.compile(r"\.\.\.|…|\. \. \.|\[[^\[\]]*\]")
+_WORD = re.compile(
+    r"(?:(?<![\w%])-)?\d+(?:[.,]\d+)*|[\u3040-\u30ff\u4e00-\u9fff%$€£]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+"
+)
+_ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt/'"])""")
+_ENTITY = re.compile(r"&#?\w{1,10};")
+_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?([^/?#]*)([^?#]*)([^#]*)(.*)", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Grounded:
+    """Every link and quotation in the answer must appear in what the tools returned in that trial.
+
+    An answer that cites nothing passes, unless `min_sources` asks for that many distinct links or quotations.
+    """
+
+    min_sources: int = 0
+
+    def __post_init__(self) -> None:
+        if type(self.min_sources) is not int or self.min_sources < 0:
+            raise ValueError(f"min_sources must be a whole number, 0 or more, not {self.min_sources!r}.")
+
+    @property
+    def requirement(self) -> str:
+        rule = "Use only links and quotations that your tools returned, copied exactly."
+        return f"{rule} Give at least {self.min_sources}." if self.min_sources else rule
+
+    def evaluate(self, answer: Any, context: Context) -> Verdict:
+        texts = list(_texts(answer))
+        links = {_address(link): link for text in texts for link in _links(text)}
+        quotations = {_words(quotation): quotation for text in texts for quotation in _quotations(text)}
+
+        # A tool's data arrives as JSON or a repr, so each observation is also read with its escapes undone.
+        sources = {reading for seen in context.observations for reading in (seen, _unescaped(seen))}
+        addresses = {_address(link) for source in sources for link in _links(source)}
+        passages = [_words(_without_links(source)) for source in sources] if quotations else []
+
+        findings = [_invented("link", link) for address, link in links.items() if address not in addresses]
+        findings += [_invented("quotation", each) for each in quotations.values() if not _occurs(each, passages)]
+        cited = len(links) + len(quotations)
+        if findings:
+            return self._verdict(f"{len(findings)} of {cited} links and quotations came from no tool.", findings)
+        if cited < self.min_sources:
+            wanted = f"at least {self.min_sources} links or quotations"
+            finding = Finding("sources", wanted, str(cited), "Search again, and cite what the tool returns.")
+            return self._verdict("The answer cites too few sources.", [finding])
+        return self._verdict(f"Links and quotations checked against the tools' results: {cited}.", [])
+
+    def _verdict(self, reason: str, findings: list[Finding]) -> Verdict:
+        criterion = "Every link and quotation comes from a tool"
+        return Verdict(not findings, reason, None, tuple(findings[:MAX_FINDINGS]), criterion, decider="code")
+
+
+def _invented(kind: str, citation: str) -> Finding:
+    return Finding(
+        where=f'{kind} "{cut(citation, 200)}"',
+        expected=f"a {kind} that a tool returned in this trial",
+        found="it in no tool's result",
+        repair=f"Search again, and copy the {kind} exactly from what the tool returns.",
+    )
+
+
+def _texts(answer: Any) -> Iterator[str]:
+    """The strings in the answer, one by one, so that JSON's own quotation marks quote nothing."""
+    text = as_text(answer)
+    try:
+        data = json.loads(text) if text.lstrip().startswith(("{", "[")) else text
+    except (ValueError, RecursionError):
+        data = text
+    pending = [data]
+    for item in pending:
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, Mapping):
+            pending += [*item, *item.values()]
+        elif isinstance(item, list):
+            pending += item
+
+
+def _links(text: str) -> list[str]:
+    """Every address in the text as written, so also in code blocks and in the labels of Markdown links."""
+    text = _MARKDOWN_TARGET.sub(r"] \1 ", re.sub(r"\\([_*()~])", r"\1", text))
+    return urls_in(_BEFORE_A_LINK.sub(r"\g<0> ", text))
+
+
+def _address(link: str) -> str:
+    """What two spellings of one link share. A fragment counts only where it is a route, as in `#/page`."""
+    parts = _ADDRESS.match(_without_entities(link))
+    assert parts is not None
+    host, path, query, fragment = parts.groups()
+    route = fragment if fragment.startswith(("#/", "#!")) else ""
+    return host.lower() + unquote(path).rstrip("/") + unquote(query) + route
+
+
+def _without_links(text: str) -> str:
+    return _BARE_LINK.sub(" ", _MARKDOWN_TARGET.sub("]", text))
+
+
+def _quotations(text: str) -> Iterator[str]:
+    prose = _without_links(_CODE.sub(lambda code: re.sub(r"""[`"'>]""", "", code[0]), text))
+    blocks = [_ATTRIBUTION.sub("", block) for block in _BLOCK_QUOTE.findall(prose)]
+    unmarked = [re.sub(r"(?m)^[> ]+", "", block) for block in blocks if not block.lstrip("> ").startswith(('"', "“"))]
+    marked = ["".join(groups) for groups in _QUOTED.findall(prose)]
+    for quotation in marked + unmarked:
+        if len(_words(quotation).split()) >= MIN_QUOTED_WORDS:
+            yield quotation.strip()
+
+
+def _occurs(quotation: str, passages: Sequence[str]) -> bool:
+    """Whether one passage holds the quotation whole or, around "..." and [insertions], its parts in order."""
+    whole = _words(quotation)
+    parts = [words for part in _OMISSION.split(quotation) if (words := _words(part)).strip()]
+    return any(whole in passage or _in_order(parts, passage) for passage in passages)
+
+
+def _in_order(parts: list[str], passage: str) -> bool:
+    position = 0
+    for part in parts:
+        start = passage.find(part, position)
+        if start < 0:
+            return False
+        position = start + len(part) - 1
+    return bool(parts)
+
+
+def _words(text: str) -> str:
+    """The words and figures alone, with a space at each end so that only whole ones match."""
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
+    return f" {' '.join(_WORD.findall(plain))} "
+
+
+def _unescaped(text: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        code = escape[0][1:]
+        if len(code) > 1:
+            return chr(int(code[1:], 16))
+        return " " if code in "nrt" else code
+
+    return _without_entities(_ESCAPE.sub(character, text))
+
+
+def _without_entities(text: str) -> str:
+    # html.unescape alone would read the "&copy" of "?a=1&copy=2" as a sign.
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)

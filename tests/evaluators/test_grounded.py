@@ -1,0 +1,136 @@
+import json
+
+import pytest
+
+from reflexion_agent.evaluators import Grounded
+from reflexion_agent.evaluators.protocol import Context
+
+SEARCH = """## Search Results
+
+[Sea level](https://example.org/sea/level-2024)
+The sea rose by 21.5 cm since 1900, and the rate isn’t
+slowing. Coastal towns are planning for more.
+
+[Mercury](https://en.example.org/wiki/Mercury_(planet)) and https://example.org/find?q=tide&copy=2."""
+
+
+def check(answer, *observations, **options):
+    return Grounded(**options).evaluate(answer, Context(observations=observations or (SEARCH,)))
+
+
+@pytest.mark.parametrize(
+    "citation",
+    [
+        "https://example.org/sea/level-2024.",
+        "(https://example.org/sea/level-2024),",
+        "[the report](https://example.org/sea/level-2024)",
+        '[the report](https://example.org/sea/level-2024 "A title of my own")',
+        "<https://example.org/sea/level-2024/>",
+        "**https://EXAMPLE.org/sea/level-2024#results**",
+        "“https://example.org/sea/level-2024”",
+        "`http://example.org/sea/level-2024`",
+        "www.example.org/sea/level-2024",
+        "[one](https://example.org/sea/level-2024),[two](https://en.example.org/wiki/Mercury_(planet))'s",
+        "https://en.example.org/wiki/Mercury_%28planet%29",
+        "https://example.org/find?q=tide&amp;copy=2",
+        '"The sea rose by 21.5 cm"',
+        "“the rate isn't slowing,”",
+        "'the rate isn't slowing'",
+        '"The sea rose ... since 1900"',
+        '"[Many] towns are planning for more."',
+        '"The sea **rose** by 21.5 cm"',
+        "\n> Coastal towns are\n> planning for more.\n> — The report\n",
+        '\n> "Coastal towns are planning", says the report\n',
+    ],
+)
+def test_a_real_citation_passes_however_it_is_written(citation):
+    verdict = check(f"See {citation} for more", min_sources=1)
+    assert verdict.passed is True, verdict.findings
+
+
+@pytest.mark.parametrize(
+    "citation",
+    [
+        "https://example.org/sea",
+        "https://example.org",
+        "https://example.org/sea/level-202",
+        "https://example.org/sea/level-2024/appendix",
+        "https://example.org/sea/level-2024?page=2",
+        "https://example.org/sea/level-2024#/other",
+        "https://example.org/Sea/Level-2024",
+        "https://example.org.invented.test/sea/level-2024",
+        "`https://invented.test/a`",
+        "\n```\nhttps://invented.test/a\n```\n",
+        "www.invented.test/a",
+        "_https://invented.test/a_",
+        "the report.https://invented.test/a",
+        "https://example.org/sea/level-2024,https://invented.test/a",
+        "[https://example.org/sea/level-2024](https://invented.test/a)",
+        "[https://invented.test/a](https://example.org/sea/level-2024)",
+        '"The sea rose by 21"',
+        '"The sea rose by -21.5 cm"',
+        '"The sea rose by 21.5%"',
+        '"Coastal towns are plan"',
+        "“the rate is slowing”",
+        "‘the rate is slowing’",
+        "« the rate is slowing »",
+        '"since 1900 ... The sea rose"',
+        '"[all of it made up]"',
+        '"the `rate` is slowing"',
+        'a 5" gauge and "OK" and "the rate is slowing"',
+        "\n> Coastal towns have given up.\n",
+    ],
+)
+def test_an_invented_citation_fails_and_sends_the_actor_back_to_search(citation):
+    verdict = check(f"See {citation} for more")
+    assert verdict.passed is False
+    assert [finding.repair.startswith("Search again") for finding in verdict.findings] == [True]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "The so-called \"king tide\" isn't what the towns' planners fear.",
+        'Run `print("one two three")`.',
+        "In the '90s most of the towns' walls held.",
+        {"summary": "three plain words"},
+        '{"summary": "three plain words"}',
+        0,
+    ],
+)
+def test_what_is_no_citation_is_not_checked(answer):
+    assert check(answer).passed is True
+    assert check(answer, min_sources=1).findings[0].found == "0"
+
+
+def test_citations_inside_data_are_checked():
+    verdict = check({"sources": [{"url": "https://invented.test/a", "says": 'It is "not there at all".'}]})
+    assert [finding.where for finding in verdict.findings] == [
+        'link "https://invented.test/a"',
+        'quotation "not there at all"',
+    ]
+
+
+@pytest.mark.parametrize("encode", [json.dumps, ascii, lambda data: json.dumps(data).replace("/", "\\/")])
+def test_a_tool_may_return_encoded_data(encode):
+    seen = encode({"text": "The café\nis open late https://example.org/a\nNext", "url": "https://example.org/b"})
+    assert check('"The café is open" https://example.org/a https://example.org/b', seen, min_sources=3).passed
+
+
+def test_a_quotation_cannot_be_joined_from_two_results():
+    assert check('"the sea ... is falling"', "the sea is rising", "the price is falling").passed is False
+
+
+def test_without_a_tool_call_every_link_is_invented():
+    assert Grounded().evaluate("https://example.org/sea/level-2024", Context()).passed is False
+
+
+def test_a_repeated_source_counts_once():
+    answer = "https://example.org/sea/level-2024 and https://example.org/sea/level-2024#top"
+    assert check(answer, min_sources=2).passed is False
+
+
+@pytest.mark.parametrize("count", [-1, 1.5, "2", True])
+def test_a_bad_count_is_refused(count):
+    with pytest.raises(ValueError, match="min_sources"):
+        Grounded(count)
