@@ -1,0 +1,8 @@
+"""Runs and lessons in SQLite."""
+
+from reflexion_agent.database import StoreError
+from reflexion_agent.store.runs import RunStore
+from reflexion_agent.store.summaries import Overview, RunSummary
+from reflexion_agent.store.values import StandIn
+
+__all__ = ["Overview", "RunStore", "RunSummary", "StandIn", "StoreError"]

@@ -1,0 +1,95 @@
+"""One live run's place in a store."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from reflexion_agent.database import Database, StoreError
+from reflexion_agent.events import Event, RunComplete
+from reflexion_agent.progress import Progress
+from reflexion_agent.redaction import redact
+from reflexion_agent.store import codec, run_tables
+from reflexion_agent.store.locks import RunLock
+from reflexion_agent.usage import add_up
+
+logger = logging.getLogger(__name__)
+
+
+def warn_unstored(run_id: str, error: StoreError) -> None:
+    logger.warning("%s", redact(f"The run {run_id!r} goes on, but is not being stored. {error}"))
+
+
+class ReadOnlyJournal:
+    """For a run that is over, or whose store cannot be used."""
+
+    def __init__(self, recorded: Sequence[Event] = ()) -> None:
+        self.recorded = recorded
+
+    def append(self, event: Event) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+class RunJournal:
+    """Events that cannot be written wait their turn, so what is stored is always the run's beginning, with no gap."""
+
+    def __init__(
+        self,
+        database: Database,
+        lock: RunLock,
+        records: Sequence[codec.Record],
+        settings: Mapping[str, Any] | None,
+    ) -> None:
+        self._database = database
+        self._lock = lock
+        self._settings = settings
+        self._has_failed = False
+        self._waiting: list[str] = []
+        self._progress = Progress(map(codec.decode, records))
+        self._give_up_an_altered_answer(records)
+        self.recorded = tuple(self._progress.events)
+
+    def append(self, event: Event) -> None:
+        self._queue(event)
+        self._write()
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def _queue(self, event: Event) -> None:
+        self._waiting.append(json.dumps(codec.encode(event)))
+        self._progress.record(event)
+
+    def _write(self) -> None:
+        try:
+            with self._database.write() as connection:
+                run_tables.write(connection, self._progress, self._waiting, self._settings)
+            self._waiting.clear()
+        except StoreError as error:
+            if not self._has_failed:
+                self._has_failed = True
+                warn_unstored(self._progress.started.run_id, error)
+                # Each later event tries again, but a locked file holds the run up only once.
+                self._database = Database(self._database.path, "runs", run_tables.MIGRATIONS, busy_seconds=0.05)
+
+    def _give_up_an_altered_answer(self, records: Sequence[codec.Record]) -> None:
+        """Only the real answer may be judged. If it is gone, the attempt counts as cut off; its cost stays."""
+        progress = self._progress
+        if progress.finished or not (progress.trials and progress.awaits_verdict):
+            return
+        trial = progress.trials[-1]
+        position = next(index for index, event in enumerate(progress.events) if event is trial.events[0])
+        if codec.has_altered_answer(records[position]):
+            dropped = progress.events[position:]
+            self._progress = Progress(progress.events[:position])
+            self._queue(
+                RunComplete(
+                    "interrupted",
+                    f"Trial {trial.number} was cut off before its verdict, and its answer could not be stored exactly.",
+                    usage=add_up(event.usage for event in dropped),
+                    seconds=sum(event.seconds for event in dropped),
+                )
+            )

@@ -1,0 +1,133 @@
+"""The tables of stored runs. `events` is the record; `runs` repeats a little of it, so that listing reads no event."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from reflexion_agent.database import Migration
+from reflexion_agent.events import RunStarted
+from reflexion_agent.progress import Progress
+from reflexion_agent.store.codec import Record
+from reflexion_agent.store.scrubbing import column_text, scrubbed
+from reflexion_agent.store.summaries import Overview, RunSummary
+from reflexion_agent.text import cut
+from reflexion_agent.usage import total
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection, Row
+
+MIGRATIONS = [
+    Migration(
+        "create runs and events",
+        [
+            """CREATE TABLE runs (
+                number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, started_at REAL NOT NULL,
+                identity TEXT NOT NULL, settings TEXT, task TEXT NOT NULL, model TEXT NOT NULL, strategy TEXT NOT NULL,
+                stop_reason TEXT, trials INTEGER, score REAL, calls INTEGER, tokens INTEGER, dollars REAL, seconds REAL
+            )""",
+            "CREATE INDEX runs_by_outcome ON runs (stop_reason, trials)",
+            """CREATE TABLE events (
+                run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, position INTEGER NOT NULL,
+                record TEXT NOT NULL, PRIMARY KEY (run, position)
+            )""",
+        ],
+    )
+]
+
+_COPIED = ("task", "model", "strategy", "trials", "score", "calls", "tokens", "dollars", "seconds")
+
+
+def identity(started: RunStarted) -> dict[str, str]:
+    """Digests of what makes a run the same run. The stored texts would not do: keys are removed from them."""
+    parts = {"task": started.task, "criteria": started.criteria, "evaluators": started.evaluators}
+    return {name: hashlib.sha256(json.dumps(part).encode()).hexdigest()[:32] for name, part in parts.items()}
+
+
+def find(connection: Connection, run_id: str) -> Row | None:
+    row: Row | None = connection.execute("SELECT * FROM runs WHERE id = ?", [column_text(run_id)]).fetchone()
+    return row
+
+
+def records(connection: Connection, run: Row) -> list[Record]:
+    rows = connection.execute("SELECT record FROM events WHERE run = ? ORDER BY position", [run["number"]])
+    return [json.loads(row["record"]) for row in rows]
+
+
+def newest(connection: Connection, limit: int, offset: int) -> list[Row]:
+    return connection.execute("SELECT * FROM runs ORDER BY number DESC LIMIT ? OFFSET ?", [limit, offset]).fetchall()
+
+
+def summary(run: Row, *, live: bool) -> RunSummary:
+    return RunSummary(
+        run_id=run["id"],
+        started_at=datetime.fromtimestamp(run["started_at"], UTC),
+        status="running" if live else run["stop_reason"] or "cut_off",
+        **{name: run[name] for name in _COPIED},
+    )
+
+
+def overview(connection: Connection) -> Overview:
+    by_status: Counter[str] = Counter()
+    trials_needed = {}
+    for stop_reason, trials, count in connection.execute(
+        "SELECT stop_reason, trials, count(*) FROM runs GROUP BY stop_reason, trials ORDER BY stop_reason, trials"
+    ):
+        by_status[stop_reason or "cut_off"] += count
+        if stop_reason == "passed":
+            trials_needed[trials] = count
+    return Overview(dict(by_status), trials_needed)
+
+
+def write(connection: Connection, progress: Progress, last: Sequence[str], settings: Mapping[str, Any] | None) -> None:
+    """Store `last`, the JSON of the last events of `progress`, in place of any that stand there."""
+    run = find(connection, progress.started.run_id)
+    number = run["number"] if run else _create(connection, progress.started, settings)
+    first = len(progress.events) - len(last)
+    connection.execute("DELETE FROM events WHERE run = ? AND position >= ?", [number, first])
+    connection.executemany(
+        "INSERT INTO events VALUES (?, ?, ?)", [(number, position, text) for position, text in enumerate(last, first)]
+    )
+    _summarise(connection, number, progress)
+
+
+def delete(connection: Connection, run: Row) -> None:
+    connection.execute("DELETE FROM runs WHERE number = ?", [run["number"]])
+
+
+def _create(connection: Connection, started: RunStarted, settings: Mapping[str, Any] | None) -> int | None:
+    return connection.execute(
+        "INSERT INTO runs (id, started_at, identity, settings, task, model, strategy) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [
+            started.run_id,
+            time.time(),
+            json.dumps(identity(started)),
+            None if settings is None else json.dumps(scrubbed(dict(settings))),
+            cut(column_text(started.task), 200),
+            column_text(started.model),
+            column_text(started.strategy),
+        ],
+    ).lastrowid
+
+
+def _summarise(connection: Connection, number: int | None, progress: Progress) -> None:
+    used, best = total(progress.usage), progress.best
+    connection.execute(
+        "UPDATE runs SET stop_reason = ?, trials = ?, score = ?, calls = ?, tokens = ?, dollars = ?, seconds = ? "
+        "WHERE number = ?",
+        [
+            progress.ended.stop_reason if progress.ended else None,
+            len(progress.trials),
+            best.score if best else None,
+            used.calls,
+            int(used.tokens),
+            None if used.unpriced_calls else used.dollars,
+            progress.seconds,
+            number,
+        ],
+    )

@@ -1,0 +1,161 @@
+"""RunStore: every event of every run, in one SQLite file."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from reflexion_agent.database import Database, StoreError
+from reflexion_agent.events import Event, RunStarted
+from reflexion_agent.keeping import Journal
+from reflexion_agent.progress import Progress
+from reflexion_agent.store import codec, run_tables
+from reflexion_agent.store.journal import ReadOnlyJournal, RunJournal, warn_unstored
+from reflexion_agent.store.locks import RunLock
+from reflexion_agent.store.scrubbing import column_text
+from reflexion_agent.store.summaries import Overview, RunSummary
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection, Row
+
+_OTHER = {"task": "another task", "criteria": "other criteria", "evaluators": "other evaluators"}
+_RESUMABLE = (None, "interrupted", "model_error")
+
+
+class RunStore:
+    """Threads and processes may share the file. It is made at first use.
+
+    `settings` is JSON data to keep with each run that starts here. A locked file is waited for `busy_seconds`.
+    A fault of the file only warns during a run; every other method raises `StoreError`.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, settings: Mapping[str, Any] | None = None, busy_seconds: float = 5
+    ) -> None:
+        self._database = Database(path, "runs", run_tables.MIGRATIONS, busy_seconds)
+        self._settings = None if settings is None else json.loads(json.dumps(dict(settings)))
+        self.path = self._database.path
+
+    def __repr__(self) -> str:
+        return f"RunStore({str(self.path)!r})"
+
+    def __contains__(self, run_id: str) -> bool:
+        with self._database.read() as connection:
+            return run_tables.find(connection, run_id) is not None
+
+    def open(self, started: RunStarted) -> Journal:
+        """The journal of `started.run_id`. Raises ValueError if that is another task's id, or the run is live."""
+        _check_id(started.run_id)
+        try:
+            return self._journal(started)
+        except StoreError as error:
+            warn_unstored(started.run_id, error)
+            return ReadOnlyJournal()
+
+    def save(self, events: Iterable[Event]) -> None:
+        """Store a run's events, from its `RunStarted` on, all or none. Those already stored must be their beginning."""
+        events = list(events)
+        if not (events and isinstance(started := events[0], RunStarted)):
+            raise ValueError("A run's events begin with its RunStarted. Pass them all, stored or not.")
+        _check_id(started.run_id)
+        records = [codec.encode(event) for event in events]
+        with self._claim(started.run_id), self._database.write() as connection:
+            stored = self._records_of(connection, started)
+            if any(_as_read(old) != _as_read(new) for old, new in zip(stored, records, strict=False)):
+                raise ValueError(f"The run {started.run_id!r} is stored with other events. Delete it, or use a new id.")
+            if added := [json.dumps(record) for record in records[len(stored) :]]:
+                run_tables.write(connection, Progress(events), added, self._settings)
+
+    def events(self, run_id: str) -> list[Event]:
+        with self._database.read() as connection:
+            return [codec.decode(record) for record in self._records(connection, self._run(connection, run_id))]
+
+    def summary(self, run_id: str) -> RunSummary:
+        with self._database.read() as connection:
+            return self._summary(self._run(connection, run_id))
+
+    def settings(self, run_id: str) -> dict[str, Any] | None:
+        """The `settings` of the store in which the run began."""
+        with self._database.read() as connection:
+            stored = self._run(connection, run_id)["settings"]
+        return None if stored is None else dict(json.loads(stored))
+
+    def runs(self, limit: int | None = 20, *, offset: int = 0) -> list[RunSummary]:
+        """Newest first. `limit=None` gives them all."""
+        if (limit or 0) < 0 or offset < 0:
+            raise ValueError(f"limit and offset must be at least 0, not {limit} and {offset}.")
+        with self._database.read() as connection:
+            rows = run_tables.newest(connection, -1 if limit is None else limit, offset)
+        return [self._summary(row) for row in rows]
+
+    def overview(self) -> Overview:
+        with self._database.read() as connection:
+            return run_tables.overview(connection)
+
+    def delete(self, run_id: str) -> None:
+        """Raises ValueError if the run is live."""
+        with RunLock(self.path, self.summary(run_id).run_id), self._database.write() as connection:
+            run_tables.delete(connection, self._run(connection, run_id))
+
+    def close(self) -> None:
+        """Let go of the file until the next use."""
+        self._database.close()
+
+    def _journal(self, started: RunStarted) -> Journal:
+        # A finished run takes no lock, so that any number of readers can replay it at once.
+        if (progress := self._progress(started)).finished:
+            return ReadOnlyJournal(progress.events)
+        with ExitStack() as stack:
+            stack.enter_context(lock := RunLock(self.path, started.run_id))
+            with self._database.read() as connection:  # Again: it may have moved on before the lock was ours.
+                journal = RunJournal(self._database, lock, self._records_of(connection, started), self._settings)
+            stack.pop_all()
+        return journal
+
+    def _progress(self, started: RunStarted) -> Progress:
+        with self._database.read() as connection:
+            return Progress(map(codec.decode, self._records_of(connection, started)))
+
+    def _claim(self, run_id: str) -> RunLock:
+        with self._database.read():  # Makes the folder, and refuses a bad file before a lock file appears beside it.
+            return RunLock(self.path, run_id)
+
+    def _run(self, connection: Connection, run_id: str) -> Row:
+        if run := run_tables.find(connection, run_id):
+            return run
+        raise ValueError(f"There is no run {run_id!r} in {self.path}.")
+
+    def _records_of(self, connection: Connection, started: RunStarted) -> list[codec.Record]:
+        if not (run := run_tables.find(connection, started.run_id)):
+            return []
+        records, stored = self._records(connection, run), json.loads(run["identity"])
+        for part, digest in run_tables.identity(started).items():
+            if stored[part] != digest:
+                raise ValueError(f"The run {started.run_id!r} in {self.path} has {_OTHER[part]}. Use a new id.")
+        return records
+
+    def _records(self, connection: Connection, run: Row) -> list[codec.Record]:
+        try:
+            records = run_tables.records(connection, run)
+            Progress(map(codec.decode, records))
+        except (ValueError, IndexError) as error:
+            problem = f"the run {run['id']!r} is damaged. Delete it, or restore the file from a backup"
+            raise StoreError(f"Cannot use {self.path}: {problem}.") from error
+        return records
+
+    def _summary(self, run: Row) -> RunSummary:
+        live = run["stop_reason"] in _RESUMABLE and RunLock(self.path, run["id"]).is_held()
+        return run_tables.summary(run, live=live)
+
+
+def _check_id(run_id: str) -> None:
+    if column_text(run_id) != run_id:
+        raise ValueError("The run's id holds a key, or a character that cannot be stored. Choose another.")
+
+
+def _as_read(record: codec.Record) -> codec.Record:
+    """The record without what reading it loses, so that an event equals itself read back."""
+    return codec.encode(codec.decode(record))
