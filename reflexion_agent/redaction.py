@@ -43,9 +43,9 @@ _LABELLED_VALUES = [
     re.compile(r"(Bearer )([\w.~+/-]{20,}=*)", re.ASCII),
     re.compile(r"([?&](?i:(?:api[_-]?)?key|(?:access_)?token|password|(?:client_)?secret)=)([\w.~%+/-]{16,}=*)"),
 ]
-_URL_PASSWORD = re.compile(r"""://[^\s/:@"'\\]{0,256}+:[^\s/?#"'\\]{1,512}@""")
+_URL_PASSWORD = re.compile(r"""://[^\s/:@"'\\]{0,256}+:(?!\d{1,5}[,;)])[^\s/?#"'\\]{1,512}@""")
 # A slug such as sk-learn-for-beginners-2024 has a key's prefix and length, but none of its randomness.
-_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,15}|\d{1,4})(?:[-_./]|\Z))++")
+_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,18}|\d{1,4})(?:[-_./]|\Z))++")
 
 _remembered: set[str] = set()
 

@@ -9,11 +9,13 @@ from dotenv import load_dotenv
 from smolagents import LiteLLMModel, Model
 
 from reflexion_agent.models.litellm_setup import silence_litellm
+from reflexion_agent.models.tuning import is_ollama
 from reflexion_agent.redaction import redact
 from reflexion_agent.text import printable
 
 GEMINI = "gemini/gemini-flash-latest"
 LOCAL = "local"
+OLLAMA_CONTEXT_TOKENS = 16_384
 
 
 def choose_model(name: str | None = None, *, api_base: str | None = None, seed: int | None = None) -> Model:
@@ -68,6 +70,9 @@ def _local_model(name: str, seed: int | None) -> Model:
 def _hosted_model(name: str, api_base: str | None, seed: int | None) -> Model:
     model = LiteLLMModel(name, api_base=api_base)
     silence_litellm()
+    if is_ollama(model):
+        # Ollama's default window is smaller than a few steps of an agent, and it cuts a longer prompt silently.
+        model.kwargs["num_ctx"] = OLLAMA_CONTEXT_TOKENS
     if seed is not None:
         model.kwargs["seed"] = seed
     return model

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Literal
@@ -122,11 +122,14 @@ def _kind(error: BaseException, status: int | None, text: str) -> Kind:
         return _BY_STATUS[status]
     if status and 400 <= status < 500:
         return "request"
-    return _network_fault(error) or ("server" if status and status >= 500 else "other")
+    if status and status >= 500:
+        # LiteLLM reports a dropped connection as a 500, with the real fault further down the chain.
+        return _network_fault(_chain(error)) or "server"
+    return _network_fault([error, error.__cause__]) or "other"
 
 
-def _network_fault(error: BaseException) -> Kind | None:
-    classes = " ".join(cls.__name__ for link in _chain(error) for cls in type(link).__mro__)
+def _network_fault(errors: Iterable[BaseException | None]) -> Kind | None:
+    classes = " ".join(cls.__name__ for error in errors for cls in type(error).__mro__)
     if "Timeout" in classes:
         return "timeout"
     return "connection" if _DROPPED.search(classes) else None

@@ -20,6 +20,7 @@ from reflexion_agent.redaction import is_secret_name
 _SETTINGS = (
     "model_id", "api_base", "provider", "kwargs", "client_kwargs", "model_kwargs", "apply_chat_template_kwargs",
     "custom_role_conversions", "flatten_messages_as_text", "seed", "temperature", "top_p", "max_tokens",
+    "context_tokens",
 )  # fmt: skip
 _TRANSPORT = {"timeout", "request_timeout", "max_retries", "num_retries", "http_client"}
 
@@ -46,7 +47,7 @@ def _address(model: ApiModel) -> list[str | None]:
 
 
 def _function(function: Any) -> list[Any]:
-    """Its name, its source and the text and floats that it was built with. Other state is likely a counter or a log."""
+    """Its name, its code and the text and floats that it was built with. Other state is likely a counter or a log."""
     if isinstance(function, functools.partial):
         return [_function(function.func), function.args, _less_transport(function.keywords)]
     owner = getattr(function, "__self__", function)
@@ -56,12 +57,8 @@ def _function(function: Any) -> list[Any]:
         state |= {name: each.default for name, each in inspect.signature(function).parameters.items()}
     built_with = {name: value for name, value in state.items() if isinstance(value, str | float)}
     routine = function if inspect.isroutine(function) else type(function).__call__
-    return [getattr(routine, "__qualname__", None), _source(routine), _less_transport(built_with)]
-
-
-def _source(routine: Any) -> list[Any]:
-    code = getattr(routine, "__code__", None)
-    return _code(code) if code else []
+    code = _code(routine.__code__) if hasattr(routine, "__code__") else None
+    return [getattr(routine, "__qualname__", None), code, _less_transport(built_with)]
 
 
 def _code(code: Any) -> list[Any]:
@@ -76,7 +73,7 @@ def _class_name(value: object) -> str:
 def _less_transport(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings without keys and time-outs, which may change between runs and leave the reply as it was."""
     kept = {}
-    for name, value in settings.items():
+    for name, value in sorted(settings.items()):
         if name in _TRANSPORT or is_secret_name(name):
             continue
         nests_settings = isinstance(value, Mapping) and name.endswith(("kwargs", "headers"))
@@ -91,16 +88,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, ChatMessage):
         return _plain({"role": value.role, "content": value.content, "tool_calls": value.tool_calls})
     if isinstance(value, Mapping):
-        return {repr(_name(name)): _plain(value[name]) for name in sorted(value, key=lambda name: repr(_name(name)))}
+        return {repr(name): _plain(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     if isinstance(value, set | frozenset):
         return sorted(repr(_plain(each)) for each in value)
     return _plain(_described(value))
-
-
-def _name(key: object) -> object:
-    return getattr(key, "value", key)
 
 
 def _described(value: Any) -> Any:

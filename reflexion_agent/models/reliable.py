@@ -119,7 +119,7 @@ class ReliableModel(ModelWrapper):
             reraise=True,
         )
         try:
-            return retrying(self._negotiate, call, options)
+            return retrying(lambda: self._negotiate(call, options))
         except _OUR_ERRORS:
             raise
         except Exception as error:

@@ -1,6 +1,6 @@
 """The base of models that add one concern, such as retries or a cache, to another model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model
@@ -57,7 +57,8 @@ def settings_of(model: Model) -> dict[str, Any]:
 
 def stream_of(model: Any, messages: list[ChatMessage], *args: Any, **options: Any) -> Iterator[ChatMessageStreamDelta]:
     """`model.generate_stream(...)`, which `Model` does not declare."""
-    return iter(model.generate_stream(messages, *args, **options))
+    deltas: Iterable[ChatMessageStreamDelta] = model.generate_stream(messages, *args, **options)
+    return iter(deltas)
 
 
 def by_name(args: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
