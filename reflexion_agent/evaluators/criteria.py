@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from reflexion_agent.errors import ModelError, RunStopped
 from reflexion_agent.evaluators.functions import check
 from reflexion_agent.evaluators.judge import MEDIA_UNSEEN, judge_items
 from reflexion_agent.evaluators.protocol import Context
@@ -32,15 +33,14 @@ class Criteria:
 
     @property
     def requirement(self) -> str:
-        return "\n".join(f"{number}. {item}" for number, item in enumerate(self.items, 1))
+        return "\n".join(self.items)
 
     def evaluate(self, answer: Any, context: Context) -> list[Verdict]:
         if is_media(answer):
-            return [Verdict(None, MEDIA_UNSEEN, criterion=item, decider="judge") for item in self.items]
+            return _unjudged(self.items, MEDIA_UNSEEN)
         verdicts = self._decided_by_code(answer, context)
         if undecided := [item for item in dict.fromkeys(self.items) if item not in verdicts]:
-            judged = judge_items(undecided, as_text(answer), context, decoy_test=self.decoy_test)
-            verdicts.update(zip(undecided, judged, strict=True))
+            verdicts.update(zip(undecided, self._judged(undecided, answer, context), strict=True))
         return [verdicts[item] for item in self.items]
 
     def _decided_by_code(self, answer: Any, context: Context) -> dict[str, Verdict]:
@@ -50,3 +50,13 @@ class Criteria:
             if verdict.passed is not None:
                 verdicts[item] = replace(verdict, criterion=item, decider="code")
         return verdicts
+
+    def _judged(self, items: Sequence[str], answer: Any, context: Context) -> list[Verdict]:
+        try:
+            return judge_items(items, as_text(answer), context, decoy_test=self.decoy_test)
+        except (ModelError, RunStopped) as error:
+            return _unjudged(items, str(error))
+
+
+def _unjudged(items: Sequence[str], reason: str) -> list[Verdict]:
+    return [Verdict(None, reason, criterion=item, decider="judge") for item in items]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from smolagents import Model
 
 from reflexion_agent.chat import is_embedded
-from reflexion_agent.errors import ModelError, RunStopped
 from reflexion_agent.evaluators.judge import embedded, general
 from reflexion_agent.evaluators.judge.decoys import DECOY_APPROVED, fooled_on
 from reflexion_agent.evaluators.judge.replies import Unreadable
@@ -19,13 +18,11 @@ MEDIA_UNSEEN = "The answer is an image or a sound, and a judge reads only text. 
 
 
 def judge_items(items: Sequence[str], answer: str, context: Context, *, decoy_test: bool = False) -> list[Verdict]:
-    """The verdict of the run's judge on each item. Whatever goes wrong with the judge leaves them unjudged."""
+    """The verdict of the run's judge on each item. A reply that cannot be read leaves them unjudged."""
     try:
         rulings = _rulings(context.judge(None), items, answer, context, decoy_test)
     except Unreadable as problem:
         rulings = [Ruling(None, f"The judge's reply could not be used: {problem}.")] * len(items)
-    except (ModelError, RunStopped) as error:
-        rulings = [Ruling(None, str(error))] * len(items)
     return [_verdict(item, ruling) for item, ruling in zip(items, rulings, strict=True)]
 
 
@@ -33,7 +30,8 @@ def _rulings(model: Model, items: Sequence[str], answer: str, context: Context, 
     rule_on = embedded.rule_on if is_embedded(model) else general.rule_on
 
     def approves(decoy: str, untested: Sequence[str]) -> list[bool]:
-        return [ruling.passed is True for ruling in rule_on(model, context.task, decoy, untested)]
+        # To be unsure about a decoy is to be fooled by it.
+        return [ruling.passed is not False for ruling in rule_on(model, context.task, decoy, untested)]
 
     tested = decoy_test or is_embedded(model)
     fooled = fooled_on(items, approves, context.memo, str(model.model_id)) if tested else set()
@@ -48,8 +46,8 @@ def _verdict(item: str, ruling: Ruling) -> Verdict:
         return Verdict(ruling.passed, reason, criterion=item, decider="judge")
     finding = Finding(
         where="The answer",
-        expected=f'"{item}"',
-        found=cut(ruling.reason, MAX_REASON_CHARS).rstrip(".") or "that the judge does not think so",
+        expected=f'that it meets "{item}"',
+        found="that it does not",
         repair=cut(ruling.repair, MAX_REASON_CHARS) or "Change the answer so that it clearly meets this criterion.",
     )
     return Verdict(False, reason, findings=(finding,), criterion=item, decider="judge")

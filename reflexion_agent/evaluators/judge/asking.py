@@ -21,11 +21,12 @@ def ask_twice(ask: Callable[[str], str], question: str, read: Callable[[str], T]
 
 
 def reply_of(model: Model, system: str, question: str) -> str:
-    return whole_text(model.generate([message("system", system), message("user", question)]))
+    reply = model.generate([message("system", system), message("user", question)])
+    refuse_if_cut_off(reply)
+    return text_of(reply)
 
 
-def whole_text(reply: ChatMessage) -> str:
-    """The text of a reply that ended by itself. What is left of any other may be the start of "Yes, but"."""
+def refuse_if_cut_off(reply: ChatMessage | None) -> None:
+    """Even a readable remnant proves nothing: "Yes" may be the start of "Yes, but"."""
     if was_cut_off(reply):
         raise Unreadable("it was cut off at the model's max_tokens")
-    return text_of(reply)

@@ -5,7 +5,7 @@ from typing import Any
 
 from reflexion_agent.prompts import load
 
-DECOY_APPROVED = "The judge also approved a decoy answer that is known to fail, so its verdict cannot be believed."
+DECOY_APPROVED = "The judge did not reject a decoy answer that is known to fail, so its verdict cannot be believed."
 
 
 def fooled_on(

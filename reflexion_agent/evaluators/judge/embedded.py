@@ -14,8 +14,9 @@ from reflexion_agent.evaluators.judge.wording import Ruling
 from reflexion_agent.prompts import load, render
 from reflexion_agent.verdicts import PASS_MARK
 
-PASS_FROM = 2.0
-FAIL_BELOW = 0.0
+# Fitted to SmolLM2-1.7B by benchmarks/calibrate_judge.py. docs/judges.md has the error rates that result.
+PASS_FROM = 4.6
+FAIL_BELOW = 2.7
 
 _YES_OR_NO = 'root ::= "Yes" | "No"'
 _CANDIDATES = 20

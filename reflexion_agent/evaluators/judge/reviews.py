@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from reflexion_agent.evaluators.judge.json_rulings import first_text, own_ruling
-from reflexion_agent.evaluators.judge.prose_rulings import plain_lines
+from reflexion_agent.evaluators.judge.prose_rulings import plain_lines, rulings_in_prose
 from reflexion_agent.evaluators.judge.reading import read_rulings
 from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
+from reflexion_agent.evaluators.judge.wording import Labels
 from reflexion_agent.text import as_text, cut
 from reflexion_agent.verdicts import Finding
 
 MAX_ISSUES = 10
 MAX_ISSUE_CHARS = 500
 
+_CONTRADICTION = "its score and its verdict contradict each other"
 _SCORE_LINE = re.compile(r"(?:overall |final )?score *+[:=] *+(.*)", re.IGNORECASE)
 _SCORE = re.compile(r"(\d{1,3}(?:\.\d{1,20})?|\.\d{1,20})(?: ?/ ?(1|5|10|100)(?:\.0)?)?\.?")
 
@@ -39,9 +41,18 @@ def read_review(reply: str, answer: str, threshold: float) -> Review:
 
     if len({review.score for review in reviews}) > 1:
         raise Unreadable("it gives more than one score")
-    if reviews:
-        return reviews[0]
+    if not reviews:
+        return _from_yes_or_no(reply, answer)
+    said = rulings_in_prose("".join(prose), Labels(()), echoes)
+    if reviews[0].score >= threshold and any(each.passed is False and each.number is None for each in said):
+        raise Unreadable(_CONTRADICTION)
+    return reviews[0]
+
+
+def _from_yes_or_no(reply: str, answer: str) -> Review:
     (ruling,) = read_rulings(reply, ["The answer is approved."], answer)
+    if ruling.passed and "score" in reply.casefold():
+        raise Unreadable("its score is not where it was asked for")
     return Review(float(ruling.passed is True), ruling.reason)
 
 
@@ -49,7 +60,7 @@ def _from_json(record: dict[str, Any], threshold: float) -> Review:
     score = _score(record["score"])
     ruling = own_ruling({key: value for key, value in record.items() if key != "issues"})
     if score >= threshold and ruling and not ruling.passed:
-        raise Unreadable("its score and its verdict contradict each other")
+        raise Unreadable(_CONTRADICTION)
     issues = record.get("issues") or []
     listed = issues if isinstance(issues, list) else [issues]
     feedback = first_text(record, ("feedback", "reason", "critique", "comment"))
