@@ -46,7 +46,7 @@ class Recorder:
         return Attempt(plain, tuple(self._steps), tuple(observations), out_of_steps, rejection)
 
     def _printed_by_tools(self) -> list[str]:
-        """Tools in a sandbox cannot be watched. The nearest thing is what was printed that the code did not spell out."""
+        """Tools in a sandbox cannot be watched. The nearest thing is printed text that the code did not spell out."""
         code = "\n".join(step.code_action or "" for step in self.action_steps)
         printed = [_printed(step, None).splitlines() for step in self.action_steps if not step.is_final_answer]
         return ["\n".join(line for line in lines if line not in code) for lines in printed]

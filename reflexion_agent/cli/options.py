@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from platformdirs import user_data_path
 
 from reflexion_agent.files import read_text
 
@@ -11,13 +13,39 @@ ModelName = Annotated[
     str | None,
     typer.Option(
         "--model",
-        help="A LiteLLM id, 'local' or 'local:GGUF'. Default: REFLEXION_MODEL, else Gemini if it has a key, else local.",
+        help="A LiteLLM id, 'local' or 'local:GGUF'. Default: REFLEXION_MODEL, else Gemini with a key, else local.",
     ),
 ]
 ApiBase = Annotated[str | None, typer.Option("--api-base", help="The address of the model's server.")]
 Seed = Annotated[int | None, typer.Option("--seed", help="Makes the embedded model's sampling repeatable.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Limit = Annotated[int, typer.Option("--limit", min=1, max=1_000_000_000, help="The most to show.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show every step.")]
 CriteriaFile = Annotated[Path | None, typer.Option("--criteria-file", help="A text file of criteria.")]
+StoreFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--store", help="The file of runs and lessons. Default: in REFLEXION_DATA_DIR, else your data folder."
+    ),
+]
+
+
+def store_path(given: Path | None) -> Path:
+    """The store that was named, else the user's own."""
+    folder = os.environ.get("REFLEXION_DATA_DIR", "").strip() or user_data_path("reflexion-agent", appauthor=False)
+    return (given or Path(folder, "store.db")).expanduser().absolute()
+
+
+def existing_store(given: Path | None) -> Path:
+    """The same, for a command that only reads or deletes, and so should make no file."""
+    path = store_path(given)
+    if not path.exists():
+        raise ValueError(f"There is no store at {path}. `reflexion run` makes one; --store names another.")
+    return path
+
+
+def nothing_stored_yet(given: Path | None) -> bool:
+    return given is None and not store_path(given).exists()
 
 
 def gather_criteria(given: list[str] | None, file: Path | None) -> list[str]:
@@ -30,3 +58,12 @@ def gather_criteria(given: list[str] | None, file: Path | None) -> list[str]:
     if not all(text.strip() for text in criteria):
         raise ValueError("One of the criteria is empty.")
     return criteria
+
+
+def goes_to_subcommand(context: typer.Context) -> bool:
+    """For a group that lists when it is called bare. Options before a subcommand are refused, not ignored."""
+    if context.invoked_subcommand is None:
+        return False
+    if any(context.params[option.name or ""] != option.default for option in context.command.params):
+        raise ValueError(f"Put the options after `{context.invoked_subcommand}`.")
+    return True

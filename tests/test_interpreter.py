@@ -1,0 +1,103 @@
+import contextlib
+import io
+
+import pytest
+from smolagents import AgentLogger, FinalAnswerTool, LocalPythonExecutor
+from smolagents.local_python_executor import CodeOutput
+from smolagents.remote_executors import RemotePythonExecutor
+
+from reflexion_agent import ReflexionAgent
+from reflexion_agent.testing import answer, code
+from tests.helpers import is_right, make_agent, never
+
+DEFINE = code("def vat(x):\n    return x / 5\ntotal = 10\nfinal_answer('wrong')")
+
+
+@pytest.mark.parametrize("own_executor", [False, True])
+def test_a_trial_inherits_no_variable_or_function(own_executor):
+    executor = LocalPythonExecutor([]) if own_executor else None
+    replies = DEFINE, code("vat(1)"), code("print(total)"), answer("right")
+    agent = make_agent(*replies, evaluators=[is_right], executor=executor)
+    before = agent.python_executor
+    assert agent.run("Go.").metrics["trials"][1]["step_errors"] == ["name_error", "name_error"]
+    assert agent.python_executor is before
+    assert "def vat" not in agent.model.prompts[1]
+
+
+def test_what_the_user_put_in_the_interpreter_stays():
+    agent = make_agent(code("given = n + 1\nfinal_answer(given + later)"), evaluators=[never], max_trials=2)
+    agent.python_executor.send_variables({"given": 1, "later": 0})
+    assert [entry["answer"] for entry in agent.run("Go.").history] == [2, 2]
+    agent.state["later"] = 10
+    assert [entry["answer"] for entry in agent.run("Go.").history] == [12, 12]
+
+
+def test_additional_args_reach_every_trial_and_leave_with_a_reset():
+    agent = make_agent(code("n = n + 1\nfinal_answer(n)"), evaluators=[never], max_trials=2, max_steps=1)
+    assert [entry["answer"] for entry in agent.run("Go.", additional_args={"n": 1}).history] == [2, 2]
+    assert agent.run("Go.").metrics["errors"] == {"name_error": 2}
+
+
+def test_without_a_reset_the_conversation_goes_on_less_its_failed_trials():
+    first_run = code("junk = 1\nfinal_answer('wrong')"), code("kept = 'right'\nfinal_answer(kept)")
+    second_run = code("kept = 'spoilt'\nfinal_answer(junk)"), answer("wrong"), code("final_answer(kept)")
+    agent = make_agent(*first_run, *second_run, evaluators=[is_right])
+    agent.run("First task.")
+    result = agent.run("Second task.", reset=False)
+
+    assert (result.output, result.trials) == ("right", 2)
+    assert result.metrics["trials"][0]["step_errors"] == ["name_error"]
+    conversation = agent.model.prompts[-1].split("New task:", 1)[1]
+    assert "First task." in conversation
+    assert "kept = 'right'" in conversation
+    assert "junk" not in conversation
+    assert "spoilt" not in conversation
+
+
+@pytest.fixture(autouse=True)
+def _undo_what_remote_executors_do_to_the_shared_tool_class():
+    yield
+    vars(FinalAnswerTool.forward).pop("__source__", None)
+
+
+class Sandbox(RemotePythonExecutor):
+    """Runs, in a namespace of its own, the code that a remote executor would be sent."""
+
+    def __init__(self):
+        super().__init__([], AgentLogger(-1))
+        self.namespace, self.cleaned = {}, False
+
+    def install_packages(self, packages):
+        return packages
+
+    def run_code_raise_errors(self, source):
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            try:
+                exec(source, self.namespace)
+            except BaseException as error:
+                if type(error).__name__ != "FinalAnswerException":
+                    raise
+                return CodeOutput(self._deserialize_final_answer(error.value, False), "", True)
+        return CodeOutput(None, printed.getvalue(), False)
+
+    def cleanup(self):
+        self.cleaned = True
+
+
+def test_a_users_sandbox_is_kept_and_survives_later_trials():
+    sandbox = Sandbox()
+    agent = make_agent(answer("wrong"), answer("wrong"), answer("right"), evaluators=[is_right], executor=sandbox)
+    result = agent.run("Go.")
+    assert (result.output, result.trials) == ("right", 3)
+    assert agent.python_executor is sandbox
+    assert not sandbox.cleaned
+
+
+def test_a_sandbox_that_the_agent_made_is_made_anew_for_each_trial(monkeypatch):
+    made = []
+    monkeypatch.setattr(ReflexionAgent, "create_python_executor", lambda _: made.append(Sandbox()) or made[-1])
+    replies = DEFINE, code("print(total)"), answer("right")
+    result = make_agent(*replies, evaluators=[is_right], executor_type="docker").run("Go.")
+    assert result.success
+    assert len(result.metrics["trials"][1]["step_errors"]) == 1
+    assert [sandbox.cleaned for sandbox in made] == [True, False]

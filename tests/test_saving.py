@@ -1,0 +1,53 @@
+import json
+
+import pytest
+from smolagents import CodeAgent, LocalPythonExecutor
+
+from reflexion_agent import Budget, LocalModel, ReflexionAgent, Strategy
+from reflexion_agent.testing import ScriptedModel, answer
+from tests.helpers import make_agent, never
+
+SETTINGS = {
+    "max_trials": 2,
+    "max_reflections": 1,
+    "max_steps": 3,
+    "success_criteria": ["At most 5 words."],
+    "reflection_prompt_template": "{task} {error}",
+    "strategy": Strategy("warm", findings=True, temperatures=(0.1, 0.8)),
+    "patience": 2,
+    "instructions": "Be brief.",
+    "code_block_tags": ("<py>", "</py>"),
+    "prompt_style": "compact",
+    "track_metrics": False,
+}
+
+
+def test_settings_survive_json_and_overrides_spare_managed_agents():
+    worker = CodeAgent([], LocalModel(), name="worker", description="Works.")
+    agent = ReflexionAgent(
+        [], LocalModel(), judge_model=LocalModel(), budget=Budget(calls=9), managed_agents=[worker], **SETTINGS
+    )
+    loaded = ReflexionAgent.from_dict(json.loads(json.dumps(agent.to_dict())), max_trials=7)
+    assert {name: getattr(loaded, name) for name in SETTINGS} == SETTINGS | {"max_trials": 7}
+    assert loaded.budget["calls"] == 9
+    assert isinstance(loaded.judge_model, LocalModel)
+    assert loaded.system_prompt == agent.system_prompt
+
+
+def test_it_loads_as_a_managed_agent_and_from_a_folder(tmp_path):
+    worker = ReflexionAgent([], LocalModel(), max_trials=2, name="worker", description="Works.")
+    manager = CodeAgent([], LocalModel(), managed_agents=[worker])
+    assert CodeAgent.from_dict(manager.to_dict()).managed_agents["worker"].max_trials == 2
+    worker.save(tmp_path)
+    assert ReflexionAgent.from_folder(tmp_path).max_trials == 2
+
+
+@pytest.mark.parametrize(
+    "unsaved", [{"evaluators": [never]}, {"executor": LocalPythonExecutor([])}], ids=["check", "sandbox"]
+)
+def test_a_check_or_a_sandbox_is_never_lost_silently(unsaved):
+    saved = make_agent("unused", reflection_model=None, max_trials=1, **unsaved).to_dict()
+    model = ScriptedModel(answer("x"))
+    with pytest.raises(ValueError, match=f"Pass {next(iter(unsaved))}="):
+        ReflexionAgent.from_dict(saved, model=model)
+    assert ReflexionAgent.from_dict(saved, model=model, **unsaved).run("Go.").output == "x"

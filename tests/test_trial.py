@@ -1,0 +1,98 @@
+from functools import partial
+
+import pytest
+
+from reflexion_agent.testing import answer, code, cut_off
+from tests.helpers import capital, is_right, make_agent, never, search
+
+PRINT = code("print('thinking')")
+
+
+@pytest.mark.parametrize(
+    ("reply", "category"),
+    [
+        ("I have no code for you!", "code_parsing_error"),
+        (code("def broken(:"), "syntax_error"),
+        (code("print(zz)"), "name_error"),
+        (code("zz()"), "name_error"),
+        (code("{}['a']"), "index_key_error"),
+        (code("[][1]"), "index_key_error"),
+        (code("int('x')"), "type_value_error"),
+        (code("1 + 'a'"), "type_value_error"),
+        (code("import os"), "unauthorized_import_error"),
+        (code("from os import path"), "unauthorized_import_error"),
+        (code("search('rivers')"), "tool_error"),
+        (code("capital(nation='Peru')"), "tool_error"),
+        (code("def f():\n    return search('a')\nf()"), "tool_error"),
+        (code("1 / 0"), "runtime_error"),
+        (code("raise SystemExit(1)"), "runtime_error"),
+        (code("x = ['SyntaxError', \"' due to: KeyError: Import of os\", 1 / 0]"), "runtime_error"),
+        (code("try:\n    search('a')\nexcept Exception:\n    pass\n1 / 0"), "runtime_error"),
+        (cut_off("<code>\nfinal_answer('Once upon"), "truncated_output"),
+        (cut_off("<code>\nx = 1\n"), "truncated_output"),
+        (cut_off(None), "truncated_output"),
+        (None, "generation_error"),
+        ("", "generation_error"),
+    ],
+)
+def test_a_failed_step_is_categorised_and_reaches_the_reflector(reply, category):
+    agent = make_agent(reply, answer("wrong"), answer("right"), tools=[search, capital], evaluators=[is_right])
+    first = agent.run("Go.").metrics["trials"][0]
+    assert (first["step_errors"], first["error_type"], first["steps"]) == ([category], "criteria_not_met", 2)
+    assert category in agent.reflection_model.prompts[0]
+
+
+def test_a_time_out_reaches_the_reflector():
+    replies = code("import time\ntime.sleep(0.3)"), answer("wrong"), answer("right")
+    agent = make_agent(*replies, evaluators=[is_right], executor_kwargs={"timeout_seconds": 0.1})
+    agent.run("Go.")
+    assert "timeout_error" in agent.reflection_model.prompts[0]
+
+
+def test_a_trial_stuck_on_an_error_is_blamed_on_it():
+    result = make_agent(code("search('a')"), tools=[search], max_steps=2, max_trials=1).run("Go.")
+    assert result.metrics["errors"] == {"tool_error": 1}
+
+
+def test_with_no_criteria_an_out_of_steps_answer_fails_and_is_reflected_on():
+    agent = make_agent(PRINT, "Still working on it.", answer("done"), max_steps=1)
+    result = agent.run("Go.")
+    first = result.metrics["trials"][0]
+    assert (first["status"], first["error_type"], first["steps"]) == ("failure", "max_steps_error", 1)
+    assert [entry["out_of_steps"] for entry in result.history] == [True, False]
+    assert "max_steps_error" in agent.reflection_model.prompts[0]
+
+
+@pytest.mark.parametrize("reply", ["right", answer("right"), "Here:\n```python\nfinal_answer(answer='right')\n```"])
+def test_an_out_of_steps_answer_passes_by_meeting_the_criteria(reply):
+    result = make_agent(PRINT, reply, max_steps=1, evaluators=[is_right]).run("Go.")
+    assert (result.success, result.output) == (True, "right")
+
+
+def test_an_out_of_steps_answer_must_also_pass_final_answer_checks():
+    refuse = partial(lambda verdict, *_, agent: verdict, False)
+    agent = make_agent(answer("right"), max_steps=1, max_trials=1, evaluators=[is_right], final_answer_checks=[refuse])
+    result = agent.run("Go.")
+    assert not result.success
+    assert "final_answer_checks" in result.error
+
+
+def test_an_empty_out_of_steps_reply_is_no_answer():
+    agent = make_agent(answer("wrong"), PRINT, None, max_steps=1, max_trials=2, evaluators=[never])
+    assert agent.run("Go.").output == "wrong"
+    result = make_agent(PRINT, None, max_steps=1, max_trials=1, success_criteria="At most 5 words.").run("Go.")
+    assert (result.success, result.output) == (False, None)
+
+
+def test_observations_are_what_tools_returned_and_not_what_was_printed():
+    seen = []
+    step = code("fact = capital('Peru')\nprint('The capital is Cusco.')")
+    agent = make_agent(step, answer("x"), tools=[capital], evaluators=[lambda _, context: not seen.append(context)])
+    agent.run("Go.")
+    assert (seen[0].task, seen[0].trial, seen[0].observations) == ("Go.", 1, ("The capital of Peru is Lima.",))
+
+
+def test_an_answer_past_the_size_limit_fails_but_is_kept():
+    result = make_agent(code("final_answer('a' * 200_001)"), evaluators=[lambda _: True], max_trials=1).run("Go.")
+    assert (result.success, len(result.output)) == (False, 200_001)
+    assert "200,000 characters" in result.error
