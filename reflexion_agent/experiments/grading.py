@@ -9,6 +9,7 @@ from reflexion_agent.evaluators.json_data import read_json
 from reflexion_agent.text import as_text, is_media
 
 _TYPOGRAPHY = str.maketrans("‘’“”−", "''\"\"-")
+_FULL_STOP = re.compile(r"(?<=[^.\s])\.$")
 _TRUTH_WORDS = {True: ("true", "yes"), False: ("false", "no")}
 
 # Digits that start with a zero, such as 007, are a code and not a number.
@@ -21,6 +22,11 @@ def matches(answer: Any, expected: Any) -> bool:
     if answer is None or is_media(answer):
         return False
     return _same(_as_data(answer), _as_data(expected))
+
+
+def as_number(answer: Any) -> Decimal | None:
+    """The number that the whole answer is, if it is one."""
+    return number_in(_unquoted(_normalised(answer)))
 
 
 def number_in(text: str) -> Decimal | None:
@@ -57,9 +63,10 @@ def _same(answer: Any, expected: Any) -> bool:
     wanted = _normalised(expected)
     if isinstance(answer, bool):
         return wanted in _TRUTH_WORDS[answer]
-    given = _normalised(answer)
+    given = _unquoted(_normalised(answer))
+    # Quotes around the expected value keep it from being read as a number: "1.10" is a version.
     number = number_in(wanted)
-    return given == wanted or (number is not None and number == _value_of(answer, given, number))
+    return given == _unquoted(wanted) or (number is not None and number == _value_of(answer, given, number))
 
 
 def _value_of(answer: Any, text: str, wanted: Decimal) -> Decimal | None:
@@ -72,4 +79,9 @@ def _value_of(answer: Any, text: str, wanted: Decimal) -> Decimal | None:
 
 def _normalised(value: Any) -> str:
     text = " ".join(unicodedata.normalize("NFC", as_text(value)).translate(_TYPOGRAPHY).casefold().split())
-    return re.sub(r"(?<=[^.\s])\.$", "", text)
+    return _FULL_STOP.sub("", text)
+
+
+def _unquoted(text: str) -> str:
+    quoted = re.fullmatch(r'"([^"]*)"', text)
+    return _FULL_STOP.sub("", quoted[1]) if quoted else text

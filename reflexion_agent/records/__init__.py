@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reflexion_agent.files import decode
-from reflexion_agent.records.fields import check_fields
+from reflexion_agent.records.fields import check_fields, refuse_repeated_ids
 from reflexion_agent.records.from_json import parse_json
 from reflexion_agent.records.from_table import parse_table
 from reflexion_agent.records.from_yaml import parse_yaml
 from reflexion_agent.records.record import Record, RecordError, Records
 
-__all__ = ["Record", "RecordError", "Records", "check_fields", "parse_records", "read_records"]
+__all__ = ["Record", "RecordError", "Records", "check_fields", "parse_records", "read_records", "refuse_repeated_ids"]
 
 _GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {

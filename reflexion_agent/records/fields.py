@@ -17,7 +17,7 @@ def check_fields(records: Records, required: Sequence[str], optional: Sequence[s
                 others = ", ".join(repr(other) for other in record if other != name) or "nothing"
                 raise record.error(f"{name!r} is missing; the record has {others}. Give every record its {name!r}.")
     if "id" in known:
-        refuse_repeated_ids((str(each["id"]).strip(), each) for each in records if each.get("id") not in (None, ""))
+        refuse_repeated_ids((record.identifier("id"), record) for record in records if record.identifier("id"))
     if unknown := dict.fromkeys(name for record in records for name in record if name not in known):
         records.notes.append(f"Ignored {', '.join(map(repr, unknown))}: the fields read are {', '.join(known)}.")
 

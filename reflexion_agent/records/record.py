@@ -26,6 +26,22 @@ class Record(dict[str, Any]):
                 raise self.error(f"{name!r} is given twice. Keep one.")
             self[name] = value
 
+    def text(self, name: str) -> str:
+        """The field's value, which must be text that is not blank."""
+        value = self.get(name)
+        if value is None or (isinstance(value, str) and not value.strip()):
+            raise self.error(f"{name!r} is empty. Fill it in, or remove the record.")
+        if not isinstance(value, str):
+            raise self.error(f"{name!r} must be text, not {value!r:.60}. Put it in quotes.")
+        return value
+
+    def identifier(self, name: str) -> str:
+        """The field's value, text or a number, as text. Empty if there is none."""
+        value = self.get(name)
+        if isinstance(value, list | dict):
+            raise self.error(f"{name!r} must be text or a number, not {value!r:.60}.")
+        return "" if value is None else str(value).strip()
+
     def error(self, cause: str) -> RecordError:
         return RecordError.at(self.path, self.line, cause)
 

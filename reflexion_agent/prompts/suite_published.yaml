@@ -1,0 +1,14 @@
+code: |
+  Write this {{ language }} function. Do not run it: pass its whole source code to final_answer, as a string.
+
+  ```{{ language | lower }}
+  {{ prompt }}
+  ```
+
+question: |
+  Answer this question with the search tool: {{ question }}
+
+short_answer: Answer yes, no, or a phrase of at most {{ words }} words copied from a search result. No full sentence.
+search: Searches an encyclopedia and returns the best paragraphs.
+query: A title, or a few keywords.
+no_results: Nothing was found. Try other words.
