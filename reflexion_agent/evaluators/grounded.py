@@ -53,7 +53,7 @@ class Grounded:
     @property
     def requirement(self) -> str:
         rule = "Use only links and quotations that your tools returned, copied exactly."
-        return f"{rule} Give at least {self.min_sources}." if self.min_sources else rule
+        return f"{rule} Include at least {self.min_sources} of them." if self.min_sources else rule
 
     def evaluate(self, answer: Any, context: Context) -> Verdict:
         texts = list(_texts(answer))

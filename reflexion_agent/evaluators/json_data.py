@@ -16,7 +16,7 @@ from reflexion_agent.text import cut
 
 MAX_DEPTH = 100
 
-_FENCED = re.compile(r"^ *```(?:json)? *\r?\n(.*?)``` *\r?$", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_FENCED = re.compile(r"^ *```(\w*) *\r?\n(.*?)(?:``` *\r?$|\Z)", re.DOTALL | re.MULTILINE)
 
 
 class WrittenNumber(float):
@@ -54,7 +54,7 @@ def shown(value: Any) -> str:
 
 
 def _loads(text: str) -> Any:
-    blocks = _FENCED.findall(text) if "```" in text else []
+    blocks = [block for language, block in _FENCED.findall(text) if language.lower() in ("", "json")]
     if len(blocks) > 1:
         raise ValueError(f"{len(blocks)} code blocks")
     source = blocks[0] if blocks else text

@@ -45,6 +45,7 @@ class Schema:
             shape = checker.text
         else:
             raise TypeError(f"Schema takes a pydantic model class or a JSON Schema as a dict, not {shown(schema)}.")
+        self._describes_text = _is_text(json.loads(shape))
         self._digest = hashlib.sha256(shape.encode()).hexdigest()[:12]
         self.requirement = f"Give the final answer as data that fits this JSON Schema: {shape}"
 
@@ -53,25 +54,23 @@ class Schema:
 
     def evaluate(self, answer: Any, context: Context) -> Verdict:
         try:
-            data = read_json(answer)
+            data = self._read(answer)
         except ValueError as error:
             unreadable = Finding("answer", "valid JSON", str(error), "Give the data alone, as a dict or as JSON.")
-            # A schema may describe plain text, which needs no JSON quotation marks.
-            value, findings = self._parse(str(answer)) if isinstance(answer, str) else (None, [unreadable])
-            if findings:
-                return self._verdict("The answer is not JSON.", [unreadable])
-        else:
-            value, findings = self._parse(data)
+            return self._verdict("The answer is not JSON.", [unreadable])
+        value, findings = self._parse(data)
         if findings:
-            return self._verdict("The answer does not fit the schema", findings)
+            return self._verdict(f"The answer does not fit the schema at {_places(findings)}.", findings)
         findings = [finding for rule in self.rules for finding in _apply(rule, value)]
         if findings:
-            return self._verdict("The answer breaks a rule", findings, value)
+            return self._verdict(f"The answer breaks a rule at {_places(findings)}.", findings, value)
         return self._verdict("The answer fits.", [], value)
 
+    def _read(self, answer: Any) -> Any:
+        is_bare_text = self._describes_text and isinstance(answer, str) and not answer.startswith('"')
+        return str(answer) if is_bare_text else read_json(answer)
+
     def _verdict(self, reason: str, findings: Sequence[Finding], value: Any = None) -> Verdict:
-        if not reason.endswith("."):
-            reason += f" at {cut(', '.join(dict.fromkeys(finding.where for finding in findings)), 200)}."
         criterion = f"Fits the {self._name} schema" + (" and its rules" if self.rules else "")
         return Verdict(not findings, reason, None, tuple(findings[:MAX_FINDINGS]), criterion, "code", value)
 
@@ -89,6 +88,14 @@ class _BriefSchema(GenerateJsonSchema):
 
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> JsonSchemaValue:
         return {}
+
+
+def _is_text(shape: Mapping[str, Any]) -> bool:
+    return shape.get("type") == "string" or all(isinstance(choice, str) for choice in shape.get("enum", [None]))
+
+
+def _places(findings: Sequence[Finding]) -> str:
+    return cut(", ".join(dict.fromkeys(finding.where for finding in findings)), 200)
 
 
 def _parse_model(model: type[BaseModel], data: Any) -> tuple[Any, list[Finding]]:

@@ -143,6 +143,11 @@ def test_formats_and_numbers_are_checked(schema, good, bad):
 
 def test_a_schema_may_describe_plain_text():
     assert check({"enum": ["yes", "no"]}, "yes").value == "yes"
+    assert check({"type": "string"}, "123").value == "123"
+
+
+def test_prose_does_not_slip_through_a_schema_that_names_no_type():
+    assert places(check({"required": ["total"]}, "I could not find it.")) == ["answer"]
 
 
 @pytest.mark.parametrize(

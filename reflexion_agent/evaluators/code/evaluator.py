@@ -55,7 +55,7 @@ class CodeTests(ABC):
         generate: int = 0,
         model: ModelLike | None = None,
         timeout: float = 10,
-        memory_mb: int = 1024,
+        memory_mb: int = 512,
         max_output: int = 1_000_000,
     ) -> None:
         """

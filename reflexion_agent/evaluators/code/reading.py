@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from markdown_it import MarkdownIt
-
 
 @dataclass(frozen=True)
 class Example:
@@ -17,6 +15,8 @@ class Example:
 
 def code_blocks(text: str, languages: tuple[str, ...]) -> list[str]:
     """The fenced blocks that are unlabelled or in one of the languages."""
+    from markdown_it import MarkdownIt
+
     fences = [token for token in MarkdownIt().parse(text) if token.type == "fence"]
     return [fence.content for fence in fences if re.split(r"[\s,]", fence.info.strip().lower())[0] in ("", *languages)]
 

@@ -96,7 +96,8 @@ def count_tests(source: str) -> int:
 
 
 def _tests_from(body: str, returns: str) -> str:
-    aliases, tests = "", []
+    aliases = ""
+    tests: list[str] = []
     for statement in _statements(body):
         bare = masked(statement).strip()
         if _ALIAS.fullmatch(bare) and not tests:

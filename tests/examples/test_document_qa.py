@@ -1,0 +1,17 @@
+import pytest
+
+from examples import document_qa
+from reflexion_agent.testing import ScriptedModel, answer, code
+
+
+@pytest.mark.parametrize(
+    "first_try",
+    [answer("Three years. https://docs.example/warranty"), code("final_answer(search('toaster warranty'))")],
+    ids=["never retrieved", "wrong document"],
+)
+def test_it_retrieves_again_when_the_sources_fall_short(first_try):
+    model = ScriptedModel(first_try, "I must search for the kettle.", code("final_answer(search('heron warranty'))"))
+    result = document_qa.main(model)
+    assert (result.success, result.trials) == (True, 2)
+    assert "three years" in result.output
+    assert "Search again" in model.prompts[-1]
