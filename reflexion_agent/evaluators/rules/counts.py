@@ -184,5 +184,5 @@ def phrase_pattern(text: str, match_case: bool) -> re.Pattern[str]:
     after = rf"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, text[-1]) else ""
     before += r"(?<!\d[.,])" if text[0].isdigit() else ""
     after += r"(?![.,]\d)" if text[-1].isdigit() else ""
-    is_acronym = text.isupper() and text.isalpha() and 1 < len(text) <= 4
+    is_acronym = text.isupper() and text.isalpha() and 1 < len(text) <= 3
     return re.compile(before + re.escape(text) + after, 0 if match_case or is_acronym else re.IGNORECASE)

@@ -27,6 +27,8 @@ class Passage:
     source: str
     title: str = ""
     name: str = "the answer"
+    marker: str = ""
+    """A list item's bullet or number, with which its source starts."""
 
     def named(self, name: str) -> "Passage":
         return replace(self, name=name)
@@ -117,7 +119,9 @@ def _joined(blocks: Iterable[Block], title: str = "") -> Passage:
 
 
 def _item(item: Item, blocks: Iterable[Block]) -> Passage:
-    return _joined(replace(block, items=block.items[block.items.index(item) + 1 :]) for block in blocks)
+    passage = _joined(replace(block, items=block.items[block.items.index(item) + 1 :]) for block in blocks)
+    marker = _HAS_MARKER.match(passage.source)
+    return replace(passage, marker=marker[0] if marker else "")
 
 
 def _pieces(block: Block, texts: list[str]) -> list[Passage]:

@@ -43,8 +43,11 @@ class Condition(Rule):
         if self.holds(passage) != self.forbidden:
             return []
         expected = f"it {'not ' if self.forbidden else ''}to {self.action}"
-        repair = f"{'Do not let' if self.forbidden else 'Make'} it {self.action}."
-        return [Finding(passage.name, expected, self.seen(passage), repair)]
+        return [Finding(passage.name, expected, self.seen(passage), self.repair)]
+
+    @property
+    def repair(self) -> str:
+        return f"{'Do not let' if self.forbidden else 'Make'} it {self.action}."
 
     def observed(self, passage: Passage) -> str:
         return f"found {self.seen(passage)}"
@@ -158,11 +161,18 @@ class OpensWith(Condition):
     @property
     def action(self) -> str:
         if isinstance(self.what, Heading):
-            name = f'the heading "{"#" * (self.what.level or 1)} {self.what.title}"'
+            level = f"level-{self.what.level} " if self.what.level else ""
+            name = f'the {level}Markdown heading "{self.what.title}"'
         else:
             singular = UNITS[self.what].singular
             name = f"{'an' if singular[0] in 'aeiou' else 'a'} {singular}"
         return f"{'end' if self.looks_at_end else 'start'} with {name}"
+
+    @property
+    def repair(self) -> str:
+        if isinstance(self.what, Heading) and not self.forbidden:
+            return f'Make its first line "{"#" * (self.what.level or 1)} {self.what.title}".'
+        return super().repair
 
     def holds(self, passage: Passage) -> bool:
         if isinstance(self.what, Heading):

@@ -43,7 +43,7 @@ class Each(Rule):
         _check(self.part, self.rule)
 
     def stated(self, subject: str) -> str:
-        return self.rule.stated(_of(f"{'any' if self.allow_none else 'each'} {self.part}", subject))
+        return self.rule.stated(_of(f"each {self.part}", subject) + (" (if any)" if self.allow_none else ""))
 
     def findings(self, passage: Passage) -> list[Finding]:
         parts = _parts(self.part, passage)
@@ -93,7 +93,7 @@ class Nth(Rule):
 
 @dataclass(frozen=True)
 class InSection(Rule):
-    """A rule for the text under a heading. Without that heading the answer fails, or if `or_whole` is itself checked."""
+    """A rule for the text under a heading. Without the heading the answer fails, or with `or_whole` is checked."""
 
     title: str
     rule: Rule

@@ -12,7 +12,8 @@ from reflexion_agent.evaluators.rules.prose import is_url
 Finder = Callable[[Passage], Sequence[str]]
 
 _NUMBER = r"(?<![\w.,])(?<![^\W\d]-)(?<!\[)(?<!\[\^)\d++(?:[.,:/]\d++)*+"
-_PICTURE = "[\U0001f300-\U0001faff\u2600-\u2604\u2607-\u2712\u2714\u2716-\u2767\u2795-\u2797\u2b50\u2b55\u231a\u231b\u23e9-\u23f3]"
+_PUNCTUATION = ".,;:!?\"'“”‘’()"
+_PICTURE = "[\U0001f300-\U0001faff\u2600-\u2604\u2607-\u2712\u2714\u2716-\u2767\u2795-\u2797\u2b50\u23e9-\u23f3]"
 _EMOJI = f"[\U0001f1e6-\U0001f1ff]{{2}}|{_PICTURE}(?:[\ufe0f\U0001f3fb-\U0001f3ff]|\u200d{_PICTURE})*|.\ufe0f"
 
 
@@ -31,7 +32,7 @@ def _title(passage: Passage) -> list[Passage]:
 
 
 PARTS: dict[str, Callable[[Passage], list[Passage]]] = {
-    "word": lambda passage: [plain(word) for word in passage.words],
+    "word": lambda passage: [plain(word.strip(_PUNCTUATION)) for word in passage.words],
     "sentence": lambda passage: passage.sentences,
     "line": lambda passage: passage.lines,
     "paragraph": lambda passage: passage.paragraphs,
@@ -78,8 +79,7 @@ def _nested_items(passage: Passage) -> list[str]:
 
 
 def _characters(passage: Passage) -> str:
-    """Those of the answer or line as written; those of a smaller part as seen, so without a list's marker."""
-    return passage.source if passage.name == "the answer" or passage.name.startswith("line") else passage.text
+    return passage.source.removeprefix(passage.marker)
 
 
 def _questions(passage: Passage) -> list[str]:
@@ -106,6 +106,7 @@ UNITS: dict[str, Unit] = {
     "words": Unit("word", lambda passage: passage.words),
     "characters": Unit("character", _characters),
     "non-space characters": Unit("non-space character", lambda passage: "".join(_characters(passage).split())),
+    "letters": Unit("letter", lambda passage: list(filter(str.isalpha, passage.text))),
     "sentences": _part("sentence"),
     "lines": _part("line"),
     "paragraphs": _part("paragraph", "Separate paragraphs with a blank line."),
@@ -179,7 +180,7 @@ def identity(found: str) -> str:
     if is_url(found):
         host, _, path = re.sub(r"(?i)^(?:\w+://)?(?:www\.)?", "", found).partition("#")[0].partition("/")
         return f"{host.lower()}/{path.rstrip('/')}"
-    return " ".join(found.casefold().split()).strip(".,;:!?\"'“”‘’()")
+    return " ".join(found.casefold().split()).strip(_PUNCTUATION)
 
 
 def measured_facts(answer_text: str) -> str:

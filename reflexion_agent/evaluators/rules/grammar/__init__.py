@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 
 from reflexion_agent.evaluators.rules.base import Rule
-from reflexion_agent.evaluators.rules.grammar import clauses, nouns, objects, quantities
+from reflexion_agent.evaluators.rules.grammar import clauses, forms, nouns, objects, parts, phrases, quantities, verbs
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
 from reflexion_agent.evaluators.rules.grammar.meanings import settled
 from reflexion_agent.evaluators.rules.grammar.tokens import significant, tokens_of
@@ -13,7 +14,7 @@ from reflexion_agent.evaluators.rules.grammar.tokens import significant, tokens_
 MAX_RULE_CHARS = 1_000
 MAX_RULE_TOKENS = 60
 
-GRAMMAR = quantities.grammar | nouns.grammar | objects.grammar | clauses.grammar
+GRAMMAR = reduce(or_, (each.grammar for each in (quantities, nouns, phrases, parts, objects, forms, verbs, clauses)))
 
 # Wordings that the grammar could parse, but whose meaning depends on more than it sees.
 _DOUBTFUL = re.compile(
@@ -35,7 +36,7 @@ def read_rule(text: str) -> Rule | None:
 
 @lru_cache(maxsize=256)
 def _read(text: str) -> Rule | None:
-    written = tokens_of(text)
+    written = tokens_of(text.lower() if text.isupper() else text)
     tokens = significant(written)
     if len(tokens) > MAX_RULE_TOKENS or _DOUBTFUL.search(" ".join(token.key or '"' for token in written)):
         return None

@@ -4,7 +4,7 @@ A production is a pattern and a function that gives its meaning. In a pattern:
 
     at least      these words             a | b         either
     [the]         optional                (a | b) c     a group
-    word~         "word" or "words"       use*          "use", "uses", "used" or "using"
+    word~         "word" or "words"       use*          "use", "uses" or "using"
     <unit>        a symbol, whose meaning is passed to the function (None if it was optional and absent)
     {must}        a symbol whose meaning is not needed
 """
@@ -66,6 +66,11 @@ class Grammar:
             return [meaning for end, meaning in _Chart(self, tokens).parse(symbol, 0) if end == len(tokens)]
         except _TooAmbiguous:
             return []
+
+
+def ahead(test: Callable[[Token], bool]) -> Terminal:
+    """A symbol that takes no tokens, and matches if the next one passes the test."""
+    return lambda tokens, start: iter([(start, None)] if test(tokens[start]) else [])
 
 
 def _constant(value: Hashable) -> Meaning:
@@ -147,6 +152,5 @@ def _forms(word: str) -> frozenset[str]:
         return frozenset([word])
     forms = {stem, f"{stem}s", f"{stem}es"}
     if word[-1] == "*":
-        roots = (stem.removesuffix("e"), stem + stem[-1])
-        forms |= {root + ending for root in roots for ending in ("ed", "ing")}
+        forms |= {f"{stem.removesuffix('e')}ing", f"{stem}{stem[-1]}ing"}
     return frozenset(forms)

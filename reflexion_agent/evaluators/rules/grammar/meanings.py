@@ -1,12 +1,20 @@
 """How the meanings of phrases combine: conjunction, negation, quantity and scope."""
 
+import re
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from reflexion_agent.evaluators.rules.base import AllOf, Rule
-from reflexion_agent.evaluators.rules.counts import Count, Tally
+from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions, Tally
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
-from reflexion_agent.evaluators.rules.positions import Condition, HeadingsInOrder, PhrasesInOrder, Titled
+from reflexion_agent.evaluators.rules.positions import (
+    Condition,
+    HeadingsInOrder,
+    OpensWith,
+    PhrasesInOrder,
+    StartsWith,
+    Titled,
+)
 from reflexion_agent.evaluators.rules.scopes import Each, InSection, Nth, Some
 
 T = TypeVar("T")
@@ -14,6 +22,11 @@ T = TypeVar("T")
 # "A 200-word essay" means about 200, and "include 2 links" may allow a third.
 _LARGEST_EXACT_LENGTH = 20
 _OFTEN_A_MINIMUM = ("links", "URLs", "figures", "percentages")
+# "At least 3 characters" is about people.
+_LARGEST_CAST = 7
+# American punctuation puts the criterion's own full stop inside the quotes: Mention "Paris."
+_ENDS_THE_CRITERION = re.compile(r"[^.]{2,}[^\W\d]\.")
+_MARKUP = ("bold spans", "italic spans", "links", "Markdown marks")
 _SIZES = ("word", "sentence", "line", "paragraph", "section")
 
 
@@ -82,6 +95,10 @@ def is_presence(draft: Draft) -> bool:
     return isinstance(draft, Tally) and (draft.low, draft.at_most) == (1, None)
 
 
+def _is_only_forbidden(draft: Draft) -> bool:
+    return isinstance(draft, Either) and len(draft.options) == 1
+
+
 def is_ceiling(draft: Draft) -> bool:
     if isinstance(draft, Scoped):
         return is_ceiling(draft.draft)
@@ -96,7 +113,7 @@ def negated(draft: Draft) -> Draft:
     match draft:
         case Either(options):
             return both(*map(negated, options))
-        case Joint(parts) if all(map(is_presence, parts)):
+        case Joint(parts) if all(is_presence(part) or _is_only_forbidden(part) for part in parts):
             return both(*map(negated, parts))
         case Scoped(scope, inner) if scope.kind != "each":  # "Do not start every line with..." allows some.
             return Scoped(scope, negated(inner))
@@ -122,7 +139,31 @@ def bounded(draft: Draft, bounds: Bounds | None) -> Draft:
     if bounds.bare and isinstance(draft, Count):
         require(draft.unit not in _OFTEN_A_MINIMUM)
         require(not draft.unit.endswith(("words", "characters")) or bounds.low <= _LARGEST_EXACT_LENGTH)
+    if isinstance(draft, Count) and draft.unit == "characters":
+        require(max(bounds.low, bounds.high or 0) > _LARGEST_CAST)
     return replace(draft, at_least=bounds.low, at_most=bounds.high)
+
+
+def at_most(number: int, unit: Draft) -> Draft:
+    return bounded(unit, Bounds(0, number))
+
+
+def ceiling(draft: Draft) -> Draft:
+    """The draft, if it only sets a maximum: "may have at most 3 links" is a rule, "may have links" is not."""
+    require(is_ceiling(draft))
+    return draft
+
+
+def unit_of(draft: Draft) -> str:
+    if isinstance(draft, Either) and len(draft.options) == 1:
+        return unit_of(draft.options[0])
+    if not isinstance(draft, Count):
+        raise Unclear
+    return draft.unit
+
+
+def placed(draft: Draft, scope: Scope | None) -> Draft:
+    return within(scope, draft)
 
 
 def within(scope: Scope | None, draft: Draft) -> Draft:
@@ -149,17 +190,25 @@ def settled(draft: Draft, part: str | None = None) -> Rule:
         case Scoped(scope, inner):
             return _settled_scope(scope, inner, part)
     require(not isinstance(draft, Titled) or part in ("section", "heading"))
+    require(not (isinstance(draft, Count) and draft.unit == "letters") or part == "word")
     require(part is None or _can_hold(part, draft))
+    if isinstance(draft, Mentions | StartsWith) and _ENDS_THE_CRITERION.fullmatch(draft.text):
+        return replace(draft, text=draft.text[:-1])
     return draft
 
 
-def _can_hold(part: str, rule: Any) -> bool:
-    """Whether a part could have what the rule counts. "Each section has a heading" is true of any section found."""
-    unit = getattr(rule, "unit", None) or getattr(rule, "what", "")
-    if part == "section":
-        return unit not in ("headings", "Markdown headings", "sections") and not str(unit).startswith(("level", "Head"))
-    is_markup = unit in ("bullets", "numbered items", "list items", "headings", "bold spans", "italic spans", "links")
-    return not (is_markup and part in ("word", "sentence", "line", "title"))
+def _can_hold(part: str, rule: Rule) -> bool:
+    """Whether the part, as it is measured, could hold what the rule looks for. A section lacks its own heading."""
+    sought = rule.unit if isinstance(rule, Count) else rule.what if isinstance(rule, OpensWith) else rule
+    if not isinstance(sought, str):
+        return not isinstance(sought, Heading)
+    if sought.endswith(("headings", "sections")) or sought == f"{part}s":
+        return False
+    if sought.endswith(("bullets", "items", "lists", "code blocks", "tables")):
+        return part == "section" or (part.endswith(("bullet", "item")) and isinstance(rule, Count))
+    if sought in ("figures", "digits") and isinstance(rule, OpensWith):
+        return part in ("sentence", "word")  # "Each line starts with a number" may mean a list's marker.
+    return sought not in _MARKUP or part not in ("word", "sentence", "line", "title")
 
 
 def _settled_scope(scope: Scope, draft: Draft, outer: str | None) -> Rule:

@@ -1,0 +1,90 @@
+"""The answer and its parts, as subjects and places: "each bullet", "in the last paragraph", "per line"."""
+
+from dataclasses import replace
+
+from reflexion_agent.evaluators.rules.grammar.engine import Grammar
+from reflexion_agent.evaluators.rules.grammar.meanings import WHOLE, Scope, require, same
+
+_PARTS = {
+    "word": "word~",
+    "sentence": "sentence~",
+    "line": "line~",
+    "paragraph": "paragraph~",
+    "section": "section~",
+    "heading": "[section | markdown] {heading}",
+    "list item": "[list] item~ [(in | of | on) the list] | list (entry | entries)",
+    "bullet": "{bullet}",
+    "numbered item": "{numbered_item}",
+}
+
+
+def _numbered(part: str, number: int) -> Scope:
+    require(number > 0)
+    return Scope("nth", part, number)
+
+
+grammar = Grammar()
+grammar.names("part", _PARTS)
+grammar.words(
+    "answer",
+    "answer | response | reply | output | text | result | submission | essay | article | [blog] post | story | poem"
+    " | email | letter | report | message | tweet | document | piece | draft | review | haiku | thing"
+    " | product description",
+)
+grammar.words("entire", "final | entire | whole | full | complete | overall")
+grammar.define("whole", {"it | everything | [the | your | this] [{entire}] {answer} [as a whole]": lambda: WHOLE})
+grammar.define(
+    "named_section",
+    {
+        "[the] section [{titled}] <title> | [the] (<quote> | <usual_title>) section": same,
+        "the (text | content | section) (under | below) (the {heading} <quote> | [the] <quote> [{heading}])": same,
+    },
+)
+grammar.define(
+    "one_part",
+    {
+        "[the | its | your] <ordinal> <part>": lambda position, part: Scope("nth", part, position),
+        "the {answer_s} <ordinal> <part>": lambda position, part: Scope("nth", part, position),
+        "<part> [number | #] <simple_number>": _numbered,
+        "[the | its | your] (title | headline)": lambda: Scope("nth", "title", 1),
+        "<named_section>": lambda title: Scope("section", title),
+        "(the | your) summary": lambda: Scope("summary", "Summary"),
+        "(each | every [single] | all [[of] the] | each [one] of the) <part>": lambda part: Scope("each", part),
+    },
+)
+grammar.words("answer_s", "answer's | response's | text's")
+grammar.define(
+    "scope",
+    {
+        "<whole>": same,
+        "<one_part> [(of | in) {whole}]": same,
+        "<one_part> (of | in | under) <one_part>": lambda inner, outer: replace(inner, inside=outer),
+    },
+)
+grammar.define(
+    "place",
+    {
+        "[anywhere | somewhere] (in | within | throughout | inside | across) <scope>": same,
+        "[in] total | in all | overall | altogether": lambda: WHOLE,
+        "(per | for (each | every)) <part>": lambda part: Scope("each", part),
+        "on (each | every) line": lambda: Scope("each", "line"),
+        "on the <ordinal> line": lambda position: Scope("nth", "line", position),
+        "under (each | every) {heading}": lambda: Scope("each", "section"),
+        "under [the {heading}] <quote> | under the <quote> {heading}": lambda title: Scope("section", title),
+    },
+)
+grammar.define("anywhere", {"(in | on | within) any [single | one | of the] <part>": lambda part: Scope("any", part)})
+# A bare plural speaks of each: "sentences must be short".
+grammar.names(
+    "plural",
+    {
+        Scope("any", "sentence"): "sentences",
+        Scope("any", "line"): "lines",
+        Scope("any", "paragraph"): "paragraphs",
+        Scope("any", "section"): "sections",
+        Scope("any", "heading"): "headings | headers",
+        Scope("any", "list item"): "list (items | entries)",
+        Scope("any", "bullet"): "bullets | bullet points",
+        Scope("any", "numbered item"): "numbered (items | steps | points)",
+    },
+)

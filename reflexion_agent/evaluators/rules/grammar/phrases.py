@@ -1,0 +1,151 @@
+"""Given words: quotations, keywords, letters and the titles of headings."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from reflexion_agent.evaluators.rules.counts import Heading, Letter, Mentions
+from reflexion_agent.evaluators.rules.grammar.engine import Grammar
+from reflexion_agent.evaluators.rules.grammar.meanings import Draft, both, either, require, same
+from reflexion_agent.evaluators.rules.grammar.tokens import Token
+
+_NOT_THE_WORD_MEANT = re.compile(
+    r"a|the|and|or|not|no|in|at|of|to|that|which|from|count|limit|length|order|choice|above|below|given|provided|listed"
+    r"|once|twice|correctly|properly|again|itself|is|must|should|\w+'\w+"
+)
+_USUAL_TITLE = re.compile(
+    r"Abstract|Introduction|Overview|Background|Methods?|Results|Discussion|Risks|Recommendations|Conclusions?|Summary"
+    r"|References|Sources|FAQ"
+)
+_NOT_A_TITLE = re.compile(r"and|or|markdown|english|title|case|x|n")
+
+
+class Listing(NamedTuple):
+    texts: tuple[str, ...]
+    is_choice: bool = False
+    """Whether "or" joined them."""
+
+
+def _quote(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
+    if tokens[start].kind == "quote" and tokens[start].text.strip():
+        yield start + 1, tokens[start].text
+
+
+def _list_start(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, None]]:
+    """A list of quotations is read whole, so none starts at the "b" of '"a" and "b"'."""
+    before = [token for token in tokens[:start] if token.key not in (",", "and", "or", "nor")]
+    if not before or before[-1].kind != "quote":
+        yield start, None
+
+
+def _bare_word(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
+    token = tokens[start]
+    if token.kind == "word" and not _NOT_THE_WORD_MEANT.fullmatch(token.text.lower().replace("’", "'")):
+        yield start + 1, token.text
+
+
+def _is_capitalised(token: Token) -> bool:
+    return token.kind == "word" and token.text.istitle() and not _NOT_A_TITLE.fullmatch(token.key)
+
+
+def _bare_title(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
+    """A run of capitalised words, in a criterion that does not capitalise every word."""
+    end = start
+    while end < len(tokens) and _is_capitalised(tokens[end]):
+        end += 1
+    if 0 < start < end and any(token.text.islower() for token in tokens):
+        yield end, " ".join(token.text for token in tokens[start:end])
+
+
+def _usual_title(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
+    if tokens[start].kind == "word" and _USUAL_TITLE.fullmatch(tokens[start].text):
+        yield start + 1, tokens[start].text
+
+
+def _letter(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
+    if len(tokens[start].text) == 1 and tokens[start].text.isalpha():
+        yield start + 1, tokens[start].text.lower()
+
+
+def each_of(make: Callable[[str], Draft], listing: Listing) -> Draft:
+    texts, is_choice = listing
+    # American punctuation puts the list's commas inside the quotes: "red," "green," and "blue."
+    if len(texts) > 1 and any(len(text) > 1 and text.endswith(",") for text in texts[:-1]):
+        texts = tuple(text.rstrip(",.") or text for text in texts)
+    return (either if is_choice else both)(*map(make, texts))
+
+
+def heading(title: str, level: int | None = None) -> Heading:
+    hashes, _, rest = title.partition(" ")
+    if rest.strip() and re.fullmatch("#{1,6}", hashes):
+        return Heading(rest.strip(), len(hashes))
+    return Heading(title.rstrip(".,") or title, level)
+
+
+def _several(listing: Listing) -> Listing:
+    require(len(listing.texts) > 1)
+    return listing
+
+
+def _prepended(text: str, rest: Listing) -> Listing:
+    return Listing((text, *rest.texts), rest.is_choice)
+
+
+grammar = Grammar(
+    terminals={
+        "quote": _quote,
+        "list_start": _list_start,
+        "bare_word": _bare_word,
+        "bare_title": _bare_title,
+        "usual_title": _usual_title,
+        "letter": _letter,
+    }
+)
+grammar.words("titled", "titled | called | named | entitled | headed | labelled | labeled")
+grammar.words("these", "the [following] | these")
+grammar.define("title", {"<quote>": same, "<bare_title>": same})
+grammar.define("word", {"<quote>": same, "<bare_word>": same})
+for _item in ("quote", "word", "title", "letter"):
+    grammar.define(
+        f"{_item}s",
+        {
+            f"<{_item}>": lambda text: Listing((text,)),
+            f"<{_item}> [,] (or | nor) <{_item}s>": lambda text, rest: Listing((text, *rest.texts), is_choice=True),
+            f"<{_item}> (, | [,] and) <{_item}s>": _prepended,
+        },
+    )
+grammar.define("quotes", {"<quote> <quotes>": _prepended})
+grammar.define("titles", {"<quote> <quotes>": _prepended})
+grammar.define("quoted", {"{list_start} <quotes>": same})
+grammar.define("several_words", {"<words>": _several})
+grammar.words("text", "word~ | keyword~ | key word~ | term~ | phrase~ | string~ | text | name~ | character~ | symbol~")
+grammar.words("exact", "exact | literal | precise")
+grammar.words("any_case", "[,] (in any (case | capitalization | capitalisation) | case insensitive | ignoring case)")
+grammar.words("same_case", "[,] (case sensitive | with (that | this) [exact] (capitalization | capitalisation))")
+grammar.define(
+    "phrase",
+    {
+        "[[{these} | a] [{exact}] {text}] <quoted> [{any_case} | verbatim]": lambda texts: each_of(Mentions, texts),
+        "[{these} [{exact}] {text}] <quoted> {same_case}": (
+            lambda texts: each_of(lambda text: Mentions(text, match_case=True), texts)
+        ),
+        "the (word | keyword) <bare_word> [{any_case}]": Mentions,
+        "({these} (words | terms) | [{these}] keywords) <several_words>": lambda texts: each_of(Mentions, texts),
+        "[the] letter~ <letters>": lambda letters: each_of(Letter, letters),
+    },
+)
+grammar.words("section", "[markdown | section] {heading} | section~")
+grammar.define(
+    "headings",
+    {
+        "[{these} | a] {section} [{titled} | (that | which) (reads | says) | reading] <titles>": (
+            lambda titles: each_of(heading, titles)
+        ),
+        "[{these} | a] [markdown] <level> [{heading}] [{titled}] <titles>": (
+            lambda level, titles: each_of(lambda title: heading(title, level), titles)
+        ),
+        "[the | a] <quoted> {section}": lambda titles: each_of(heading, titles),
+        "[the | a] <usual_title> {section}": heading,
+        "a section with the {heading} <title>": heading,
+    },
+)
