@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from reflexion_agent.cli import run
+from reflexion_agent.cli import bench, lessons, run, runs
 from reflexion_agent.database import StoreError
 from reflexion_agent.errors import MissingExtraError, ModelError
 from reflexion_agent.redaction import redact
@@ -14,6 +14,9 @@ from reflexion_agent.text import printable
 # Typer's own tracebacks print local variables, and a key may be among them.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(run.run)
+app.command()(bench.bench)
+app.add_typer(runs.app, name="runs")
+app.add_typer(lessons.app, name="lessons")
 
 
 @app.callback()

@@ -1,8 +1,8 @@
 """What an experiment measures: one outcome for each task, arm and repeat."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from reflexion_agent.attempts import Category
 from reflexion_agent.events import ReflectionWritten, StopReason
@@ -10,7 +10,6 @@ from reflexion_agent.progress import Progress, Status, Trial
 from reflexion_agent.usage import Role, Spending, Usage, add_up
 
 Ending = Literal["finished", "outage", "timed_out", "crashed"]
-Grade = Callable[[Any], bool | None]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,18 +55,13 @@ class Outcome:
         return add_up(spent for trial in self.trials for spent in (trial.usage, trial.reflection_usage))
 
 
-def trial_outcomes(progress: Progress, grade: Grade | None) -> tuple[TrialOutcome, ...]:
-    """The trials that have a verdict, with each answer graded once."""
-    grades: dict[int, bool | None] = {}
-    outcomes = []
-    for trial in progress.trials:
-        if trial.verdicts is None:
-            break
-        if grade:
-            grades[trial.number] = grade(trial.attempt.answer) if trial.attempt.answered else False
-        best = _best_up_to(trial, progress) or trial
-        outcomes.append(_trial_outcome(trial, grades.get(trial.number), grades.get(best.number)))
-    return tuple(outcomes)
+def trial_outcomes(progress: Progress, grades: Mapping[int, bool | None]) -> tuple[TrialOutcome, ...]:
+    """The trials that have a verdict. `grades` holds the hidden grades by trial number."""
+    return tuple(
+        _trial_outcome(trial, grades.get(trial.number), grades.get((_best_up_to(trial, progress) or trial).number))
+        for trial in progress.trials
+        if trial.verdicts is not None
+    )
 
 
 def _best_up_to(trial: Trial, progress: Progress) -> Trial | None:

@@ -1,0 +1,66 @@
+"""One budget and one rate limit, for all of an experiment's workers."""
+
+import logging
+import threading
+import time
+from typing import Literal
+
+from reflexion_agent.budget import Budget
+from reflexion_agent.experiments.ledger import Ledger
+from reflexion_agent.usage import Usage
+
+logger = logging.getLogger(__name__)
+
+Leave = Literal["go", "wait", "stop"]
+LONGEST_WAIT_SECONDS = 1.0
+
+
+class Allowance:
+    """The budget covers the experiment from its start: a rerun goes on counting where the last one stopped."""
+
+    def __init__(self, ledger: Ledger, budget: Budget, requests_per_minute: float | None) -> None:
+        self.spent, earlier_seconds = ledger.spent()
+        self.stopped = threading.Event()
+        self.why_stopped: str | None = None
+        self._ledger, self._budget = ledger, budget
+        self._interval = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._next_request = time.monotonic()
+        self._began = time.monotonic() - earlier_seconds
+        self._calls_under_way = 0
+        self._has_warned = False
+        self._lock = threading.RLock()
+
+    def stop(self, why: str) -> None:
+        self.why_stopped = self.why_stopped or why
+        self.stopped.set()
+
+    def leave(self) -> Leave:
+        """Whether a request may go out now. After "go", `spend` must follow; after "wait", ask again."""
+        with self._lock:
+            seconds = time.monotonic() - self._began
+            if limit := self._budget.used_up_by(self.spent, seconds):
+                self.stop(f"The budget of {limit} is used up.")
+            if self.stopped.is_set():
+                return "stop"
+            wait = self._next_request - time.monotonic()
+            # A call under way may take the last of the budget, or fail and leave it.
+            if self._budget.used_up_by(self.spent + Usage(calls=self._calls_under_way), seconds):
+                wait = max(wait, 0.05)
+            if wait <= 0:
+                self._next_request = time.monotonic() + self._interval
+                self._calls_under_way += 1
+                return "go"
+        self.stopped.wait(min(wait, LONGEST_WAIT_SECONDS))
+        return "wait"
+
+    def spend(self, usage: Usage) -> None:
+        with self._lock:
+            self._calls_under_way -= 1
+            self.spent += usage
+            self._ledger.save_spent(self.spent, time.monotonic() - self._began)
+            blind_to_dollars = self._budget.dollars and usage.unpriced_calls
+            blind_to_tokens = self._budget.tokens and usage.calls and not usage.tokens
+            if (blind_to_dollars or blind_to_tokens) and not self._has_warned:
+                self._has_warned = True
+                unknown = "price" if blind_to_dollars else "token count"
+                logger.warning("The budget cannot count some calls: their %s is unknown.", unknown)

@@ -1,0 +1,175 @@
+"""Takes each task through every arm, many tasks at a time, and keeps what comes back."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from reflexion_agent.errors import ModelError
+from reflexion_agent.experiments.allowance import Allowance
+from reflexion_agent.experiments.arms import SINGLE, takes_notes
+from reflexion_agent.experiments.desk import Desk
+from reflexion_agent.experiments.gate import HOPELESS
+from reflexion_agent.experiments.ledger import Ledger
+from reflexion_agent.experiments.orders import Crew, Order, Report
+from reflexion_agent.experiments.outcomes import Outcome, trial_outcomes
+from reflexion_agent.experiments.plan import Plan
+from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.store.lessons import LessonStore
+from reflexion_agent.strategies import Strategy
+
+OUTAGES_IN_A_ROW = 10
+GRACE_SECONDS = 5
+"""How long the calls under way may take to come back after Ctrl-C."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One repeat of one task, which every arm has a run of."""
+
+    place: int
+    task: Task
+    repeat: int
+
+    def run_id(self, arm: Strategy) -> str:
+        return f"t{self.place}-r{self.repeat}-{arm.name}"
+
+
+def draws(plan: Plan, tasks: tuple[Task, ...]) -> Iterator[Draw]:
+    """Every task before any is repeated, so that an experiment cut short covers as many as it can."""
+    for repeat in range(1, plan.repeats + 1):
+        for place, task in enumerate(tasks, 1):
+            yield Draw(place, task, repeat)
+
+
+class Coordinator:
+    def __init__(
+        self,
+        template: Order,
+        tasks: tuple[Task, ...],
+        ledger: Ledger,
+        allowance: Allowance,
+        crew: Crew,
+        on_outcome: Callable[[Outcome], None],
+    ) -> None:
+        self._template, self._plan, self._tasks = template, template.plan, tasks
+        self._ledger, self._allowance, self._crew = ledger, allowance, crew
+        self._on_outcome = on_outcome
+        self._outages_in_a_row = 0
+        self._lock = threading.Lock()
+        self._lesson_store = cache(lambda name: LessonStore(ledger.folder / "lessons" / f"{name}.db", busy_seconds=30))
+        self._times_set = Counter(task.task for task in tasks)
+
+    def run(self, concurrency: int) -> None:
+        """Returns when every run is done or the budget is spent. Raises ModelError if the model is beyond use."""
+        under_way: set[Future[None]] = set()
+        with ThreadPoolExecutor(concurrency, thread_name_prefix="experiment") as threads:
+            try:
+                for draw in draws(self._plan, self._tasks):
+                    _wait_until_at_most(concurrency - 1, under_way)
+                    if self._allowance.stopped.is_set():
+                        break
+                    under_way.add(threads.submit(self._run_arms, draw))
+                _wait_until_at_most(0, under_way)
+            except BaseException:
+                self._wind_down(under_way)
+                raise
+
+    def _wind_down(self, under_way: set[Future[None]]) -> None:
+        self._allowance.stop("The experiment was interrupted.")
+        try:
+            wait(under_way, timeout=GRACE_SECONDS)
+        finally:
+            self._crew.close()
+
+    def _run_arms(self, draw: Draw) -> None:
+        first_attempt = cache(partial(self._first_attempt, draw))
+        for arm in self._plan.arms:
+            if self._allowance.stopped.is_set():
+                return
+            if self._ledger.outcome(draw.run_id(arm)):
+                continue
+            if arm == SINGLE:
+                first_attempt()
+            else:
+                self._run_arm(draw, arm, first_attempt)
+
+    def _first_attempt(self, draw: Draw) -> tuple[Desk, Report]:
+        desk = Desk(draw.run_id(SINGLE), self._ledger, self._allowance)
+        if known := self._ledger.outcome(desk.run_id):
+            return desk, Report(known.ending, known.error)
+        return desk, self._send(draw, SINGLE, desk)
+
+    def _run_arm(self, draw: Draw, arm: Strategy, first_attempt: Callable[[], tuple[Desk, Report]]) -> None:
+        desk = Desk(draw.run_id(arm), self._ledger, self._allowance)
+        lessons = self._recall(draw, arm)
+        # Lessons change the first prompt, so a run that is given any makes a first attempt of its own.
+        if not desk.progress.events and not lessons:
+            first, report = first_attempt()
+            if report.ending not in ("outage", "stopped"):
+                desk.begin_from(first, strategy=arm.name, max_trials=self._plan.trials)
+            if report.ending != "finished":
+                return self._keep(draw, arm, desk, report)
+        self._send(draw, arm, desk, lessons)
+        return None
+
+    def _send(self, draw: Draw, arm: Strategy, desk: Desk, lessons: tuple[str, ...] | None = None) -> Report:
+        order = replace(
+            self._template, task=draw.task, arm=arm, repeat=draw.repeat, run_id=desk.run_id, lessons=lessons
+        )
+        report = self._crew.run(order.pickled(), self._plan.time_limit, desk)
+        desk.write_off_lost_calls()
+        if store := self._lessons_of(draw, arm):
+            store.learn(desk.progress)
+        self._keep(draw, arm, desk, report)
+        self._check_model(report)
+        return report
+
+    def _keep(self, draw: Draw, arm: Strategy, desk: Desk, report: Report) -> None:
+        if report.ending == "stopped":
+            return
+        ended = desk.progress.ended if report.ending == "finished" else None
+        outcome = Outcome(
+            task_id=draw.task.id,
+            arm=arm.name,
+            repeat=draw.repeat,
+            run_id=desk.run_id,
+            ending=report.ending,
+            stop_reason=ended.stop_reason if ended else None,
+            error=ended.error if ended else report.error,
+            gradable=draw.task.gradable,
+            trials=trial_outcomes(desk.progress, desk.grades),
+        )
+        self._ledger.save_outcome(outcome)
+        if arm in self._plan.arms:
+            self._on_outcome(outcome)
+
+    def _check_model(self, report: Report) -> None:
+        if report.fault in ("context", "policy"):  # These come of one prompt, and say nothing of the next.
+            return
+        with self._lock:
+            self._outages_in_a_row = self._outages_in_a_row + 1 if report.ending == "outage" else 0
+            if report.fault in HOPELESS or self._outages_in_a_row >= OUTAGES_IN_A_ROW:
+                self._allowance.stop("The model failed.")
+                raise ModelError(report.error)
+
+    def _lessons_of(self, draw: Draw, arm: Strategy) -> LessonStore | None:
+        keeps_lessons = self._plan.lessons and takes_notes(arm)
+        with self._lock:
+            return self._lesson_store(f"{arm.name}-{draw.repeat}") if keeps_lessons else None
+
+    def _recall(self, draw: Draw, arm: Strategy) -> tuple[str, ...] | None:
+        if not (store := self._lessons_of(draw, arm)):
+            return None
+        # A task's lessons are kept only once its run is over, so it could meet them only if it were listed twice.
+        return () if self._times_set[draw.task.task] > 1 else tuple(store.recall(draw.task.task))
+
+
+def _wait_until_at_most(count: int, under_way: set[Future[None]]) -> None:
+    while len(under_way) > count:
+        # With a time-out, since on Windows Ctrl-C does not end a wait.
+        for done in wait(under_way, timeout=1, return_when=FIRST_COMPLETED).done:
+            under_way.remove(done)
+            done.result()

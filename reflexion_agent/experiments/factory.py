@@ -1,0 +1,51 @@
+"""The agent factory of `reflexion bench`."""
+
+import functools
+import io
+import sys
+import threading
+from contextlib import redirect_stderr
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from dotenv import load_dotenv
+from smolagents import Model
+
+from reflexion_agent.agent import ReflexionAgent
+from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.models.choose import _name_and_reason, choose_model
+from reflexion_agent.redaction import redact
+from reflexion_agent.text import printable
+
+DEFAULT_MAX_STEPS = 6
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class PlainAgents:
+    """Carries the model's name and no key: each worker reads its own."""
+
+    model: str
+    api_base: str | None
+    max_steps: int | None
+
+    @classmethod
+    def choose(cls, model: str | None, api_base: str | None, max_steps: int | None) -> Self:
+        """Settles on a model as `choose_model` does, without loading it."""
+        load_dotenv(Path.cwd() / ".env")
+        name, reason = _name_and_reason(model)
+        print(printable(redact(f"Model: {name} ({reason}).")), file=sys.stderr)
+        return cls(name, api_base, max_steps)
+
+    def __call__(self, task: Task) -> ReflexionAgent:
+        with _loading:
+            model = _load(self.model, self.api_base)
+        return ReflexionAgent([], model, max_steps=self.max_steps or task.max_steps or DEFAULT_MAX_STEPS)
+
+
+@functools.cache
+def _load(name: str, api_base: str | None) -> Model:
+    with redirect_stderr(io.StringIO()):  # The choice has been announced.
+        return choose_model(name, api_base=api_base)

@@ -1,0 +1,163 @@
+"""The gate that a run's model calls pass: it asks the coordinator's leave, reports spending and notes failures."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from smolagents import ChatMessage, ChatMessageStreamDelta, Model
+
+from reflexion_agent.chat import ModelLike, is_embedded
+from reflexion_agent.errors import MissingExtraError, ModelError, RunStopped
+from reflexion_agent.evaluators.functions import check, describe
+from reflexion_agent.evaluators.protocol import Context, Evaluator
+from reflexion_agent.experiments.arms import seed_of
+from reflexion_agent.experiments.orders import Ask
+from reflexion_agent.models.adapt import as_model
+from reflexion_agent.models.cache import CachedModel, was_cached
+from reflexion_agent.models.failures import Failure, diagnose
+from reflexion_agent.models.prices import dollars
+from reflexion_agent.models.sample import current_sample
+from reflexion_agent.models.wrapper import ModelWrapper, name_of, stream_of
+from reflexion_agent.usage import Usage
+from reflexion_agent.verdicts import Verdict
+
+HOPELESS = ("key", "forbidden", "unknown_model", "credit")
+"""Failures that every other run would meet too."""
+
+# Kept for the process, or every run would spend a place in the rate limit on learning it again.
+_refused_parameters: set[tuple[str, str]] = set()
+
+
+class Gate:
+    def __init__(self, ask: Ask, sample: str, cache: Path | None) -> None:
+        self.sample = sample
+        self._ask = ask
+        self._cache = cache
+        self._models: dict[int, tuple[ModelLike, Model]] = {}
+        self._failed: dict[tuple[str, int], tuple[list[ChatMessage], Failure]] = {}
+        self._refusal: RunStopped | None = None
+
+    def guard(self, model: ModelLike) -> Model:
+        """The model behind this gate. The cache is in front of it, since a hit needs no leave."""
+        gated = _GatedModel(as_model(model), self)
+        guarded = _SampledModel(CachedModel(gated, self._cache) if self._cache else gated, self.sample)
+        return self._models.setdefault(id(model), (model, guarded))[1]
+
+    @property
+    def failure(self) -> Failure | None:
+        """The latest failure that no retry made good."""
+        return next((failure for _, failure in reversed(self._failed.values())), None)
+
+    def raise_trouble(self) -> None:
+        """The loop carries on without a judge or a reflector. In an experiment that would pass for the arm's result."""
+        if self._refusal:
+            raise self._refusal
+        for (name, _), (_, failure) in self._failed.items():
+            if failure.is_transient or failure.kind in HOPELESS:
+                raise ModelError(f"The model {name} failed: {failure.cause}. {failure.fix(name)}\n{failure.detail}")
+
+    @contextmanager
+    def call(self, model: Model, messages: list[ChatMessage]) -> Iterator[list[Any]]:
+        """Spans one request. The reply, or its parts, go in the list."""
+        self._wait_for_leave()
+        request, received = (name_of(model), id(messages)), list[Any]()
+        self._failed.pop(request, None)
+        try:
+            yield received
+        except (RunStopped, MissingExtraError):
+            raise
+        except Exception as error:
+            failure = diagnose(error)
+            self._failed[request] = messages, failure
+            _refused_parameters.update((request[0], name) for name in ("seed", "temperature") if failure.refuses(name))
+            raise
+        finally:
+            self._ask(("spend", _usage(model, received)))
+
+    def _wait_for_leave(self) -> None:
+        while (leave := self._ask(("leave",))) == "wait":
+            pass
+        if leave == "stop":
+            self._refusal = RunStopped("interrupted", "The experiment was stopped.")
+            raise self._refusal
+
+
+def _usage(model: Model, received: Sequence[ChatMessage | ChatMessageStreamDelta]) -> Usage:
+    if not received or was_cached(received[0]):
+        return Usage()
+    counts = [usage for part in received if (usage := getattr(part, "token_usage", None))]
+    read, written = sum(each.input_tokens for each in counts), sum(each.output_tokens for each in counts)
+    price = dollars(model, read, written)
+    return Usage(1, read, written, dollars=price or 0.0, unpriced_calls=int(price is None))
+
+
+class _GatedModel(ModelWrapper):
+    def __init__(self, model: Model, gate: Gate) -> None:
+        super().__init__(model)
+        self._gate = gate
+
+    def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
+        with self._gate.call(self.wrapped, messages) as received:
+            received.append(reply := self.wrapped.generate(messages, *args, **self._accepted(options)))
+        return reply
+
+    def generate_stream(
+        self, messages: list[ChatMessage], *args: Any, **options: Any
+    ) -> Iterator[ChatMessageStreamDelta]:
+        with self._gate.call(self.wrapped, messages) as received:
+            for delta in stream_of(self.wrapped, messages, *args, **self._accepted(options)):
+                received.append(delta)
+                yield delta
+
+    def _accepted(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in options.items() if (name_of(self), name) not in _refused_parameters}
+
+
+class _SampledModel(ModelWrapper):
+    """Marks each call with its task and repeat, so that no cache, and no seeded model, gives two repeats one reply."""
+
+    def __init__(self, model: Model, sample: str) -> None:
+        super().__init__(model)
+        self._sample = sample
+
+    def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
+        with self._marked() as seed:
+            return self.wrapped.generate(messages, *args, **seed | options)
+
+    def generate_stream(
+        self, messages: list[ChatMessage], *args: Any, **options: Any
+    ) -> Iterator[ChatMessageStreamDelta]:
+        with self._marked() as seed:
+            deltas = stream_of(self.wrapped, messages, *args, **seed | options)
+            first = next(deltas, None)
+        if first is not None:
+            yield first
+            yield from deltas
+
+    @contextmanager
+    def _marked(self) -> Iterator[dict[str, int]]:
+        label = f"{current_sample.get()} of {self._sample}"
+        token = current_sample.set(label)
+        try:
+            yield {"seed": seed_of(label)} if is_embedded(self) else {}
+        finally:
+            current_sample.reset(token)
+
+
+class GatedEvaluator:
+    """An evaluator whose own models, such as the members of a panel, pass the gate too."""
+
+    def __init__(self, evaluator: Evaluator, gate: Gate) -> None:
+        self._evaluator, self._gate = evaluator, gate
+        self.requirement = getattr(evaluator, "requirement", "")
+
+    def __repr__(self) -> str:
+        return describe(self._evaluator)
+
+    def evaluate(self, answer: Any, context: Context) -> list[Verdict]:
+        def judge(model: ModelLike | None) -> Model:
+            return context.judge(None if model is None else self._gate.guard(model))
+
+        return check(self._evaluator, answer, replace(context, judge=judge))

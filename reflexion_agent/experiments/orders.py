@@ -1,0 +1,69 @@
+"""What passes between the coordinator and a worker.
+
+The coordinator sends an order. While the worker carries it out, it asks the coordinator's `Desk` for what is on record
+and for leave to call the model, and hands in each event as it happens. Last comes its report.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from reflexion_agent.experiments.outcomes import Ending
+from reflexion_agent.experiments.plan import AgentFactory, Plan
+from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.models.failures import Kind
+from reflexion_agent.strategies import Strategy
+
+Request = tuple[Any, ...]
+"""The name of a method of `Desk`, then its arguments."""
+Ask = Callable[[Request], Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    make_agent: AgentFactory
+    plan: Plan
+    task: Task
+    arm: Strategy
+    repeat: int = 1
+    run_id: str | None = None
+    """None to build the agent and describe it, without running it."""
+    lessons: tuple[str, ...] | None = None
+    cache: Path | None = None
+
+    @property
+    def sample(self) -> str:
+        """Tells this draw from those of other tasks and repeats. Arms share it, so that they differ less by luck."""
+        return f"seed {self.plan.seed} task {self.task.id} repeat {self.repeat}"
+
+    def pickled(self) -> bytes:
+        import cloudpickle
+
+        try:
+            return bytes(cloudpickle.dumps(self))
+        except Exception as error:
+            raise TypeError(
+                f"The agent factory, the arm or the task {self.task.id!r} cannot be sent to a worker ({error}). "
+                "Build models, tools and connections inside the factory."
+            ) from error
+
+
+@dataclass(frozen=True)
+class Report:
+    ending: Ending | Literal["stopped"]
+    """A run that was stopped, by Ctrl-C or the experiment's budget, is still to do."""
+    error: str | None = None
+    fault: Kind | None = None
+    """What kind of model failure an outage was."""
+    agent: dict[str, Any] = field(default_factory=dict)
+
+
+class Crew(Protocol):
+    """Workers: processes on this machine, or a cluster."""
+
+    def run(self, order: bytes, time_limit: float, ask: Ask) -> Report:
+        """Have a pickled order carried out, answering its requests with `ask`. Many threads call this at once."""
+
+    def close(self) -> None:
+        """End every run under way, which then reports that it was stopped."""

@@ -1,0 +1,75 @@
+"""`run_experiment`: every task through every arm, and then the results."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from smolagents import Model, MultiStepAgent
+
+from reflexion_agent.budget import Budget
+from reflexion_agent.experiments.arms import SINGLE, as_arms
+from reflexion_agent.experiments.ledger import Ledger
+from reflexion_agent.experiments.orders import Order
+from reflexion_agent.experiments.plan import AgentFactory, Plan
+from reflexion_agent.experiments.selection import select_tasks
+from reflexion_agent.experiments.sitting import ExperimentResult, Means, Sitting
+from reflexion_agent.experiments.tasks import Task, TaskSet
+from reflexion_agent.settings import PathLike, as_budget
+from reflexion_agent.strategies import Strategy
+
+DEFAULT_ARMS = ("single", "retry", "reflect")
+DEFAULT_TEMPERATURES = (0.2, 0.55, 0.9)
+DEFAULT_TIME_LIMIT = 1800.0
+
+
+def run_experiment(
+    tasks: PathLike | TaskSet | Iterable[Task],
+    make_agent: AgentFactory,
+    out: PathLike,
+    *,
+    arms: str | Sequence[str | Strategy] = DEFAULT_ARMS,
+    trials: int = 3,
+    repeats: int = 1,
+    seed: int = 0,
+    start: int = 0,
+    limit: int | None = None,
+    temperatures: Sequence[float] = DEFAULT_TEMPERATURES,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+    lessons: bool = False,
+    self_tests: int = 0,
+    oracle: bool = False,
+    concurrency: int = 4,
+    budget: Budget | Mapping[str, float] | None = None,
+    requests_per_minute: float | None = None,
+    cache: PathLike | None = None,
+    cluster: str | None = None,
+    progress: bool = True,
+) -> ExperimentResult:
+    """Run the experiment in the folder `out`, or the rest of it. The arguments are described in docs/experiments.md.
+
+    The results so far are written whatever ends it, Ctrl-C and `ModelError` included.
+    """
+    plan = Plan(
+        arms=as_arms(arms),
+        trials=trials,
+        repeats=repeats,
+        seed=seed,
+        temperatures=tuple(temperatures),
+        time_limit=time_limit,
+        lessons=lessons,
+        self_tests=self_tests,
+        oracle=oracle,
+    )
+    means = Means(concurrency, as_budget(budget), requests_per_minute, cluster, progress)
+    if not callable(make_agent) or isinstance(make_agent, Model | MultiStepAgent):
+        raise TypeError("make_agent must be a function that takes a task and returns a new ReflexionAgent.")
+    task_set = select_tasks(tasks, start, limit)
+    plan.check(task_set.tasks)
+    template = Order(make_agent=make_agent, plan=plan, task=task_set.tasks[0], arm=SINGLE, cache=_absolute(cache))
+    template.pickled()
+    with closing(Ledger(Path(out).expanduser().absolute())) as ledger:
+        return Sitting(template, task_set, ledger, means).run()
+
+
+def _absolute(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path).expanduser().absolute()

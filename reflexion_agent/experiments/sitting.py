@@ -1,0 +1,137 @@
+"""One sitting of an experiment: check the folder, run what is left to do, write the results."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from reflexion_agent.budget import Budget
+from reflexion_agent.errors import MissingExtraError, ModelError
+from reflexion_agent.experiments.allowance import Allowance
+from reflexion_agent.experiments.bar import progress_bar
+from reflexion_agent.experiments.coordinator import Coordinator, draws
+from reflexion_agent.experiments.ledger import Ledger
+from reflexion_agent.experiments.orders import Crew, Order
+from reflexion_agent.experiments.outcomes import Outcome
+from reflexion_agent.experiments.plan import check_positive, describe_factory
+from reflexion_agent.experiments.pool import Pool
+from reflexion_agent.experiments.process import SETUP_SECONDS
+from reflexion_agent.experiments.tasks import TaskSet
+from reflexion_agent.settings import whole_number
+from reflexion_agent.usage import Usage
+
+
+@dataclass(frozen=True)
+class ExperimentResult:
+    folder: Path
+    conclusion: str
+    outcomes: tuple[Outcome, ...]
+    remaining: int
+    """The runs that a rerun would take up: outages, and those that the budget did not reach."""
+    stopped: str | None
+    """Why the experiment ended early, if it did."""
+    spent: Usage
+    """The calls really made, reruns included: a shared first attempt counts once, and a cached reply not at all."""
+
+
+@dataclass(frozen=True)
+class Means:
+    """How an experiment is run. These may change from one sitting to the next."""
+
+    concurrency: int
+    budget: Budget
+    requests_per_minute: float | None
+    cluster: str | None
+    progress: bool
+
+    def __post_init__(self) -> None:
+        whole_number("concurrency", self.concurrency, least=1)
+        if self.requests_per_minute is not None:
+            check_positive("requests_per_minute", self.requests_per_minute)
+        if self.cluster is not None and not (isinstance(self.cluster, str) and self.cluster.strip()):
+            raise ValueError(f"cluster must be a Dask scheduler's address or 'local', not {self.cluster!r}.")
+        if self.cluster and not find_spec("distributed"):
+            raise MissingExtraError.of("An experiment on a cluster", "cluster")
+        if not all(map(find_spec, ("scipy", "matplotlib", "cloudpickle"))):
+            raise MissingExtraError.of("An experiment", "bench")
+
+    def crew(self) -> Crew:
+        if self.cluster is None:
+            return Pool(self.concurrency)
+        from reflexion_agent.experiments.cluster import Cluster
+
+        return Cluster(self.cluster, self.concurrency)
+
+
+class Sitting:
+    def __init__(self, template: Order, task_set: TaskSet, ledger: Ledger, means: Means) -> None:
+        self._template, self._plan, self._task_set = template, template.plan, task_set
+        self._ledger, self._means = ledger, means
+        self._allowance = Allowance(ledger, means.budget, means.requests_per_minute)
+        self._total = len(task_set.tasks) * self._plan.repeats * len(self._plan.arms)
+
+    def run(self) -> ExperimentResult:
+        self._ledger.pin("plan", self._plan.as_data() | describe_factory(self._template.make_agent))
+        self._ledger.pin_tasks(self._task_set.tasks)
+        self._ledger.forget_outages()
+        try:
+            if (done := len(self._outcomes())) < self._total:
+                self._run_the_rest(done)
+        except (KeyboardInterrupt, ModelError, OSError):
+            self._write_results()
+            raise
+        result = self._write_results()
+        if result.outcomes and all(outcome.ending == "outage" for outcome in result.outcomes):
+            raise ModelError(result.outcomes[-1].error)
+        return result
+
+    def _run_the_rest(self, done: int) -> None:
+        means, ledger, allowance = self._means, self._ledger, self._allowance
+        with closing(means.crew()) as crew:
+            agent = self._describe_agent(crew)
+            ledger.pin("agent", agent)
+            # The embedded model uses every core of its machine.
+            concurrency = 1 if agent["embedded"] and means.cluster in (None, "local") else means.concurrency
+            with progress_bar(done, self._total, allowance, shown=means.progress) as advance:
+                Coordinator(self._template, self._task_set.tasks, ledger, allowance, crew, advance).run(concurrency)
+
+    def _describe_agent(self, crew: Crew) -> dict[str, Any]:
+        """Has a worker build the first task's agent, so that a fault in the set-up shows before any spending."""
+        report = crew.run(self._template.pickled(), SETUP_SECONDS, lambda request: None)
+        if report.ending == "outage":
+            raise ModelError(report.error)
+        if report.ending != "finished":
+            raise ValueError(f"The agent for the task {self._template.task.id!r} could not be built. {report.error}")
+        return report.agent
+
+    def _outcomes(self) -> tuple[Outcome, ...]:
+        run_ids = (draw.run_id(arm) for draw in draws(self._plan, self._task_set.tasks) for arm in self._plan.arms)
+        return tuple(filter(None, map(self._ledger.outcome, run_ids)))
+
+    def _write_results(self) -> ExperimentResult:
+        from reflexion_agent.experiments.summary import summarise
+        from reflexion_agent.report import write_experiment
+
+        outcomes, ledger, allowance = self._outcomes(), self._ledger, self._allowance
+        remaining = self._total - sum(outcome.ending != "outage" for outcome in outcomes)
+        conclusion = "No run has finished."
+        if outcomes:
+            summary = summarise(outcomes, settings=self._settings(remaining))
+            write_experiment(ledger.folder, summary, outcomes, ledger.events)
+            conclusion = summary.conclusion
+        stopped = allowance.why_stopped if remaining else None
+        return ExperimentResult(ledger.folder, conclusion, outcomes, remaining, stopped, allowance.spent)
+
+    def _settings(self, remaining: int) -> dict[str, Any]:
+        agent, spent = self._ledger.fact("agent") or {}, self._allowance.spent
+        return {
+            "tasks": self._task_set.name,
+            "notes": list(self._task_set.notes),
+            **{name: value for name, value in agent.items() if "model" in name and value},
+            **self._plan.as_data(),
+            "runs_to_do": remaining,
+            "calls_made": spent.calls,
+            "tokens_bought": spent.tokens,
+            "dollars_spent": None if spent.unpriced_calls else spent.dollars,
+        }

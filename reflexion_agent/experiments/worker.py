@@ -1,0 +1,57 @@
+"""A worker process: `python -m reflexion_agent.experiments.worker ADDRESS`. Each connection is one run, in a thread."""
+
+import logging
+import sys
+import threading
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection, Listener
+from typing import Any
+
+from reflexion_agent.errors import RunStopped
+from reflexion_agent.experiments.orders import Report, Request
+from reflexion_agent.experiments.perform import perform
+
+
+def main(address: str) -> None:
+    # The line says that this process has its guard. Without one, nothing would end it if its parent were killed.
+    if not sys.stdin.readline():
+        return
+    _warn_of_each_thing_once()
+    with Listener(address, backlog=1024) as listener:
+        while True:
+            threading.Thread(target=_serve, args=[listener.accept()], daemon=True).start()
+
+
+def _serve(connection: Connection) -> None:
+    with connection, suppress(EOFError, OSError):
+        order = connection.recv_bytes()
+        is_ping = not order
+        connection.send(Report("finished") if is_ping else perform(order, partial(_ask, connection, threading.Lock())))
+
+
+def _ask(connection: Connection, turn: "threading.Lock", request: Request) -> Any:
+    try:
+        with turn:
+            connection.send(request)
+            return connection.recv()
+    except (EOFError, OSError):
+        raise RunStopped("interrupted", "The coordinator has given this run up.") from None
+
+
+def _warn_of_each_thing_once() -> None:
+    """Every run would otherwise warn of the same thing."""
+    seen: set[str] = set()
+
+    def is_news(record: logging.LogRecord) -> bool:
+        known = record.getMessage() in seen
+        seen.add(record.getMessage())
+        return not known
+
+    handler = logging.StreamHandler()
+    handler.addFilter(is_news)
+    logging.getLogger("reflexion_agent").addHandler(handler)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,6 @@
+# All that the arm `generic` is told.
+failed: |
+  Your previous attempt failed. Try again.
+
+oracle: |
+  The answer is correct.
