@@ -19,8 +19,9 @@ def main(model: Model) -> ReflexionResult:
         Critic("The code is short and easy to read.", name="Readability"),
         Critic("The function has a docstring that says what it returns.", name="Documentation"),
     ]
-    evaluators = [PythonTests(TESTS, entry_point="is_palindrome"), Panel(reviewers, combine="consensus")]
-    agent = ReflexionAgent([], model, evaluators=evaluators, max_trials=3, max_steps=3)
+    tests = PythonTests(TESTS, entry_point="is_palindrome")
+    panel = Panel(reviewers, combine="consensus")
+    agent = ReflexionAgent([], model, evaluators=[tests, panel], max_trials=3, max_steps=3)
     result = agent.run(TASK)
     show_result(result)
     return result

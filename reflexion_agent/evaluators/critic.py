@@ -131,7 +131,7 @@ def _report_of(agent: MultiStepAgent, context: Context, system: str, question: s
             if isinstance(error.__cause__, ModelError | RunStopped):
                 raise error.__cause__ from None
             raise ModelError(f"The critic's model failed: {error}") from error
-        last_step = agent.memory.steps[-1]
+        last_step = next(reversed(agent.memory.steps), None)
     if isinstance(getattr(last_step, "error", None), AgentMaxStepsError):
         raise Unreadable("the agent ran out of steps before it gave a review")
     refuse_if_cut_off(getattr(last_step, "model_output_message", None))

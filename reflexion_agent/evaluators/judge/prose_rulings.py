@@ -31,6 +31,14 @@ def rulings_in_prose(prose: str, labels: Labels, echoes: Echoes) -> Iterator[Rul
         yield Ruling(False, " ".join(lines[:-1]))
 
 
+def one_line_rejection(reply: str) -> Ruling | None:
+    lines = plain_lines(reply)
+    opening = _RULING.match(lines[0]) if len(lines) == 1 else None
+    if opening and as_bool(opening["word"]) is False and (reason := opening["tail"].strip())[:1].isalpha():
+        return Ruling(False, reason)
+    return None
+
+
 def plain_lines(prose: str) -> list[str]:
     """The lines that say something, less Markdown's fences, bullets and emphasis."""
     lines = _STRESSED_WORD.sub(r"\2", _FENCE.sub("", prose)).replace("**", "").splitlines()

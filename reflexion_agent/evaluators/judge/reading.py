@@ -3,18 +3,30 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from reflexion_agent.chat import without_thinking
 from reflexion_agent.evaluators.judge.json_rulings import rulings_in_json
-from reflexion_agent.evaluators.judge.prose_rulings import rulings_in_prose
+from reflexion_agent.evaluators.judge.prose_rulings import one_line_rejection, rulings_in_prose
 from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
 from reflexion_agent.evaluators.judge.wording import Labels, Ruling, singles_out_a_criterion
 
 
 def read_rulings(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
     """The ruling on each item, in order. Raises `Unreadable` rather than guess."""
+    try:
+        return _read(reply, items, answer)
+    except Unreadable:
+        # "No, because ..." is clear whatever its reason quotes, broken JSON included.
+        if rejection := one_line_rejection(without_thinking(reply)):
+            return [rejection] * len(items)
+        raise
+
+
+def _read(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
     echoes, labels = Echoes(answer), Labels(items)
     in_json: list[Ruling] = []
     prose = []
-    for piece in pieces_of(reply, answer):
+    pieces = list(pieces_of(reply, answer))
+    for piece in pieces:
         found = list(rulings_in_json(piece.data, labels))
         if not found:
             prose.append(piece.text)
@@ -24,7 +36,7 @@ def read_rulings(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
             in_json += found
     in_prose = list(rulings_in_prose("".join(prose), labels, echoes))
 
-    rulings = _one_for_each(in_json or in_prose, len(items), reply)
+    rulings = _one_for_each(in_json or in_prose, len(items), "".join(piece.text for piece in pieces))
     for other in in_json + in_prose:
         _check_agreement(other, rulings)
     return rulings

@@ -56,6 +56,7 @@ def test_shapes_that_need_no_guess_are_read(reply):
     [
         *["Yes", "YES.", "**yes**", "_Yes_", "`Yes`", '"Yes"', "# Yes!", "```\nYes\n```", "PASS", "Passed: true"],
         "Yes, nothing is missing.",
+        "<think>Criterion 1 holds, but does criterion 2?</think>Yes",
         "Yes - the answer meets all of the criteria. No issues found.",
         "It is kind, plain and priced.\n**Verdict:** PASS",
         '{"passed": true, "reason": "fine", "issues": []}',
@@ -73,7 +74,16 @@ def test_a_plain_no_covers_every_item(reply):
     assert read(reply) == [False] * 3
 
 
-@pytest.mark.parametrize("reason", ["the price has no currency", 'total_due is {"a": 1}, not 2 * 3', "use `x[0]`"])
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "the price has no currency",
+        'total_due is {"a": 1}, not 2 * 3',
+        "use `x[0]`",
+        'it ends at {"a":',
+        'it needs {"status": "paid"}',
+    ],
+)
 def test_a_no_keeps_its_reason(reason):
     assert read_rulings(f"**No**, {reason}", ONE, "")[0].reason == reason
 
