@@ -2,16 +2,18 @@
 
 import json
 import sys
+import uuid
 from contextlib import nullcontext, redirect_stdout, suppress
 from typing import Annotated
 
 import typer
-from smolagents import DuckDuckGoSearchTool, LogLevel
 
-from reflexion_agent import ModelError, ReflexionAgent, ReflexionResult, choose_model, show_event, show_result
+from reflexion_agent import ModelError, ReflexionAgent, ReflexionResult, choose_model, show_result
 from reflexion_agent.cli import options
+from reflexion_agent.cli.setup import Setup, name_to_choose_again
+from reflexion_agent.redaction import redact
 from reflexion_agent.settings import check_task
-from reflexion_agent.text import as_text
+from reflexion_agent.text import as_text, printable
 
 
 def run(
@@ -25,23 +27,36 @@ def run(
     strategy: Annotated[str, typer.Option(help="retry, feedback, reflect or revise.")] = "reflect",
     max_trials: Annotated[int, typer.Option(min=1)] = 5,
     max_steps: Annotated[int, typer.Option(min=1, help="Steps in each trial.")] = 6,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Show every step.")] = False,
+    store: options.StoreFile = None,
+    no_store: Annotated[bool, typer.Option("--no-store", help="Do not keep this run.")] = False,
+    run_id: Annotated[str | None, typer.Option(help="Name the run. A stored one is resumed or replayed.")] = None,
+    lessons: Annotated[bool, typer.Option("--lessons", help="Use and keep lessons across tasks.")] = False,
+    verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Try a task until the answer meets the criteria. The model's code runs on this machine."""
     check_task(task)
+    if no_store and (store or run_id is not None):
+        raise ValueError("--no-store cannot go with --store or --run-id.")
     success_criteria = options.gather_criteria(criteria, criteria_file)
-    agent = ReflexionAgent(
-        tools=[DuckDuckGoSearchTool()] if search else [],
-        model=choose_model(model, api_base=api_base, seed=seed),
-        success_criteria=success_criteria,
+    chosen = choose_model(model, api_base=api_base, seed=seed)
+    setup = Setup(
+        model=name_to_choose_again(model, chosen),
+        api_base=api_base,
+        seed=seed,
+        criteria=success_criteria,
         strategy=strategy,
         max_trials=max_trials,
         max_steps=max_steps,
-        verbosity_level=LogLevel.INFO if verbose else LogLevel.OFF,
-        on_event=None if verbose else show_event,
+        search=search,
+        lessons=lessons,
     )
-    run_and_show(agent, task, as_json=as_json)
+    path = options.store_path(store)
+    agent = setup.agent(chosen, path, stores_runs=not no_store, verbose=verbose)
+    if not no_store:
+        run_id = uuid.uuid4().hex[:12] if run_id is None else run_id
+        print(printable(redact(f"Run: {run_id} (store: {path}).")), file=sys.stderr)
+    run_and_show(agent, task, as_json=as_json, run_id=run_id)
 
 
 def run_and_show(agent: ReflexionAgent, task: str, *, as_json: bool, run_id: str | None = None) -> None:
@@ -51,16 +66,16 @@ def run_and_show(agent: ReflexionAgent, task: str, *, as_json: bool, run_id: str
             agent.run(task, run_id=run_id)
     except ModelError as error:
         if error.result and (as_json or error.result.trials):
-            _show(error.result, as_json)
+            show_outcome(error.result, as_json)
         raise
     result = agent.result
     if result:
-        _show(result, as_json)
+        show_outcome(result, as_json)
     if not (result and result.success):
         raise typer.Exit(1)
 
 
-def _show(result: ReflexionResult, as_json: bool) -> None:
+def show_outcome(result: ReflexionResult, as_json: bool) -> None:
     if as_json:
         print(json.dumps(as_json_data(result), indent=2))
     else:

@@ -1,8 +1,10 @@
 """Runs and lessons in SQLite."""
 
 from reflexion_agent.database import StoreError
+from reflexion_agent.store.lesson_tables import Lesson
+from reflexion_agent.store.lessons import LessonStore
 from reflexion_agent.store.runs import RunStore
 from reflexion_agent.store.summaries import Overview, RunSummary
 from reflexion_agent.store.values import StandIn
 
-__all__ = ["Overview", "RunStore", "RunSummary", "StandIn", "StoreError"]
+__all__ = ["Lesson", "LessonStore", "Overview", "RunStore", "RunSummary", "StandIn", "StoreError"]

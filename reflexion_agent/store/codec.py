@@ -33,8 +33,7 @@ def encode(event: Event) -> Record:
     """The event as data that `json.dumps` accepts, with any keys removed."""
     if type(event) not in _KINDS:
         raise TypeError(f"Only a run's events can be stored, not a {type(event).__name__}.")
-    record: Record = scrubbed({"kind": _KINDS[type(event)], "data": _encoded(event, type(event))})
-    return record
+    return scrubbed({"kind": _KINDS[type(event)], "data": _encoded(event, type(event))})
 
 
 def decode(record: Record) -> Event:
@@ -56,7 +55,7 @@ def _encoded(value: Any, hint: Any) -> Any:
     if hint == _MEMO:
         # An evaluator can work out again what is missing from its memo, but would be misled by a stand-in.
         return encode_value({key: item for key, item in value.items() if is_exact(encode_value({key: item}))})
-    if is_dataclass(hint):
+    if _is_record(hint):
         return {name: _encoded(getattr(value, name), inner) for name, inner in _hints(hint).items()}
     if get_origin(hint) is tuple:
         return [_encoded(item, get_args(hint)[0]) for item in value]
@@ -73,13 +72,17 @@ def _encoded(value: Any, hint: Any) -> Any:
 def _decoded(data: Any, hint: Any) -> Any:
     if hint is Any or hint == _MEMO:
         return decode_value(data)
-    if isinstance(hint, type) and is_dataclass(hint):
+    if _is_record(hint):
         return hint(**{name: _decoded(item, _hints(hint)[name]) for name, item in data.items()})
     if get_origin(hint) is tuple:
         return tuple(_decoded(item, get_args(hint)[0]) for item in data)
     if get_origin(hint) is Mapping:
         return {key: _decoded(item, get_args(hint)[1]) for key, item in data.items()}
     return data
+
+
+def _is_record(hint: Any) -> bool:
+    return is_dataclass(hint)
 
 
 @cache

@@ -55,7 +55,10 @@ def find(connection: Connection, run_id: str) -> Row | None:
 
 
 def records(connection: Connection, run: Row) -> list[Record]:
-    rows = connection.execute("SELECT record FROM events WHERE run = ? ORDER BY position", [run["number"]])
+    query = "SELECT position, record FROM events WHERE run = ? ORDER BY position"
+    rows = connection.execute(query, [run["number"]]).fetchall()
+    if not rows or rows[-1]["position"] != len(rows) - 1:
+        raise ValueError("Some of the run's events are missing.")
     return [json.loads(row["record"]) for row in rows]
 
 

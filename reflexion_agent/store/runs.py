@@ -70,8 +70,12 @@ class RunStore:
                 run_tables.write(connection, Progress(events), added, self._settings)
 
     def events(self, run_id: str) -> list[Event]:
+        return [codec.decode(record) for record in self.export(run_id)]
+
+    def export(self, run_id: str) -> list[codec.Record]:
+        """The run's events as they are stored: JSON data."""
         with self._database.read() as connection:
-            return [codec.decode(record) for record in self._records(connection, self._run(connection, run_id))]
+            return self._records(connection, self._run(connection, run_id))
 
     def summary(self, run_id: str) -> RunSummary:
         with self._database.read() as connection:

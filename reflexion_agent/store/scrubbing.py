@@ -6,10 +6,10 @@ from typing import Any
 from reflexion_agent.redaction import redact
 
 
-def scrubbed(data: Any) -> Any:
+def scrubbed(data: dict[str, Any]) -> dict[str, Any]:
     """JSON data without keys. Data that holds none comes back as the same object."""
     text = "\n".join(_strings(data))
-    return data if redact(text) == text else _redacted(data)
+    return data if redact(text) == text else dict(_redacted(data))
 
 
 def column_text(text: str) -> str:

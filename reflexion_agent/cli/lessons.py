@@ -1,0 +1,82 @@
+"""`reflexion lessons`: list, search and forget lessons."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.padding import Padding
+
+from reflexion_agent.cli import options
+from reflexion_agent.display import plain
+from reflexion_agent.store import Lesson, LessonStore
+from reflexion_agent.text import cut
+
+_RUNS_SHOWN = 3
+
+app = typer.Typer(help="List, search and forget what failures taught.", rich_markup_mode=None)
+
+
+@app.command("list")
+def list_lessons(store: options.StoreFile = None, limit: options.Limit = 20, as_json: options.AsJson = False) -> None:
+    """List the newest lessons, and how the runs that were given them turned out."""
+    _show([] if options.nothing_stored_yet(store) else _open(store).lessons(limit), store, as_json)
+
+
+@app.callback(invoke_without_command=True)
+def list_by_default(
+    context: typer.Context, store: options.StoreFile = None, limit: options.Limit = 20, as_json: options.AsJson = False
+) -> None:
+    if not options.goes_to_subcommand(context):
+        list_lessons(store, limit, as_json)
+
+
+@app.command()
+def search(
+    words: Annotated[list[str], typer.Argument(help="Words that the lesson, or its task, must all have.")],
+    as_task: Annotated[bool, typer.Option("--task", help="Read them as a task: show what it would be given.")] = False,
+    store: options.StoreFile = None,
+    limit: options.Limit = 20,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find lessons."""
+    found: list[Lesson] = []
+    if not options.nothing_stored_yet(store):
+        lessons, query = _open(store), " ".join(words)
+        found = lessons.relevant(query)[:limit] if as_task else lessons.search(query, limit)
+    _show(found, store, as_json)
+
+
+@app.command()
+def forget(
+    ids: Annotated[list[int], typer.Argument(help="The lessons' ids.")], store: options.StoreFile = None
+) -> None:
+    """Delete lessons, with their records."""
+    _open(store).forget(*ids)
+    print(f"Forgot {', '.join(map(str, ids))}.")
+
+
+def _open(store: Path | None) -> LessonStore:
+    return LessonStore(options.existing_store(store))
+
+
+def _show(lessons: list[Lesson], store: Path | None, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps([asdict(lesson) for lesson in lessons], indent=2))
+        return
+    console = Console()
+    for lesson in lessons:
+        record = f"given {lesson.given}, passed {lesson.passed}, helped {lesson.helped}"
+        console.print(plain(f"Lesson {lesson.id} ({record}{', retired' if lesson.retired else ''})", "bold"))
+        console.print(Padding.indent(plain(lesson.text), 2))
+        console.print(Padding.indent(plain(_origin(lesson), "dim"), 2), "")
+    if not lessons:
+        console.print(plain(f"No lessons found in {options.store_path(store)}."), soft_wrap=True)
+
+
+def _origin(lesson: Lesson) -> str:
+    others = len(lesson.runs) - _RUNS_SHOWN
+    runs = ", ".join(lesson.runs[:_RUNS_SHOWN]) + (f" and {others} more" if others > 0 else "")
+    return f"From {runs}, first on: {cut(' '.join(lesson.task.split()), 200)}"

@@ -1,0 +1,163 @@
+"""`reflexion runs`: list, show, resume, export and delete stored runs."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+
+from reflexion_agent import choose_model, show_event
+from reflexion_agent.cli import options
+from reflexion_agent.cli.run import as_json_data, run_and_show, show_outcome
+from reflexion_agent.cli.setup import SETTINGS_KEY, Setup
+from reflexion_agent.display import plain
+from reflexion_agent.progress import Progress
+from reflexion_agent.redaction import REDACTED
+from reflexion_agent.results import result_of
+from reflexion_agent.store import RunStore, RunSummary
+from reflexion_agent.text import cut
+
+EXPORT_FORMAT = 1
+
+app = typer.Typer(help="List, show, resume, export and delete stored runs.", rich_markup_mode=None)
+
+RunId = Annotated[str, typer.Argument(help="The run's id, as `reflexion runs` lists it.")]
+
+
+@app.command("list")
+def list_runs(store: options.StoreFile = None, limit: options.Limit = 20, as_json: options.AsJson = False) -> None:
+    """List the newest runs."""
+    runs = [] if options.nothing_stored_yet(store) else _open(store).runs(limit)
+    if as_json:
+        print(json.dumps([_as_data(run) for run in runs], indent=2))
+        return
+    console = Console()
+    if runs:
+        console.print(_table(runs))
+    console.print(plain(f"{'Stored' if runs else 'No runs'} in {options.store_path(store)}."), soft_wrap=True)
+
+
+@app.callback(invoke_without_command=True)
+def list_by_default(
+    context: typer.Context, store: options.StoreFile = None, limit: options.Limit = 20, as_json: options.AsJson = False
+) -> None:
+    if not options.goes_to_subcommand(context):
+        list_runs(store, limit, as_json)
+
+
+@app.command()
+def show(run_id: RunId, store: options.StoreFile = None, as_json: options.AsJson = False) -> None:
+    """Show a run's verdicts, reflections, answer and cost."""
+    runs = _open(store)
+    _show(runs.summary(run_id), Progress(runs.events(run_id)), as_json)
+
+
+@app.command()
+def resume(
+    run_id: RunId,
+    store: options.StoreFile = None,
+    api_base: options.ApiBase = None,
+    verbose: options.Verbose = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Go on with a run that was cut short, with the options that it began with. A finished run is replayed."""
+    runs = _open(store)
+    progress = Progress(runs.events(run_id))
+    if progress.finished:
+        _show(runs.summary(run_id), progress, as_json)
+        raise typer.Exit(0 if result_of(progress).success else 1)
+    setup = _setup_of(runs, progress, api_base)
+    model = choose_model(setup.model, api_base=api_base or setup.api_base, seed=setup.seed)
+    run_and_show(setup.agent(model, runs.path, verbose=verbose), progress.started.task, as_json=as_json, run_id=run_id)
+
+
+@app.command()
+def export(
+    run_id: RunId,
+    store: options.StoreFile = None,
+    output: Annotated[Path | None, typer.Option(help="A new file to write. Default: standard output.")] = None,
+) -> None:
+    """Write a run as JSON: its summary, settings, result and every event."""
+    runs = _open(store)
+    document = {
+        "format": EXPORT_FORMAT,
+        "run": _as_data(runs.summary(run_id)),
+        "settings": runs.settings(run_id),
+        "result": as_json_data(result_of(Progress(runs.events(run_id)))),
+        "events": runs.export(run_id),
+    }
+    if output is None:
+        print(json.dumps(document, indent=2))
+        return
+    if output.exists():
+        raise ValueError(f"{output} exists already. Name a new file.")
+    output.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+
+
+@app.command()
+def delete(
+    run_ids: Annotated[list[str], typer.Argument(help="The runs' ids.")], store: options.StoreFile = None
+) -> None:
+    """Delete runs. The lessons that they taught stay."""
+    runs = _open(store)
+    # Looked up first, so that a mistyped id deletes nothing.
+    for run in [runs.summary(run_id) for run_id in dict.fromkeys(run_ids)]:
+        runs.delete(run.run_id)
+        Console().print(plain(f"Deleted {run.run_id}."))
+
+
+def _open(store: Path | None) -> RunStore:
+    return RunStore(options.existing_store(store))
+
+
+def _setup_of(runs: RunStore, progress: Progress, api_base: str | None) -> Setup:
+    run_id = progress.started.run_id
+    stored = (runs.settings(run_id) or {}).get(SETTINGS_KEY)
+    if stored is None:
+        raise ValueError(
+            f"The run {run_id!r} was started from Python, and its model, tools and evaluators cannot be rebuilt here. "
+            f"Resume it there, with agent.run(task, run_id={run_id!r})."
+        )
+    try:
+        setup = Setup(**stored)
+    except TypeError:
+        raise ValueError(f"The run {run_id!r} has options that this version lacks. Upgrade the package.") from None
+    if any(REDACTED in text for text in (progress.started.task, *setup.criteria)):
+        raise ValueError(
+            f"The task or criteria of {run_id!r} held a key, which was not stored. "
+            f"Repeat the first command, with --run-id {run_id}."
+        )
+    if REDACTED in (setup.api_base or "") and api_base is None:
+        raise ValueError("The model's address held a key, which was not stored. Give it again with --api-base.")
+    return setup
+
+
+def _show(run: RunSummary, progress: Progress, as_json: bool) -> None:
+    if not as_json:
+        console = Console()
+        console.print(plain(f"Run {run.run_id} ({run.status}), {_when(run)}, {run.model}, {run.strategy}", "bold"))
+        console.print(plain(cut(progress.started.task, 2_000)))
+        for event in progress.events:
+            show_event(event, console)
+    show_outcome(result_of(progress), as_json)
+
+
+def _table(runs: list[RunSummary]) -> Table:
+    figures = (Column(name, justify="right") for name in ("trials", "tokens"))
+    table = Table(Column("id", overflow="fold", min_width=12), "started", "status", *figures, "task", box=None)
+    for run in runs:
+        task = plain(" ".join(run.task.split()))
+        task.truncate(60, overflow="ellipsis")
+        table.add_row(plain(run.run_id), _when(run), run.status, str(run.trials), f"{run.tokens:,}", task)
+    return table
+
+
+def _when(run: RunSummary) -> str:
+    return f"{run.started_at.astimezone():%Y-%m-%d %H:%M}"
+
+
+def _as_data(run: RunSummary) -> dict[str, Any]:
+    return asdict(run) | {"started_at": run.started_at.isoformat(timespec="seconds")}

@@ -1,0 +1,53 @@
+"""The options that shape a command-line run. They are stored with it, so that it can be built again."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from smolagents import DuckDuckGoSearchTool, LogLevel, Model
+
+from reflexion_agent import ReflexionAgent, show_event
+from reflexion_agent.chat import is_embedded
+from reflexion_agent.models.choose import LOCAL
+from reflexion_agent.store import RunStore
+
+SETTINGS_KEY = "reflexion run"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """The names of these fields are part of the stored format. A new one needs a default."""
+
+    model: str
+    api_base: str | None
+    seed: int | None
+    criteria: list[str]
+    strategy: str
+    max_trials: int
+    max_steps: int
+    search: bool
+    lessons: bool
+
+    def agent(self, model: Model, store: Path, *, stores_runs: bool = True, verbose: bool) -> ReflexionAgent:
+        return ReflexionAgent(
+            tools=[DuckDuckGoSearchTool()] if self.search else [],
+            model=model,
+            success_criteria=self.criteria,
+            strategy=self.strategy,
+            max_trials=self.max_trials,
+            max_steps=self.max_steps,
+            store=RunStore(store, settings={SETTINGS_KEY: asdict(self)}) if stores_runs else None,
+            lessons=store if self.lessons else None,
+            verbosity_level=LogLevel.INFO if verbose else LogLevel.OFF,
+            on_event=None if verbose else show_event,
+        )
+
+
+def name_to_choose_again(asked: str | None, chosen: Model) -> str:
+    """A name that gives the same model in another folder and another environment."""
+    name = (asked or os.environ.get("REFLEXION_MODEL", "")).strip()
+    if not name:
+        return LOCAL if is_embedded(chosen) else str(chosen.model_id)
+    scheme, _, source = name.partition(":")
+    file = Path(source.strip()).expanduser()
+    return f"{LOCAL}:{file.absolute()}" if scheme == LOCAL and file.is_file() else name

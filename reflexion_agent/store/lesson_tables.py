@@ -1,0 +1,178 @@
+"""The tables of lessons: what was learned, on which tasks and in which runs, and how the runs given it turned out."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from reflexion_agent.database import Migration
+from reflexion_agent.store.scrubbing import column_text
+from reflexion_agent.store.text_index import TextIndex
+from reflexion_agent.store.words import are_near_duplicates
+from reflexion_agent.text import cut
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection, Row
+
+MIGRATIONS = [
+    Migration(
+        "create lessons",
+        [
+            # AUTOINCREMENT, so that a forgotten lesson's id, or a task's cached vector, never comes to mean another.
+            """CREATE TABLE lessons (
+                id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE, text TEXT NOT NULL,
+                trials_to_beat INTEGER, retired INTEGER NOT NULL DEFAULT 0,
+                given INTEGER NOT NULL DEFAULT 0, helped INTEGER NOT NULL DEFAULT 0
+            )""",
+            """CREATE TABLE lesson_tasks (
+                id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE, text TEXT NOT NULL
+            )""",
+            """CREATE TABLE lesson_sources (
+                lesson INTEGER NOT NULL REFERENCES lessons ON DELETE CASCADE,
+                task INTEGER NOT NULL REFERENCES lesson_tasks, run_id TEXT NOT NULL, UNIQUE (task, lesson, run_id)
+            )""",
+            "CREATE INDEX lesson_sources_by_lesson ON lesson_sources (lesson)",
+            """CREATE TABLE lesson_outcomes (
+                lesson INTEGER NOT NULL REFERENCES lessons ON DELETE CASCADE,
+                run_id TEXT NOT NULL, passed INTEGER NOT NULL, trials INTEGER NOT NULL
+            )""",
+            "CREATE INDEX lesson_outcomes_by_lesson ON lesson_outcomes (lesson)",
+            "CREATE TABLE lesson_runs (run_id TEXT, task_digest TEXT, PRIMARY KEY (run_id, task_digest)) WITHOUT ROWID",
+            "CREATE VIRTUAL TABLE lesson_terms USING fts5(terms, tokenize = ascii)",
+            "CREATE TABLE lesson_terms_counts (term TEXT PRIMARY KEY, texts INTEGER NOT NULL) WITHOUT ROWID",
+            "CREATE VIRTUAL TABLE task_terms USING fts5(terms, tokenize = ascii)",
+            "CREATE TABLE task_terms_counts (term TEXT PRIMARY KEY, texts INTEGER NOT NULL) WITHOUT ROWID",
+            "CREATE TABLE embedders (id INTEGER PRIMARY KEY, probe BLOB NOT NULL)",
+            """CREATE TABLE task_vectors (
+                task INTEGER NOT NULL REFERENCES lesson_tasks ON DELETE CASCADE,
+                embedder INTEGER NOT NULL REFERENCES embedders, vector BLOB NOT NULL, PRIMARY KEY (task, embedder)
+            )""",
+        ],
+    )
+]
+LESSON_INDEX = TextIndex("lesson_terms")
+TASK_INDEX = TextIndex("task_terms")
+
+_MAX_TASK_CHARS = 2_000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    id: int
+    text: str
+    task: str
+    """The task on which it was first learned."""
+    runs: tuple[str, ...]
+    """The ids of the runs that it came from, oldest first."""
+    given: int
+    """How many runs were given it and came to a pass or a failure."""
+    passed: int
+    helped: int
+    """How many of them did better than the run that it first came from."""
+    retired: bool
+
+
+def task_text(task: str) -> str:
+    """As much of a task as is kept and compared."""
+    return cut(column_text(task), _MAX_TASK_CHARS)
+
+
+def first_sight_of_run(connection: Connection, run_id: str, task: str) -> bool:
+    added = connection.execute("INSERT OR IGNORE INTO lesson_runs VALUES (?, ?)", [run_id, _digest(task)])
+    return added.rowcount == 1
+
+
+def find_task(connection: Connection, task: str) -> int | None:
+    row = connection.execute("SELECT id FROM lesson_tasks WHERE digest = ?", [_digest(task)]).fetchone()
+    return row["id"] if row else None
+
+
+def find_lesson(connection: Connection, text: str) -> Row | None:
+    row: Row | None = connection.execute("SELECT * FROM lessons WHERE digest = ?", [_digest(text)]).fetchone()
+    return row
+
+
+def find_near_duplicate(connection: Connection, text: str) -> int | None:
+    if same := find_lesson(connection, text):
+        return int(same["id"])
+    similar = LESSON_INDEX.similar(connection, text)
+    for lesson in sorted(similar, key=similar.__getitem__, reverse=True):
+        (other,) = connection.execute("SELECT text FROM lessons WHERE id = ?", [lesson]).fetchone()
+        if are_near_duplicates(text, other):
+            return lesson
+    return None
+
+
+def add_lesson(connection: Connection, text: str, trials_to_beat: int | None) -> int:
+    query = "INSERT INTO lessons (digest, text, trials_to_beat) VALUES (?, ?, ?)"
+    lesson = connection.execute(query, [_digest(text), text, trials_to_beat]).lastrowid or 0
+    LESSON_INDEX.add(connection, lesson, text)
+    return lesson
+
+
+def add_source(connection: Connection, lesson: int, task: str, run_id: str) -> None:
+    if (number := find_task(connection, task)) is None:
+        query = "INSERT INTO lesson_tasks (digest, text) VALUES (?, ?)"
+        number = connection.execute(query, [_digest(task), task]).lastrowid or 0
+        TASK_INDEX.add(connection, number, task)
+    connection.execute("INSERT OR IGNORE INTO lesson_sources VALUES (?, ?, ?)", [lesson, number, run_id])
+
+
+def active_lessons(connection: Connection, task: int, limit: int) -> list[Row]:
+    """Those with the best record first, an untried one counting as even odds; then the newest."""
+    return connection.execute(
+        "SELECT id, text FROM lessons WHERE id IN (SELECT lesson FROM lesson_sources WHERE task = ?) AND NOT retired "
+        "ORDER BY (helped + 1.0) / (given + 2) DESC, id DESC LIMIT ?",
+        [task, limit],
+    ).fetchall()
+
+
+def learned_on(connection: Connection, tasks: list[int]) -> list[int]:
+    query = "SELECT lesson FROM lesson_sources WHERE task IN (SELECT value FROM json_each(?))"
+    return [row["lesson"] for row in connection.execute(query, [json.dumps(tasks)])]
+
+
+def newest(connection: Connection, limit: int) -> list[int]:
+    return [row["id"] for row in connection.execute("SELECT id FROM lessons ORDER BY id DESC LIMIT ?", [limit])]
+
+
+def exists(connection: Connection, lesson: int) -> bool:
+    return 0 < lesson < 2**63 and bool(connection.execute("SELECT 1 FROM lessons WHERE id = ?", [lesson]).fetchone())
+
+
+def described(connection: Connection, lessons: Iterable[int]) -> list[Lesson]:
+    return [_described(connection, lesson) for lesson in lessons]
+
+
+def delete(connection: Connection, lesson: int) -> None:
+    """The lesson goes, and so does each task that has no other."""
+    tasks = connection.execute("SELECT DISTINCT task FROM lesson_sources WHERE lesson = ?", [lesson]).fetchall()
+    connection.execute("DELETE FROM lessons WHERE id = ?", [lesson])
+    LESSON_INDEX.remove(connection, lesson)
+    for (task,) in tasks:
+        if not learned_on(connection, [task]):
+            connection.execute("DELETE FROM lesson_tasks WHERE id = ?", [task])
+            TASK_INDEX.remove(connection, task)
+
+
+def _described(connection: Connection, lesson: int) -> Lesson:
+    row = connection.execute(
+        "SELECT *, (SELECT count(*) FROM lesson_outcomes WHERE lesson = id AND passed) AS passed "
+        "FROM lessons WHERE id = ?",
+        [lesson],
+    ).fetchone()
+    sources = connection.execute(
+        "SELECT run_id, text FROM lesson_sources JOIN lesson_tasks ON task = id WHERE lesson = ? "
+        "ORDER BY lesson_sources.rowid",
+        [lesson],
+    ).fetchall()
+    runs = tuple(source["run_id"] for source in sources)
+    record = (row["given"], row["passed"], row["helped"])
+    return Lesson(lesson, row["text"], sources[0]["text"], runs, *record, retired=bool(row["retired"]))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:32]

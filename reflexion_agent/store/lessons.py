@@ -1,0 +1,180 @@
+"""LessonStore: what failures taught, recalled for similar tasks."""
+
+from __future__ import annotations
+
+import logging
+import os
+from typing import TYPE_CHECKING, Any
+
+from reflexion_agent.database import Database, StoreError
+from reflexion_agent.progress import Progress
+from reflexion_agent.redaction import redact
+from reflexion_agent.store import lesson_tables as tables
+from reflexion_agent.store import retirement
+from reflexion_agent.store.lesson_tables import Lesson
+from reflexion_agent.store.scrubbing import column_text
+from reflexion_agent.text import cut
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+    from reflexion_agent.store.embeddings import VectorIndex
+
+logger = logging.getLogger(__name__)
+
+MAX_LESSON_CHARS = 1_000
+MIN_WORD_SIMILARITY = 0.35
+MIN_EMBEDDING_SIMILARITY = 0.6
+# How many of one task's lessons are tried against the size cap, beyond those that could be used.
+_SPARE_LESSONS = 10
+
+
+class LessonStore:
+    """A run is given at most `max_lessons` lessons, of `max_chars` in all, from tasks at least `min_similarity` alike.
+
+    Tasks are compared by their words, or by `embedder`: a function from texts to vectors, an object with such an
+    `encode` method, or a LiteLLM id. In `recall` and `learn` a fault only warns; elsewhere it raises `StoreError`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        embedder: Any = None,
+        *,
+        max_lessons: int = 3,
+        max_chars: int = 2_000,
+        min_similarity: float | None = None,
+        busy_seconds: float = 5,
+    ) -> None:
+        _check_count("max_lessons", max_lessons)
+        _check_count("max_chars", max_chars)
+        if min_similarity is not None and not (isinstance(min_similarity, int | float) and 0 < min_similarity <= 1):
+            raise ValueError(f"min_similarity must be above 0 and at most 1, not {min_similarity!r}.")
+        self._database = Database(path, "lessons", tables.MIGRATIONS, busy_seconds)
+        self.path = self._database.path
+        self.max_lessons = max_lessons
+        self.max_chars = max_chars
+        self.min_similarity = min_similarity
+        self._vectors: VectorIndex | None = None
+        self._last_fault = ""
+        if embedder is not None:
+            from reflexion_agent.store import embeddings
+
+            self._vectors = embeddings.VectorIndex(self._database, embedder)
+
+    def __repr__(self) -> str:
+        return f"LessonStore({str(self.path)!r})"
+
+    def recall(self, task: str) -> list[str]:
+        """The texts to give a run of this task."""
+        try:
+            tasks = self._similar_tasks(task)
+            with self._database.read() as connection:
+                return list(self._chosen(connection, tasks).values())
+        except StoreError as error:
+            self._warn(f"The run goes on, but lessons are neither recalled nor kept. {error}", cause=error)
+            return []
+
+    def learn(self, progress: Progress) -> None:
+        """Keep what a finished run's failures taught, and how it turned out. Called again, it changes nothing."""
+        texts = [_lesson_text(trial.note.text) for trial in progress.trials if trial.note and trial.failures]
+        if not (progress.finished and (texts or progress.started.lessons)):
+            return
+        run_id, task = column_text(progress.started.run_id), tables.task_text(progress.started.task)
+        try:
+            with self._database.write() as connection:
+                if not tables.first_sight_of_run(connection, run_id, task):
+                    return
+                retirement.record_outcome(connection, progress, run_id)
+                for text in filter(None, texts):
+                    known = tables.find_near_duplicate(connection, text)
+                    lesson = known or tables.add_lesson(connection, text, retirement.trials_to_pass(progress))
+                    tables.add_source(connection, lesson, task, run_id)
+            self._last_fault = ""
+        except StoreError as error:
+            self._warn(f"This run's lessons were not kept. {error}", cause=error)
+
+    def relevant(self, task: str) -> list[Lesson]:
+        """What `recall` would give, each with its record."""
+        tasks = self._similar_tasks(task)
+        with self._database.read() as connection:
+            return tables.described(connection, self._chosen(connection, tasks))
+
+    def lessons(self, limit: int | None = 20) -> list[Lesson]:
+        """Newest first, retired ones included. `limit=None` gives them all."""
+        if limit is not None:
+            _check_count("limit", limit)
+        with self._database.read() as connection:
+            return tables.described(connection, tables.newest(connection, limit or -1))
+
+    def search(self, words: str, limit: int = 20) -> list[Lesson]:
+        """The newest lessons whose text, or whose task, has all of the words."""
+        _check_count("limit", limit)
+        query = tables.task_text(words)
+        with self._database.read() as connection:
+            found = set(tables.LESSON_INDEX.containing(connection, query, limit))
+            found.update(tables.learned_on(connection, tables.TASK_INDEX.containing(connection, query, limit)))
+            return tables.described(connection, sorted(found, reverse=True)[:limit])
+
+    def forget(self, *lesson_ids: int) -> None:
+        """Delete these lessons: all of them, or none if one is unknown."""
+        with self._database.write() as connection:
+            for lesson in dict.fromkeys(lesson_ids):
+                if not (isinstance(lesson, int) and tables.exists(connection, lesson)):
+                    raise ValueError(f"There is no lesson {lesson!r} in {self.path}.")
+                tables.delete(connection, lesson)
+
+    def close(self) -> None:
+        """Let go of the file until the next use."""
+        self._database.close()
+
+    def _similar_tasks(self, task: str) -> list[int]:
+        """The task itself if it is known, then the most similar first."""
+        text = tables.task_text(task)
+        cosines, least = self._by_embedding(text), self.min_similarity or MIN_EMBEDDING_SIMILARITY
+        with self._database.read() as connection:
+            if cosines is None:
+                cosines, least = tables.TASK_INDEX.similar(connection, text), self.min_similarity or MIN_WORD_SIMILARITY
+            itself = tables.find_task(connection, text)
+        alike = [number for number, cosine in cosines.items() if cosine >= least and number != itself]
+        alike.sort(key=lambda number: (cosines[number], number), reverse=True)
+        return [itself, *alike] if itself else alike
+
+    def _by_embedding(self, task: str) -> dict[int, float] | None:
+        if self._vectors is None:
+            return None
+        from reflexion_agent.store.embeddings import EmbeddingError
+
+        try:
+            return self._vectors.similar(task)
+        except EmbeddingError as error:
+            self._warn(f"Lessons are found by their words instead. {error}", cause=error)
+            return None
+
+    def _chosen(self, connection: Connection, tasks: list[int]) -> dict[int, str]:
+        chosen: dict[int, str] = {}
+        room = self.max_chars
+        for task in tasks:
+            for lesson, text in tables.active_lessons(connection, task, self.max_lessons + _SPARE_LESSONS):
+                if lesson not in chosen and len(text) <= room:
+                    chosen[lesson] = text
+                    room -= len(text)
+                if len(chosen) == self.max_lessons:
+                    return chosen
+        return chosen
+
+    def _warn(self, message: str, *, cause: Exception) -> None:
+        """Once for each fault, though both ends of a run meet it."""
+        if str(cause) != self._last_fault:
+            self._last_fault = str(cause)
+            logger.warning("%s", redact(message))
+
+
+def _lesson_text(note: str) -> str:
+    """One line, so that it stays one item of the prompt's list."""
+    return cut(" ".join(column_text(note).split()).removeprefix("- "), MAX_LESSON_CHARS)
+
+
+def _check_count(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value < 2**31:
+        raise ValueError(f"{name} must be a whole number from 1 to {2**31 - 1:,}, not {value!r}.")

@@ -1,0 +1,56 @@
+"""Stores written by earlier versions. If one of these fails, change the code or add a migration, never the file."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from reflexion_agent import CachedModel
+from reflexion_agent.store import LessonStore
+from reflexion_agent.testing import ScriptedModel, answer
+from tests.store.fixture import make
+
+FOLDER = Path(__file__).parent / "fixture"
+
+
+@pytest.fixture(params=["version-1"])
+def old(request, tmp_path):
+    expected = json.loads((FOLDER / f"{request.param}.json").read_text())
+    return shutil.copy(FOLDER / f"{request.param}.db", tmp_path), expected
+
+
+def without_new_fields(found, expected):
+    if isinstance(found, dict) and isinstance(expected, dict):
+        return {key: without_new_fields(found[key], expected[key]) for key in expected if key in found}
+    if isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
+        return [without_new_fields(*pair) for pair in zip(found, expected, strict=True)]
+    return found
+
+
+def test_every_run_and_lesson_is_read_whole(old):
+    path, expected = old
+    assert without_new_fields(make.contents(path), expected) == expected
+    assert [run["summary"]["status"] for run in expected["runs"].values()] == list(reversed(make.RUNS))
+
+
+@pytest.mark.parametrize("name", make.RUNS)
+def test_each_run_replays_or_resumes(old, name):
+    agent = make.agent_for(old[0], answer("Lima"))
+    result = agent.run(make.TASK, run_id=name)
+    resumed = name in ("interrupted", "model_error", "cut_off")
+    assert (result.stop_reason, len(agent.model.calls)) == (("passed", 1) if resumed else (name, 0))
+
+
+def test_its_lessons_are_recalled(old):
+    path, _ = old
+    embedded = []
+    by_meaning = LessonStore(path, lambda texts: embedded.extend(texts) or make.embed(texts))
+    assert "Reflection 1." in LessonStore(path).recall("Which city is the capital of Peru?")
+    assert "Reflection 1." in by_meaning.recall("The Andes")
+    assert make.TASK not in embedded
+    assert LessonStore(path).recall("Sum the primes.") == []
+
+
+def test_its_cached_replies_are_given(old):
+    assert CachedModel(ScriptedModel("Bought again."), old[0]).generate(make.QUESTION).content == "From the cache."
