@@ -25,7 +25,7 @@ def test_a_trial_inherits_no_variable_or_function(own_executor):
 
 
 def test_what_the_user_put_in_the_interpreter_stays():
-    agent = make_agent(code("given = n + 1\nfinal_answer(given + later)"), evaluators=[never], max_trials=2)
+    agent = make_agent(code("given += 1\nfinal_answer(given + later)"), evaluators=[never], max_trials=2)
     agent.python_executor.send_variables({"given": 1, "later": 0})
     assert [entry["answer"] for entry in agent.run("Go.").history] == [2, 2]
     agent.state["later"] = 10
