@@ -60,9 +60,8 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="list every miss and mistake")
     arguments = parser.parse_args()
     found = measure(arguments.file)
-    print(
-        f"Countable criteria decided: {found.countable - len(found.missed)}/{found.countable} ({found.share_decided:.1%})"
-    )
+    decided = found.countable - len(found.missed)
+    print(f"Countable criteria decided: {decided}/{found.countable} ({found.share_decided:.1%})")
     print(f"Wrong verdicts: {len(found.wrong)}/{found.verdicts}")
     print(f"Other criteria wrongly taken: {len(found.overreached)}/{found.others}")
     if arguments.show:

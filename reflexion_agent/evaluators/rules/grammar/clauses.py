@@ -8,6 +8,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     Draft,
     Scope,
     Scoped,
+    accompanied,
     at_most,
     both,
     bounded,
@@ -22,9 +23,9 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     unit_of,
     within,
 )
-from reflexion_agent.evaluators.rules.grammar.objects import in_order
+from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole, in_order, ranked
 from reflexion_agent.evaluators.rules.grammar.phrases import each_of, heading
-from reflexion_agent.evaluators.rules.positions import Reads, Titled
+from reflexion_agent.evaluators.rules.positions import EndsWith, OpensWith, Reads, StartsWith, Titled
 from reflexion_agent.evaluators.rules.units import PARTS
 
 
@@ -36,6 +37,11 @@ def _worded(scope: Scope, text: str) -> Draft:
 def _one_word(scope: Scope, word: str) -> Draft:
     require(scope.part in ("word", "heading"))
     return _worded(scope, word)
+
+
+def _heading_unit(unit: Draft) -> str:
+    require(unit_of(unit).endswith("headings"))
+    return unit_of(unit)
 
 
 def _occurs(things: Draft, bounds: Bounds | None, scope: Scope | None) -> Draft:
@@ -90,6 +96,11 @@ grammar.define(
         "<quantity> [of the] <part> <assertion>": some,
         "<scope> [{must}] ({be} | read~) [exactly] [the (word | phrase | sentence | text)] <quote>": _worded,
         "<scope> {is} <bare_title>": _one_word,
+        "[the word] <quote> {is} <one_part>": lambda text, scope: _worded(scope, text),
+        "<named_section> [{must}] {come} <ordinal>": ranked,
+        "the (first | opening) line {is} a <unit>": lambda unit: OpensWith(_heading_unit(unit)),
+        "the (first | opening) character {is} <quote>": StartsWith,
+        "the (last | final) character {is} <quote>": EndsWith,
         "<scope> {is_not} <quote>": lambda scope, text: negated(_worded(scope, text)),
         "{whole} [{must}] ({be} | read~) exactly <quote>": lambda text: Reads(text, match_case=True),
         "(the | your) <list> [{must}] ({have} | consist~ of | {be}) <quantity> {items} [long]": bounded,
@@ -103,7 +114,7 @@ grammar.define(
 grammar.define(
     "sentence",
     {
-        "[{all}] <things> [{must}] [{all}] {appear} [<frequency>] [each] [<place>]": _occurs,
+        "[{all}] <things> [{must}] [{all}] {appear} [<frequency>] [each] [somewhere | in there] [<place>]": _occurs,
         "<things> {not} {appear} [<frequency>] [{at_all}] [<spot>]": _never_occurs,
         "<things> (is | are) (not | never) ({used} | {allowed}) [<frequency>] [{at_all}] [<spot>]": _never_occurs,
         "<things> ({is} {banned} | appear~ nowhere) [<frequency>] [<spot>]": _never_occurs,
@@ -135,6 +146,8 @@ grammar.define(
             lambda unit, scope, number: within(scope, at_most(number, unit))
         ),
         "[{the}] [total | overall] [{answer}] length [<of_scope>] <description>": within,
+        "[the] <part> length <description>": lambda part, draft: within(Scope("each", part), draft),
+        "none of these {text} (may | can | {must}) {appear} <mentions>": negated,
         "[the] ({most} [length] | length limit) [<of_scope>] [is | of] <cap>": within,
         "[the] {least} length [<of_scope>] [is | of] <number> <unit>": (
             lambda scope, number, unit: within(scope, _at_least(number, unit))
@@ -148,17 +161,23 @@ grammar.define(
     },
 )
 
+grammar.words("all_needed", "[, | -] (all | each | both) [{must}] ({appear} | [{be}] required)")
 grammar.define("mentions", {"<words>": lambda texts: each_of(Mentions, texts)})
 grammar.define(
     "fragment",
     {
-        "<predicate> | <complement> | <later_objects> | [a] <length> {answer} [only]": same,
-        "<complement> {and} <predicate> | <complement> [,] with <objects>": followed_by,
+        "<predicate>": same,
+        "<complement> | <later_objects> | [a] <length> {answer} [only]": as_a_whole,
+        "(i | we) (need | want | expect | would like | require) (<later_objects> | {whole} to <action>)": same,
+        "<complement> {and} <predicate>": followed_by,
+        "<complement> [,] with <later_objects>": accompanied,
+        "<one_part> <quote>": _worded,
+        "everything <form>": same,
         "<one_part> <verbless> | [the] <plural> <verbless> [each]": within,
         "{unnumbered} <unit> <quantity>": bounded,
-        "{without} <things> | {banned} (word~ | term~ | phrase~) <mentions>": negated,
-        "(required (word~ | term~ | phrase~ | keyword~) | keywords) <mentions>": same,
-        "required {section} <titles>": lambda titles: each_of(heading, titles),
+        "{without} <things> | ({banned} {text} | {text} to avoid) <mentions> | {banned} <phrase>": negated,
+        "(required (word~ | term~ | phrase~ | keyword~) | keywords [required]) <mentions> [{all_needed}]": same,
+        "(required {section} | {section} required) <titles> [{all_needed}]": lambda titles: each_of(heading, titles),
         "plain text [only] (, | ; | - | with) <counted>": ceiling,
     },
 )
@@ -169,7 +188,7 @@ grammar.words("then", "[,] and | , but | , | {stop}")
 grammar.words(
     "label",
     "[success | acceptance] criteria | requirement~ | rule~ | constraint~ | checklist | format | formatting | structure"
-    " | style | content | important | note | [{whole}] [{must}] (meet~ | satisfy | follow~) [all [of]] {these}"
+    " | style | content | tone | case | punctuation | output format | important | note | [{whole}] [{must}] (meet~ | satisfy | follow~) [all [of]] {these}"
     " [criteria | requirements | rules | constraints]",
 )
 grammar.define("statement", {"<sentence> | <fragment>": same})

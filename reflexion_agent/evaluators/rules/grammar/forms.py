@@ -52,7 +52,9 @@ grammar.names("case", {LetterCase("upper"): "uppercase | upper case | caps | [bl
 grammar.words("entirely", "all | entirely | only | completely | fully | wholly | exclusively | strictly")
 
 grammar.words(
-    "valid", "[syntactically | strictly] valid | well formed | parseable | parsable | raw | pure | plain | strict"
+    "valid",
+    "[syntactically | strictly] valid | well formed | parseable | parsable | raw | pure | plain | strict"
+    " | machine readable",
 )
 grammar.words("keys", "[top level] (key~ | field~ | property | properties)")
 grammar.words("alone", "[, | -] (only | [and | with] (nothing else | no {other_text}))")
@@ -62,6 +64,7 @@ grammar.words(
 grammar.words(
     "having", "with | containing | having | [,] [that | which | and] [{must}] (has | have | contain~ | include~)"
 )
+grammar.words("fences", "[a | any] [markdown] [code] (fence~ | fencing) | [a | any] code block~ | markdown")
 grammar.names("only", {True: "exactly | only | just"})
 grammar.names(
     "json_shape",
@@ -77,6 +80,9 @@ grammar.define(
 )
 grammar.define("key_list", {"[{these} | a] {keys} [{titled}] <words> | [the | a] <quotes> {keys}": same})
 grammar.define("json", {"<json_value> [{alone}]": same, "<json_value> {having} [<only>] <key_list>": _with_keys})
+grammar.define(
+    "json", {"<json_value> [,] (no | with no | without) {fences}": lambda rule: replace(rule, allow_fence=False)}
+)
 grammar.define("json_clause", {"the <json_shape> [output | response] {having} [<only>] <key_list>": _with_keys})
 
 grammar.define(

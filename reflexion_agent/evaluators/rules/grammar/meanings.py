@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from reflexion_agent.evaluators.rules.base import AllOf, Rule
 from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions, Tally
+from reflexion_agent.evaluators.rules.formats import LetterCase, ValidJson
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
 from reflexion_agent.evaluators.rules.positions import (
     Condition,
@@ -83,8 +84,20 @@ def parts_of(draft: Draft) -> tuple[Draft, ...]:
 
 
 def both(*drafts: Draft | None) -> Draft:
-    parts = tuple(dict.fromkeys(part for draft in drafts if draft for part in parts_of(draft)))
+    merged: dict[object, Draft] = {}
+    for part in (part for draft in drafts if draft for part in parts_of(draft)):
+        key = (part.unit, part.distinct) if isinstance(part, Count) else part
+        merged[key] = _narrowed(merged.get(key), part)
+    parts = tuple(merged.values())
     return parts[0] if len(parts) == 1 else Joint(parts)
+
+
+def _narrowed(earlier: Draft | None, later: Draft) -> Draft:
+    """Two counts of one unit as one, so that equal meanings compare equal."""
+    if not (isinstance(earlier, Count) and isinstance(later, Count)):
+        return later
+    highs = [count.at_most for count in (earlier, later) if count.at_most is not None]
+    return bounded(later, Bounds(max(earlier.low, later.low), min(highs, default=None)))
 
 
 def either(*drafts: Draft) -> Either:
@@ -175,6 +188,17 @@ def within(scope: Scope | None, draft: Draft) -> Draft:
 def followed_by(first: Draft, second: Draft) -> Draft:
     """Both, unless the second might share the first one's scope: "start each line with X and use no commas"."""
     require(not is_scoped(parts_of(first)[-1]) or isinstance(parts_of(second)[0], Scoped))
+    return both(first, second)
+
+
+def accompanied(first: Draft, second: Draft) -> Draft:
+    """One demand "with" another, unless that may describe a part, as in "3 bullets with at most 10 words"."""
+    last = parts_of(first)[-1]
+    if isinstance(last, Count) and last.unit in ("sentences", "lines", "paragraphs"):
+        require(all(isinstance(part, Tally) and part.at_most == 0 for part in parts_of(second)))
+    else:
+        is_length = isinstance(last, Count) and last.unit in ("words", "characters")
+        require(is_length or isinstance(last, LetterCase | ValidJson))
     return both(first, second)
 
 

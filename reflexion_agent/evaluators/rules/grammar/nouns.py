@@ -26,13 +26,13 @@ _UNITS = {
     "code blocks": "[fenced | markdown] code (block~ | fence~) | markdown fence~",
     "tables": "[markdown] table~",
     "dividers": "horizontal rule~",
-    "bold spans": "(bold | bolded) (text | phrase~ | span~ | formatting) | bolding",
+    "bold spans": "(bold | bolded) (text | phrase~ | span~ | term~ | formatting) | bolding",
     "italic spans": "(italic | italicized | italicised) (text [section~] | phrase~ | span~) | italics",
     "links": "link~ | hyperlink~",
     "URLs": "url~ | web (link~ | address~)",
     "email addresses": "(email | e mail) address~",
     "figures": "[numeric | numerical] figure~ | number~ | (numeric | numerical) value~",
-    "percentages": "percentage~ | percentage (figure~ | value~)",
+    "percentages": "percentage~ | (percentage | percent | %) (figure~ | value~)",
     "digits": "[numeric | numerical] digit~",
     "questions": "question~",
     "hashtags": "hashtag~",
@@ -45,14 +45,14 @@ _UNITS = {
     "full stops": "full stop~ | period~",
     "semicolons": "semicolon~ | semi colon~",
     "colons": "colon~",
-    "exclamation marks": "exclamation (mark~ | point~)",
-    "question marks": "question mark~",
+    "exclamation marks": "exclamation (mark~ | point~) [!]",
+    "question marks": "question mark~ [?]",
     "quotation marks": "[double] (quotation | quote) mark~ | double quote~",
     "apostrophes": "apostrophe~",
     "parentheses": "parenthesis | parentheses | round bracket~",
     "square brackets": "square bracket~",
     "ellipses": "ellipsis | ellipses",
-    "em dashes": "em dash~ | emdash~",
+    "em dashes": "(em dash~ | emdash~) [-]",
     "en dashes": "en dash~",
     "dashes": "dash~",
     "hyphens": "hyphen~",
@@ -88,11 +88,13 @@ grammar.words(
     "capitals", "[all] (caps | capitals | (capital | uppercase | upper case) letters | uppercase | upper case)"
 )
 grammar.names("level", {level: f"h{level} | {'#' * level}" for level in range(1, 7)} | {1: "h1 | # | top level"})
+grammar.names("level_tag", {level: f"h{level} | h{level}s" for level in range(1, 7)})
 grammar.define("level", {"level <simple_number>": _level, "<ordinal> level": _level})
 grammar.names("plain_unit", {Count(unit): pattern for unit, pattern in _UNITS.items()})
 grammar.names("plain_unit", {either(Count(unit)): pattern for unit, pattern in _VAGUE_UNLESS_COUNTED.items()})
 grammar.define(
-    "plain_unit", {"[markdown] <level> [markdown] {heading}": lambda level: Count(f"level-{level} headings")}
+    "plain_unit",
+    {"[markdown] <level> [markdown] {heading} | <level_tag>": lambda level: Count(f"level-{level} headings")},
 )
 grammar.names("distinct_unit", {Count(unit, distinct=True): _UNITS[unit] for unit in _MAY_BE_DISTINCT})
 grammar.define(

@@ -3,6 +3,7 @@
 from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions, NoRepeats, Tally
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
+    WHOLE,
     Bounds,
     Draft,
     Either,
@@ -26,7 +27,8 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     unit_of,
 )
 from reflexion_agent.evaluators.rules.grammar.phrases import each_of, heading
-from reflexion_agent.evaluators.rules.positions import HeadingsInOrder, PhrasesInOrder, Reads, StartsWith
+from reflexion_agent.evaluators.rules.positions import HeadingsInOrder, PhrasesInOrder, Reads, StartsWith, Titled
+from reflexion_agent.evaluators.rules.prose import has_word
 from reflexion_agent.evaluators.rules.scopes import Some
 from reflexion_agent.evaluators.rules.units import PARTS, UNITS
 
@@ -49,9 +51,12 @@ def _unquantified(unit: Draft) -> Draft:
 
 def _length(amount: Draft) -> Draft:
     require(unit_of(amount) in _LENGTHS)
-    if amount == Count("paragraphs", at_least=1, at_most=1):
-        return both(amount, Count("list items", at_most=0))
     return amount
+
+
+def as_a_whole(draft: Draft) -> Draft:
+    """An answer that is one paragraph has no list beside it."""
+    return both(draft, Count("list items", at_most=0)) if draft == Count("paragraphs", at_least=1, at_most=1) else draft
 
 
 def _each_of_them(amount: Draft, draft: Draft) -> Draft:
@@ -85,12 +90,46 @@ def _listed(first: Draft, rest: Draft) -> Draft:
     return either(*parts_of(first), rest) if is_choice else both(first, rest)
 
 
+def _followed_by_number(first: Draft, rest: Draft) -> Draft:
+    """In "at least 3 headings and 2 tables", "at least" may cover the tables too."""
+    require(_is_exact(parts_of(first)[0]) or not _is_exact(parts_of(rest)[0]))
+    return followed_by(first, rest)
+
+
+def _is_exact(draft: Draft) -> bool:
+    return (
+        _is_exact(draft.draft) if isinstance(draft, Scoped) else isinstance(draft, Tally) and draft.low == draft.at_most
+    )
+
+
+def _both_placed(first: Draft, second: Draft, scope: Scope) -> Draft:
+    return placed(_followed_by_number(first, second) if scope == WHOLE else both(first, second), scope)
+
+
+def _symbol_count(mark: str) -> Draft:
+    require(not has_word(mark))
+    return Mentions(mark)
+
+
+def _list_of(items: Draft, bounds: Bounds) -> Draft:
+    return both(items, bounded(items, bounds))
+
+
+def ranked(title: str, position: int) -> Draft:
+    return Scoped(Scope("nth", "section", position), Titled(title))
+
+
 def _among_them(amount: Draft, headings: Draft) -> Draft:
     require(unit_of(amount).endswith(("headings", "sections")))
     return both(amount, headings)
 
 
-grammar = Grammar(terminals={"determiner": ahead(lambda token: token.key in ("the", "a"))})
+grammar = Grammar(
+    terminals={
+        "determiner": ahead(lambda token: token.key in ("the", "a")),
+        "not_saying": ahead(lambda token: token.key != "says"),
+    }
+)
 grammar.words("and", "[,] (and | but | plus | as well as | and also | along with | together with) | ,")
 grammar.words("at_all", "[,] (at all | whatsoever | of any (kind | sort) | anywhere | entirely | altogether | ever)")
 grammar.words("items", "item~ | entry | entries | point~ | step~ | bullet~ | bullet point~")
@@ -136,9 +175,9 @@ for _symbol, _first in (("things", "thing"), ("more_things", "next_thing")):
 grammar.define(
     "counted_list",
     {
-        "[a] <list> (of | with | containing) <quantity> {items}": bounded,
+        "[a] <list> (of | with | containing) <quantity> {items}": _list_of,
         "<quantity> {items} (in | as) (a | the) <list> | a <quantity> {items} <list>": (
-            lambda bounds, items: bounded(items, bounds)
+            lambda bounds, items: _list_of(items, bounds)
         ),
     },
 )
@@ -148,7 +187,7 @@ grammar.define(
     "ordered",
     {
         "<things> {this_order} | {section} {this_order} <title_list>": in_order,
-        "[{these}] {section} [,] in order [,] <title_list>": in_order,
+        "[{these}] {section} [{is}] [,] in order [,] <title_list> | the {section} {is} <title_list> {this_order}": in_order,
         "<headings> {next} <headings> | <headings> <title_chain> | <phrase> before <phrase>": in_order,
     },
 )
@@ -158,10 +197,15 @@ grammar.define(
         "<number_of> | <ordered>": same,
         "<number_of> [, | -] [with | and] (each [one | of them | of which] | all) <description>": _each_of_them,
         "<number_of> (of | with | , | [,] containing) <objects> (each | apiece)": _each_of_them,
+        "<number_of> <length> (each | apiece)": _each_of_them,
+        "<amount> [,] (all | each) (different | distinct | unique)": lambda amount: both(
+            amount, NoRepeats(unit_of(amount))
+        ),
+        "<quantity> <quote>": lambda bounds, mark: bounded(_symbol_count(mark), bounds),
         "<amount> (of | with | containing) <length>": the_only_one,
         "<amount> [,] (including | one of (which | them) is | one) <headings>": _among_them,
         "<amount> [,] ({titled} | one of (which | them) is [{titled}]) <title_list>": _among_them,
-        "<one_or_more> <part> (that | which) <predicate> | <one_or_more> <part> <participle>": some,
+        "<one_or_more> <part> (that | which) {not_saying} <predicate> | <one_or_more> <part> <participle>": some,
         "a (postscript | postscript line) [that] (starting | beginning | starts | begins) with <quote>": (
             lambda text: Some("line", StartsWith(text))
         ),
@@ -176,7 +220,7 @@ grammar.define(
         "(both | all [of] | each of | every one of) <phrase> | (both | all of | each of) <headings>": _all_of,
         "a <measure> [of] <quantity>": bounded,
         "a [total] length of <amount>": _length,
-        "a (limit | cap | (maximum | max) length) of <number> <unit> | [a] <number> <unit> (limit | cap)": at_most,
+        "a (limit | cap | budget | (maximum | max) length) of <number> <unit> | [a] <number> <unit> (limit | cap | budget)": at_most,
         "(only | all | nothing but) <case> [letters | characters | text] | <case> [letters] only": same,
     },
 )
@@ -187,16 +231,25 @@ grammar.define(
         "<counted> <anywhere>": lambda draft, scope: placed(ceiling(draft), scope),
     },
 )
-grammar.define("loose_object", {"<object>": same, "<things> [[,] in any order] [<place>]": placed})
+# A place may cover both objects before it. If that makes sense too, the criterion has two readings and is declined.
+grammar.define("object", {"<counted> and <counted> <place>": _both_placed})
+grammar.define("loose_object", {"<object>": same, "<things> [[,] in (any | either) order] [<place>]": placed})
 grammar.define("later_object", {"<object> | {determiner} <loose_object>": same})
-grammar.define("later_objects", {"<later_object>": same, "<later_object> {and} <later_objects>": followed_by})
+for _symbol, _first in (("objects", "loose_object"), ("later_objects", "later_object"), ("lengths", "length")):
+    grammar.define(
+        _symbol,
+        {
+            f"<{_first}>": same,
+            f"<{_first}> {{and}} {{word_next}} <later_objects>": followed_by,
+            f"<{_first}> {{and}} {{number_next}} <later_objects>": _followed_by_number,
+        },
+    )
 grammar.define(
     "objects",
     {
-        "<loose_object>": same,
-        "<loose_object> {and} <later_objects>": followed_by,
         "<loose_object> [,] or <object>": either,
-        # The place may cover both. If that makes sense too, the criterion has two readings and is declined.
-        "<counted> and <counted> <place>": lambda first, second, scope: placed(both(first, second), scope),
+        "<loose_object> [,] (but not | and not | but never) <things>": lambda first, things: followed_by(
+            first, negated(things)
+        ),
     },
 )

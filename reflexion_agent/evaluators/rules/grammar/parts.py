@@ -29,14 +29,15 @@ grammar.words(
     "answer",
     "answer | response | reply | output | text | result | submission | essay | article | [blog] post | story | poem"
     " | email | letter | report | message | tweet | document | piece | draft | review | haiku | thing"
-    " | product description",
+    " | doc | copy | bio | memo | guide | speech | song | resume | readme | write up | announcement | advert | ad"
+    " | (product | job) description | cover letter | press release | newsletter | recipe | itinerary | joke | riddle",
 )
 grammar.words("entire", "final | entire | whole | full | complete | overall")
 grammar.define("whole", {"it | everything | [the | your | this] [{entire}] {answer} [as a whole]": lambda: WHOLE})
 grammar.define(
     "named_section",
     {
-        "[the] section [{titled}] <title> | [the] (<quote> | <usual_title>) section": same,
+        "[the] section [{titled}] <title> | [the] (<title> | <usual_title>) section": same,
         "the (text | content | section) (under | below) (the {heading} <quote> | [the] <quote> [{heading}])": same,
     },
 )
@@ -70,7 +71,9 @@ grammar.define(
         "on (each | every) line": lambda: Scope("each", "line"),
         "on the <ordinal> line": lambda position: Scope("nth", "line", position),
         "under (each | every) {heading}": lambda: Scope("each", "section"),
-        "under [the {heading}] <quote> | under the <quote> {heading}": lambda title: Scope("section", title),
+        "under (<quote> | the {heading} [{titled}] <title> | the <title> {heading})": lambda title: Scope(
+            "section", title
+        ),
     },
 )
 grammar.define("anywhere", {"(in | on | within) any [single | one | of the] <part>": lambda part: Scope("any", part)})

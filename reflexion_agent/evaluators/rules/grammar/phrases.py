@@ -53,7 +53,7 @@ def _bare_title(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]
     end = start
     while end < len(tokens) and _is_capitalised(tokens[end]):
         end += 1
-    if 0 < start < end and any(token.text.islower() for token in tokens):
+    if start < end and start > 0 and any(token.text.islower() for token in tokens):
         yield end, " ".join(token.text for token in tokens[start:end])
 
 
@@ -118,14 +118,19 @@ grammar.define("quotes", {"<quote> <quotes>": _prepended})
 grammar.define("titles", {"<quote> <quotes>": _prepended})
 grammar.define("quoted", {"{list_start} <quotes>": same})
 grammar.define("several_words", {"<words>": _several})
-grammar.words("text", "word~ | keyword~ | key word~ | term~ | phrase~ | string~ | text | name~ | character~ | symbol~")
+grammar.words(
+    "text",
+    "word~ | keyword~ | key word~ | term~ | phrase~ | string~ | substring~ | text | name~ | character~ | symbol~",
+)
 grammar.words("exact", "exact | literal | precise")
 grammar.words("any_case", "[,] (in any (case | capitalization | capitalisation) | case insensitive | ignoring case)")
 grammar.words("same_case", "[,] (case sensitive | with (that | this) [exact] (capitalization | capitalisation))")
 grammar.define(
     "phrase",
     {
-        "[[{these} | a] [{exact}] {text}] <quoted> [{any_case} | verbatim]": lambda texts: each_of(Mentions, texts),
+        "[[{these} | a] [{exact}] {text}] <quoted> [{any_case} | verbatim | somewhere | by name]": lambda texts: (
+            each_of(Mentions, texts)
+        ),
         "[{these} [{exact}] {text}] <quoted> {same_case}": (
             lambda texts: each_of(lambda text: Mentions(text, match_case=True), texts)
         ),
@@ -134,18 +139,17 @@ grammar.define(
         "[the] letter~ <letters>": lambda letters: each_of(Letter, letters),
     },
 )
+grammar.words("reading", "(that | which) (reads | says) | reading | saying | with the (text | title | name)")
 grammar.words("section", "[markdown | section] {heading} | section~")
 grammar.define(
     "headings",
     {
-        "[{these} | a] {section} [{titled} | (that | which) (reads | says) | reading] <titles>": (
-            lambda titles: each_of(heading, titles)
-        ),
+        "[{these} | a] {section} [{titled} | {reading}] <titles>": (lambda titles: each_of(heading, titles)),
         "[{these} | a] [markdown] <level> [{heading}] [{titled}] <titles>": (
             lambda level, titles: each_of(lambda title: heading(title, level), titles)
         ),
         "[the | a] <quoted> {section}": lambda titles: each_of(heading, titles),
-        "[the | a] <usual_title> {section}": heading,
+        "[the | a] <usual_title> {section} | (the | a) <bare_title> section | the <bare_title> {heading}": heading,
         "a section with the {heading} <title>": heading,
     },
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reflexion_agent.evaluators.rules.grammar.engine import Grammar
+from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import Bounds, bounded, require, same
 from reflexion_agent.evaluators.rules.grammar.tokens import Token
 
@@ -76,7 +76,18 @@ def _neither(first: Bounds, second: Bounds) -> Bounds:
     return Bounds((under.high or 0) + 1, over.low - 1)
 
 
-grammar = Grammar(terminals={"simple_number": _simple_number, "ordinal": _ordinal})
+def _is_number(token: Token) -> bool:
+    return token.kind == "number" or token.key in _VALUES
+
+
+grammar = Grammar(
+    terminals={
+        "simple_number": _simple_number,
+        "ordinal": _ordinal,
+        "number_next": ahead(_is_number),
+        "word_next": ahead(lambda token: not _is_number(token)),
+    }
+)
 grammar.names("ordinal", {1: "very first | opening", -1: "[very] last | final | closing | concluding"})
 grammar.names("ordinal", {-2: "penultimate | second [to] last | next to last"})
 grammar.define("multiplier", {"<simple_number>": same, "a": lambda: 1})
@@ -104,9 +115,10 @@ grammar.names(
     "relation",
     {
         ">=": "at [the very] least | [a | at a] (minimum | min [.]) [of] | (no | not) ({fewer} than | under | below)"
-        " | >= | {more} than or equal to",
+        " | >= | {more} than or equal to | at or (above | over)",
         "<=": "at [the] [very] most | [a | at a | up to a] (maximum | max [.]) [of] | up to | within | <="
-        " | (no | not) ({more} than | over | above) | {fewer} than or equal to | not (exceeding | to exceed)",
+        " | (no | not) ({more} than | over | above) | {fewer} than or equal to | not (exceeding | to exceed)"
+        " | at or (below | under) | nothing ({more} than | over)",
         ">": "[strictly] ({more} than | over | above) | in excess of | >",
         "<": "[strictly] ({fewer} than | under | below) | <",
         "==": "exactly | precisely | just | only | equal to | =",
@@ -115,26 +127,27 @@ grammar.names(
 grammar.names(
     "afterthought",
     {
-        ">=": "or ({more} | above | over) | [,] ([at [a | the]] (minimum | min) | at [the] [very] least) | and up",
+        ">=": "or ({more} | above | over) | [,] ([at [a | the]] (minimum | min) | at [the] [very] least) | and (up | above)",
         "<=": "or ({fewer} | under | below) | [,] ([at [a | the]] (maximum | max) | at [the] [very] most | tops)"
         " | [,] [and] no more",
         "==": "[,] (exactly | precisely | only) | [,] (no | neither) more [,] [and] (no | nor) (less | fewer)",
     },
 )
-grammar.define("limit", {"<relation> [a total of] <number>": _compared})
+grammar.define("limit", {"<relation> [,] [a total of] <number>": _compared})
 grammar.define(
     "quantity",
     {
         "<limit>": same,
         "<number>": lambda number: Bounds(number, number, bare=True),
-        "a total of <number>": lambda number: Bounds(number, number),
+        "[a] total of <number>": lambda number: Bounds(number, number),
+        "multiple": lambda: Bounds(2, None),
         "<number> +": lambda number: Bounds(number, None),
         "<number> <afterthought>": lambda number, relation: _compared(relation, number),
         "[anywhere | somewhere] between <number> (and | to | -) <number> [[,] inclusive]": _range,
         "[[anywhere] from | within | in the range [of]] <number> (to | - | through) <number> [[,] inclusive]": _range,
         "[either] <number> or <number>": _neighbours,
         "<limit> [,] [and | but] <limit>": _overlap,
-        "neither <limit> nor <limit>": _neither,
+        "(neither | not) <limit> nor <limit>": _neither,
     },
 )
 grammar.words("inclusive", "[,] (inclusive | inclusively)")
@@ -157,6 +170,17 @@ for _symbol, _noun, _apply in (("amount", "unit", bounded), ("frequency", "times
             ),
         },
     )
+grammar.define(
+    "amount",
+    {
+        "<relation> a <unit>": lambda relation, unit: bounded(unit, _compared(relation, 1)),
+        "<number> <unit> <afterthought> [,] [and] <number> <afterthought>": (
+            lambda one, unit, first, other, second: bounded(
+                unit, _overlap(_compared(first, one), _compared(second, other))
+            )
+        ),
+    },
+)
 grammar.define(
     "frequency",
     {

@@ -7,6 +7,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
     Draft,
     Scope,
+    accompanied,
     at_most,
     bounded,
     ceiling,
@@ -18,7 +19,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     unit_of,
     within,
 )
-from reflexion_agent.evaluators.rules.grammar.objects import the_only_one
+from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole, ranked, the_only_one
 from reflexion_agent.evaluators.rules.positions import ClosesWith, Titled
 
 
@@ -34,7 +35,7 @@ def _exceeded(limit: Draft, scope: Scope | None = None) -> Draft:
 
 
 def _without(draft: Draft, things: Draft) -> Draft:
-    return followed_by(draft, negated(things))
+    return accompanied(draft, negated(things))
 
 
 # In "at most 50 words, including headings", the -ing form does not start a second demand.
@@ -56,9 +57,10 @@ grammar.words(
     "have",
     "has | have | having | contain* | include* | use* | mention* | feature* | provide* | give* | write* | list* | say*"
     " | cite* | show* | present* | offer* | incorporate* | employ* | insert* | name* | reference* | refer* to"
-    " | make* use of | carry | carries | hold~ | ask* | pose* | work* in | supply | supplies | state~ | report~ | quote~",
+    " | make* use of | carry | carries | hold~ | ask* | pose* | work* in | supply | supplies | state~ | report~"
+    " | quote~ | give me",
 )
-grammar.words("consist", "consist* of | comprise* | return~ | output~ | produce~ | link~ to | (fit~ | write) (in | on)")
+grammar.words("consist", "consist* of | comprise* | return~ | output~ | produce~ | link~ to | write (in | on)")
 grammar.words("consist", "{reply} (with | using | in)")
 grammar.words("reply", "answer~ | respond~ | reply | replies")
 grammar.words("composed", "(made [up] | composed) of | (divided | split | broken [up] | {arranged}) (into | in | as)")
@@ -78,7 +80,7 @@ grammar.words(
 grammar.words("avoid", "skip~ | drop | ban | do without")
 grammar.words("nothing_after", "[, | .] [and | with] (nothing [else] | no [other] (words | text)) {following}")
 grammar.words("following", "(after | following | [{must} | may] follow~) [this | that] [phrase] | afterwards")
-grammar.words("without", "[,] without [using | ever using] | [,] with no")
+grammar.words("without", "[,] without [ever] [using | saying | mentioning | containing] | [,] with no")
 
 grammar.define(
     "maximum",
@@ -93,7 +95,7 @@ grammar.define(
     "complement",
     {
         "[in] <length> [<place>]": placed,
-        "<length> {and} <later_objects>": followed_by,
+        "<lengths>": same,
         "<amount> (of | with | containing) <length>": the_only_one,
         "{composed} <objects> | [{written} | {arranged}] <form> | ({written} (in | as | on) | kept) <length>": same,
         "(limited | restricted | kept | confined) to <cap> | capped at <cap>": same,
@@ -107,7 +109,8 @@ grammar.define(
 grammar.define(
     "action",
     {
-        "{have} <objects> | add <things> | {consist} <object> | {be} <complement>": same,
+        "{have} [,] <objects> | add <things>": same,
+        "{consist} <object> | {be} <complement>": as_a_whole,
         "{stay} <length> [<place>]": placed,
         "({reply} | write~ | return~ | output~ | parse~ | format) <form> | {reply} with <json>": same,
         "(use~ | give~ | provide~ | produce~ | [only | just] contain~) <json>": same,
@@ -116,9 +119,9 @@ grammar.define(
         "repeat~ <thing> <frequency>": bounded,
         "{exceed} <maximum> [long | in length] [<place>]": _exceeded,
         "{exceed} <maximum> or <maximum>": lambda one, other: either(_exceeded(one), _exceeded(other)),
-        "((keep~ | stick~) | (limit | restrict) [yourself]) to <cap> | fit~ (within | into) <cap>": same,
+        "((keep~ | stick~) | (limit | restrict) [yourself]) to <cap> | fit~ (in | on | within | into) <cap>": same,
         "{stay} (within | under) (a | the) <number> <unit> limit": at_most,
-        "(keep it | be) (short | brief | concise) [, | -] <cap>": same,
+        "(keep {whole} | {be}) (short | brief | concise | succinct | tight) [, | -] <cap>": same,
         "{start} <opening> | {end} <ending> [{nothing_after}]": same,
         "{avoid} [all | (the | any) use of] <objects> [{at_all}] | {avoid} <action>": negated,
         "{avoid} (repeating | repeated | duplicate) [any] <unit>": lambda unit: NoRepeats(unit_of(unit)),
@@ -132,13 +135,16 @@ grammar.define("target", {"any <part>": lambda part: Scope("any", part)})
 grammar.define(
     "action",
     {
-        "(keep* | make* | write*) <target> <complement> | (make | let) <target> <action>": within,
-        "(keep* | limit* | restrict* | hold | confine | trim) <target> to <cap> | cap <target> at <cap>": within,
+        "(keep* | make* | write*) <target> <complement> [each]": lambda scope, draft: within(scope, as_a_whole(draft)),
+        "(make | let | have) <target> <action>": within,
+        "(write | do | say | phrase) {whole} {without} <things> | (write | {reply}) {without} <things>": negated,
+        "(keep* | limit* | restrict* | hold | confine | trim) <target> (to | at) <cap> [each] | cap <target> at <cap>": within,
         "({arrange} | provide | return | put | output | wrap | enclose) <target> <form>": within,
-        "{arrange} <target> [up] (into | in | as) <object> | fit <target> (in | into | on) <length>": within,
+        "{arrange} <target> [up] (into | in | as) <object> | fit <target> (in | into | on) <cap>": within,
         "(start* | begin* | open*) <target> with <opening>": within,
         "(end* | finish* | close* | conclude*) <target> with <ending> [{nothing_after}]": within,
         "(title | name | call) <target> <quote>": lambda scope, title: within(scope, Titled(title)),
+        "(put | place) <named_section> <ordinal>": ranked,
         "(limit | restrict | keep) [the | your] (<measure> | <unit>) to <quantity>": _capped,
         "cap [the] (<measure> | <unit>) at <quantity> | keep [the | your] <measure> [at] <quantity>": _capped,
         "(limit | restrict) [[the] use of] <phrase> to (<frequency> | <quantity> (use~ | occurrence~))": _capped,
@@ -153,6 +159,9 @@ grammar.define(
         "({not} | not) <actions> [{at_all}] | (is | are) (not | never) <complement>": negated,
         "{not} <actions> <anywhere>": lambda draft, scope: within(scope, negated(draft)),
         "{not} {have} (a single | even one) <unit>": negated,
+        "{not} (capitalize | capitalise) (anything | any (word~ | letter~))": lambda: Count(
+            "capital letters", at_most=0
+        ),
         "{not} (repeat | reuse) (a | any | the same) <unit>": lambda unit: NoRepeats(unit_of(unit)),
         "({not} be | is not) (empty | blank)": lambda: Count("characters"),
     },
@@ -168,7 +177,8 @@ grammar.define(
     "predicate",
     {
         "<assertion> | <denial>": same,
-        "<assertion> {and} [then] <predicate> | <assertion> [,] (with | using) <object>": followed_by,
+        "<assertion> {and} [then] <predicate>": followed_by,
+        "<assertion> [,] (with | using) <object>": accompanied,
         # After "must not use commas, include links", the second verb may or may not be negated too.
         "<denial> [,] (and | but) <predicate> | <denial> , <denial>": followed_by,
         "<assertion> {without} <things>": _without,
