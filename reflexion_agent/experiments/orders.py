@@ -38,10 +38,10 @@ class Order:
         return f"seed {self.plan.seed} task {self.task.id} repeat {self.repeat}"
 
     def pickled(self) -> bytes:
-        import cloudpickle
+        from reflexion_agent.experiments.pickling import dumps
 
         try:
-            return bytes(cloudpickle.dumps(self))
+            return dumps(self)
         except Exception as error:
             raise TypeError(
                 f"The agent factory, the arm or the task {self.task.id!r} cannot be sent to a worker ({error}). "
