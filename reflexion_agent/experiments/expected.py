@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
-from reflexion_agent.experiments.grading import number_in
+from reflexion_agent.experiments.grading import as_number
 from reflexion_agent.records import Record, Records
 
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:[0-9]+|[1-9][0-9]{0,2}(?:[.\s][0-9]{3})+),[0-9]+")
 _COMMA_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _POINT_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+")
+_SPACED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\s[0-9]{3})+")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _FORMATTED = re.compile(r"(?=.*[0-9])(?:[\W0-9]+|[0-9]{1,2}[ -][^\W0-9]{3,9}[ -][0-9]{2,4})")
 
@@ -43,7 +45,7 @@ def _plain(value: Any) -> Any:
 
 def _with_decimal_point(text: str, record: Record, decimal_commas: bool) -> str:
     has_comma = _DECIMAL_COMMA.fullmatch(text)
-    if has_comma and decimal_commas:
+    if decimal_commas and (has_comma or _SPACED_THOUSANDS.fullmatch(text)):
         return re.sub(r"[.\s]", "", text).replace(",", ".")
     if has_comma or (decimal_commas and _POINT_THOUSANDS.fullmatch(text)):
         raise record.error(
@@ -54,7 +56,7 @@ def _with_decimal_point(text: str, record: Record, decimal_commas: bool) -> str:
 
 
 def _cautions(answers: list[Any], records: Records) -> list[str]:
-    cautions = {
+    cautions: dict[str, Callable[[Any], bool]] = {
         "is compared as text, not as a number or a date": _is_formatted,
         "is one answer in that order, not a choice of answers": lambda answer: isinstance(answer, list),
     }
@@ -70,4 +72,4 @@ def _is_formatted(answer: Any) -> bool:
     """Whether this looks like a spreadsheet's display of a value: `$5.00`, `15%`, `1/2/2024`."""
     if not isinstance(answer, str) or answer.startswith(('"', "[", "{")) or _ISO_DATE.fullmatch(answer):
         return False
-    return number_in(answer) is None and _FORMATTED.fullmatch(answer) is not None
+    return as_number(answer) is None and _FORMATTED.fullmatch(answer) is not None

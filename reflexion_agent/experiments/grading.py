@@ -8,7 +8,7 @@ from typing import Any
 from reflexion_agent.evaluators.json_data import read_json
 from reflexion_agent.text import as_text, is_media
 
-_TYPOGRAPHY = str.maketrans("‘’“”−", "''\"\"-")
+_TYPOGRAPHY = str.maketrans("‘’“”−０１２３４５６７８９．", "''\"\"-0123456789.")
 _FULL_STOP = re.compile(r"(?<=[^.\s])\.$")
 _TRUTH_WORDS = {True: ("true", "yes"), False: ("false", "no")}
 

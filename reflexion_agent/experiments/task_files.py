@@ -46,6 +46,8 @@ def _own_tasks(records: Records, path: Path) -> TaskSet:
 
 def _task(record: Record) -> str:
     task = _tidy(record.text("task"))
+    if record.get("expected") and task.casefold().rstrip(":") in ("total", "grand total", "subtotal", "sum"):
+        raise record.error(f"{task!r} looks like a spreadsheet's total, not a task. Remove the row, or say more.")
     try:
         check_task(task)
     except ValueError as error:

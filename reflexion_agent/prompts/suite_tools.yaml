@@ -1,5 +1,6 @@
 # The tool suite's parts. Changing any of them changes its tasks, and so its digest.
 # The actor is shown `description` and a question. `reveal` and `naming_rule` reach it only through a failure.
+# A family's first question is its easiest, and is asked in half of its tasks.
 task: "{{ question }} Use {{ tool }}."
 requirement: Give the final answer as one number, with no unit or words.
 
@@ -29,9 +30,9 @@ families:
     reveal: order_amounts returns 3 orders at a time. Call it again with page=2, page=3 and so on, until it returns [].
     subjects: [Amara, Bruno, Chen, Dalia, Emil, Farah, Goran, Hana, Idris, Jonas]
     questions:
+      largest: What is the amount of the largest order of customer "{0}"?
       sum: What do the orders of customer "{0}" add up to?
       count: How many orders has customer "{0}" placed?
-      largest: What is the amount of the largest order of customer "{0}"?
 
   stock:
     quirk: naming
@@ -43,7 +44,7 @@ families:
     spelling: "{upper}"
     silent: true
     naming_rule: stock_level returns 0 for a name that it does not know. It needs names in capitals, like "TAPE".
-    subjects: [hinge, washer, LED, bracket, rivet, PVC, dowel, clamp, gasket, spring]
+    subjects: [hinge, washer, LED, bracket, rivet, dowel, PVC, clamp, gasket, spring]
     questions:
       value: How many of the item "{0}" are in stock?
       sum: How many of the items "{0}" and "{1}" are in stock altogether?
@@ -88,9 +89,9 @@ families:
     reveal: river_depths gives -999 for a measurement that failed. Leave those out.
     subjects: [weir, mill, ford, quay, lock, marsh, bend, ferry, island, mouth]
     questions:
+      largest: What is the greatest depth that gauge "{0}" measured today?
       smallest: What is the lowest depth that gauge "{0}" measured today?
       sum: What do today's depths at gauge "{0}" add up to?
-      largest: What is the greatest depth that gauge "{0}" measured today?
 
   calls:
     quirk: units

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ class Record(dict[str, Any]):
         """The field's value, which must be text that is not blank."""
         value = self.get(name)
         if value is None or (isinstance(value, str) and not value.strip()):
-            raise self.error(f"{name!r} is empty. Fill it in, or remove the record.")
+            raise self.error(f"{name!r} is {'empty' if name in self else 'missing'}. Fill it in, or remove the record.")
         if not isinstance(value, str):
             raise self.error(f"{name!r} must be text, not {value!r:.60}. Put it in quotes.")
         return value
@@ -40,6 +41,8 @@ class Record(dict[str, Any]):
         value = self.get(name)
         if isinstance(value, list | dict):
             raise self.error(f"{name!r} must be text or a number, not {value!r:.60}.")
+        if isinstance(value, Decimal):
+            return str(value).removesuffix(".0")  # As pandas writes whole numbers once their column has a gap.
         return "" if value is None else str(value).strip()
 
     def error(self, cause: str) -> RecordError:

@@ -18,6 +18,7 @@ from reflexion_agent.experiments.grading import matches
         ("1,234.50", "1234.5"),
         ("1,234,567", "1234567"),
         ("−3", "-3"),
+        (12, "１２"),
         (1e-7, "0.0000001"),
         (0, "0"),
         (True, "yes"),

@@ -36,7 +36,7 @@ def load(tmp_path):
         ),
         (
             "mine.jsonl",
-            '{"id": 1, "task": "Halve 5.", "criteria": ["No words", "Be brief"], "expected": 2.5}\n'
+            '{"id": 1.0, "task": "Halve 5.", "criteria": ["No words", "Be brief"], "expected": 2.5}\n'
             '{"task": "Is it day?", "criteria": "One word", "expected": false}\n'
             '{"task": " Greet Zoë.", "criteria": "Be kind", "expected": null}\n',
         ),
@@ -66,8 +66,8 @@ def test_a_fingerprint_survives_pickling_and_follows_the_hidden_answer():
 
 
 def test_decimal_commas_settle_how_the_rest_of_a_file_is_read(load):
-    loaded = load("a.csv", "task;expected\na;1.234,5\nb;1,234\n")
-    assert [task.expected for task in loaded.tasks] == ["1234.5", "1.234"]
+    loaded = load("a.csv", "task;expected\na;1.234,5\nb;1,234\nc;25\xa0000\n")
+    assert [task.expected for task in loaded.tasks] == ["1234.5", "1.234", "25000"]
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,7 @@ def test_decimal_commas_settle_how_the_rest_of_a_file_is_read(load):
         ("a.csv", "task;expected\na;1,234\n", "two ways"),
         ("a.csv", "task;expected\na;2,5\nb;1.234\n", "line 3: .* two ways"),
         ("a.csv", "task,expected\n,3\n", "line 2: 'task' is empty"),
+        ("a.csv", "task,expected\na,3\nTotal,3\n", "line 3: 'Total' looks like a spreadsheet's total"),
         ("a.csv", "id,task\n2,a\n,b\n", "line 3: the id '2' is also on line 2"),
         ("a.jsonl", '{"task": ["a"]}', "'task' must be text"),
         ("a.jsonl", '{"task": "a", "id": [1]}', "'id' must be text or a number"),

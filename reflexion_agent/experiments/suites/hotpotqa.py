@@ -53,7 +53,7 @@ class Search(Tool):
     def __init__(self, paragraphs: Paragraphs) -> None:
         self.description = render("suite_published.search")
         self.inputs = {"query": {"type": "string", "description": render("suite_published.query")}}
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._paragraphs = paragraphs
         self._holding = Counter(word for paragraph in paragraphs for word in _words(" ".join(paragraph)))
 

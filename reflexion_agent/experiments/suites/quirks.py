@@ -78,7 +78,7 @@ class Naming(Quirk):
 
 class _Series(Quirk):
     def draw(self, subjects: Sequence[str], random: Random) -> dict[str, Any]:
-        return {subject: self._numbers(random.choice((2, 4, 5, 7)), random) for subject in subjects}
+        return {subject: self._numbers(random.choice((2, 2, 4, 4, 5, 7)), random) for subject in subjects}
 
     def numbers_in(self, table: Table, unit: str) -> list[Decimal]:
         return [Decimal(number) for series in table.values() for number in series if number != MISSING]

@@ -59,7 +59,7 @@ class Service(Tool):
         self.description = family["description"]
         self.inputs = {family["parameter"]: {"type": "string", "description": f"Which {family['parameter']}."}}
         self.output_type = family["returns"]
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._respond = partial(quirk.respond, table)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -72,23 +72,26 @@ class Service(Tool):
 
 
 def generate() -> tuple[Task, ...]:
-    """The families take turns, so that any run of tasks has some of each."""
+    """The families take turns, out of step, so that any run of tasks has some of each quirk and difficulty."""
     random = Random("tools")
-    families = load("suite_tools")["families"]
-    return tuple(_task(family, turn, random) for turn in range(TASKS_PER_FAMILY) for family in families)
+    return tuple(
+        _task(family, (turn + lead) % TASKS_PER_FAMILY, random)
+        for turn in range(TASKS_PER_FAMILY)
+        for lead, family in enumerate(load("suite_tools")["families"])
+    )
 
 
 def _task(name: str, turn: int, random: Random) -> ToolTask:
     quirk = _quirk(name)
-    questions = list(quirk.family["questions"].items())
-    operation, question = questions[turn % len(questions)]
+    easiest, *others = quirk.family["questions"].items()
+    operation, question = others[turn // 2 % len(others)] if turn % 2 else easiest
     subjects = [quirk.family["subjects"][turn]]
     if "{1}" in question:
         subjects.append(random.choice([other for other in quirk.family["subjects"] if other not in subjects]))
     table = quirk.draw(subjects, random)
     # Now and then the tool's own unit is the one wanted, which catches a lesson that is applied blindly.
     units = list(quirk.family.get("units", [""]))
-    unit = units[0] if turn % 4 == 3 else units[-1]
+    unit = units[0] if turn % 3 == 2 else units[-1]
     expected = str(_OPERATIONS[operation](quirk.numbers_in(table, unit)))
     text = render("suite_tools.task", question=question.format(*subjects, unit=unit), tool=quirk.family["tool"])
     return ToolTask(f"tools-{name}-{turn + 1:02}", text, expected=expected, family=name, table=table, unit=unit)

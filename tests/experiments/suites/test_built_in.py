@@ -6,7 +6,7 @@ import pytest
 from reflexion_agent.experiments.task_files import load_tasks
 
 # Results on a suite can be compared only while its digest stays the same.
-DIGESTS = {"writing": "5a6fb038fd3b", "invoices": "b7edb7cb38ae", "tools": "c17f3f68c4f0"}
+DIGESTS = {"writing": "5a6fb038fd3b", "invoices": "b7edb7cb38ae", "tools": "1c562a3f1ddd"}
 
 
 @pytest.mark.parametrize("name", DIGESTS)

@@ -59,7 +59,7 @@ def test_every_task_is_solved_by_one_who_knows_the_quirk():
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_not_knowing_the_quirk_fails_most_tasks_and_the_failure_reveals_it(family):
+def test_not_knowing_the_quirk_fails_several_tasks_and_the_failure_reveals_it(family):
     reveals = []
     for task in (task for task in TASKS if task.family == family):
         try:
@@ -70,9 +70,14 @@ def test_not_knowing_the_quirk_fails_most_tasks_and_the_failure_reveals_it(famil
         if not task.grade(answer):
             reveals += [finding.repair for finding in check(task, answer, observations).findings]
             assert check(task, answer, observations).passed is False, task
-    assert len(reveals) >= 4
+    assert len(reveals) >= 3
     (lesson,) = set(reveals)
     assert lesson and lesson not in task.task + task.tools()[0].to_code_prompt()
+
+
+def test_some_tasks_do_not_meet_their_quirk():
+    raising = ("staff", "visitors")
+    assert sum(task.grade(solve(task, informed=False)[0]) for task in TASKS if task.family not in raising) == 23
 
 
 def test_the_loops_verdict_does_not_depend_on_the_hidden_data():
