@@ -28,12 +28,12 @@ def rule_on(model: Model, task: str, answer: str, items: Sequence[str]) -> list[
 
 def ruling_at(odds: float) -> Ruling:
     if odds >= PASS_FROM:
-        return Ruling(True, f"The embedded judge is confident that this is met (log-odds {odds:+.1f}).")
+        return Ruling(True, f"The embedded judge is confident that this is met (log-odds {odds:+.2f}).")
     if odds < FAIL_BELOW:
-        return Ruling(False, f"The embedded judge does not think that this is met (log-odds {odds:+.1f}).")
+        return Ruling(False, f"The embedded judge does not think that this is met (log-odds {odds:+.2f}).")
     return Ruling(
         None,
-        f"The embedded judge is not sure (log-odds {odds:+.1f}). "
+        f"The embedded judge is not sure (log-odds {odds:+.2f}). "
         "Word the criterion so that code can count it, or use a stronger judge_model.",
     )
 
