@@ -1,26 +1,110 @@
-"""The compact prompt style: a short system prompt, lean history, and a grammar for the embedded model."""
+"""The compact prompt style: a short system prompt, a lean history, and step-by-step steering of the embedded model."""
 
 import copy
 from collections.abc import Sequence
 from typing import Any, cast
 
-from smolagents import ActionStep, ChatMessage, CodeAgent, PromptTemplates
+from smolagents import ActionStep, ChatMessage, CodeAgent, MessageRole, PlanningStep, PromptTemplates, TaskStep
 from smolagents.memory import MemoryStep
 
-from reflexion_agent import prompts
+from reflexion_agent import grammar
+from reflexion_agent.chat import message
+from reflexion_agent.dialect import Dialect
+from reflexion_agent.evaluators.rules import links_in
+from reflexion_agent.prompts import load, render
+from reflexion_agent.text import cut
+
+MAX_PRINTED_CHARS = 6_000
+MAX_ERROR_CHARS = 1_000
+MAX_CODE_CHARS = 2_000
 
 
 def prompt_templates() -> PromptTemplates:
     """A full set of CodeAgent templates, which the caller may change."""
-    templates = prompts.load("compact")
-    return cast(PromptTemplates, {key: copy.deepcopy(templates[key]) for key in PromptTemplates.__annotations__})
+    return cast(PromptTemplates, {key: copy.deepcopy(load("compact")[key]) for key in PromptTemplates.__annotations__})
 
 
 def step_messages(step: MemoryStep) -> list[ChatMessage]:
-    """What the actor is shown of a step."""
-    return [each for each in step.to_messages() if each.role != "tool-call"]
+    """What the actor is shown of a step: the task, or its own reply and what came of it."""
+    if isinstance(step, TaskStep):
+        return [_from_user(step.task, step.task_images)]
+    if not isinstance(step, ActionStep):
+        return step.to_messages()
+    reply = step.model_output.strip() if isinstance(step.model_output, str) else ""
+    said = [message("assistant", reply)] if reply else []
+    if step.is_final_answer:
+        return said
+    return [*said, _from_user(_outcome(step), step.observations_images)]
 
 
 def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool) -> dict[str, Any]:
     """The options for the embedded actor's next call, given this trial's finished steps."""
-    return {}
+    opening, closing = tags = agent.code_block_tags[0], agent.code_block_tags[1]
+    task = agent.task or ""
+    team = {**agent.tools, **agent.managed_agents}
+    functions = {name: member.inputs for name, member in team.items() if name != "final_answer"}
+    if functions and not steps and not last:
+        gbnf = grammar.first_step(tags, functions, filter(str.isidentifier, agent.state))
+        turn = render("compact.first_turn", task=task, functions=functions)
+    else:
+        gbnf = grammar.later_step(tags, _citable_links(task, steps), code=_code_allowed(steps, last))
+        turn = _later_turn(task, steps, _plan(agent)) if steps else ""
+    return {
+        "grammar": gbnf,
+        "dialect": Dialect(tags, tuple(functions), task, turn),
+        # CodeAgent's other stop sequences, such as "Observation:", could stand in an answer.
+        "stop": [] if closing in opening else [closing],
+    }
+
+
+def _code_allowed(steps: Sequence[ActionStep], last: bool) -> grammar.Code:
+    """The last step must answer, which spares the out-of-steps call. So must one that follows a repeat."""
+    actions = [step.code_action for step in steps]
+    if len(set(actions)) < len(actions):
+        return "none"
+    if last:
+        return "none" if steps else "answer"
+    return "any"
+
+
+def _citable_links(task: str, steps: Sequence[ActionStep]) -> list[str]:
+    """Once tools have supplied links, the answer is held to them: a small model invents others that look alike."""
+    found = [link for step in steps for link in links_in(_printed(step))]
+    return [*found, *links_in(task)] if found else []
+
+
+def _later_turn(task: str, steps: Sequence[ActionStep], plan: str) -> str:
+    outcomes = {cut(step.code_action or "nothing", MAX_CODE_CHARS): (_printed(step), _error(step)) for step in steps}
+    return render("compact.later_turn", task=task, outcomes=outcomes, plan=plan, failed=bool(steps[-1].error))
+
+
+def _plan(agent: CodeAgent) -> str:
+    latest = next((step for step in reversed(agent.memory.steps) if isinstance(step, PlanningStep | TaskStep)), None)
+    return latest.plan if isinstance(latest, PlanningStep) else ""
+
+
+def _outcome(step: ActionStep) -> str:
+    parts = []
+    if printed := _printed(step):
+        parts.append(render("compact.printed", text=printed))
+    if error := _error(step):
+        parts.append(render("compact.failed", text=error))
+    return "\n".join(parts) or render("compact.printed_nothing")
+
+
+def _printed(step: ActionStep) -> str:
+    # After a syntax error nothing ran, and the interpreter repeats the output of the step before.
+    if str(step.error).startswith("Code parsing failed"):
+        return ""
+    observations = (step.observations or "").removeprefix("Execution logs:\n")
+    logs, _, value = observations.partition("Last output from code snippet:\n")
+    return cut((logs if value == "None" else logs + value).strip(), MAX_PRINTED_CHARS)
+
+
+def _error(step: ActionStep) -> str:
+    return cut(str(step.error or ""), MAX_ERROR_CHARS)
+
+
+def _from_user(text: str, images: Sequence[Any] | None) -> ChatMessage:
+    pictures = [{"type": "image", "image": image} for image in images or ()]
+    return ChatMessage(role=MessageRole.USER, content=[{"type": "text", "text": text}, *pictures])

@@ -1,20 +1,20 @@
-# A CodeAgent prompt set of a tenth the usual size. smolagents fills these templates, without trim_blocks.
+# The compact style's CodeAgent templates. smolagents fills these, without trim_blocks.
 system_prompt: |-
-  You solve tasks with Python. Reply with one block of code between {{ code_block_opening_tag }} and {{ code_block_closing_tag }}. You then see what it printed.
-  When you have the answer, pass it to final_answer:
+  You are a helpful assistant who can run Python. To calculate something, reply with code, and pass the result to final_answer:
   {{ code_block_opening_tag }}
   final_answer(12 * 7)
   {{ code_block_closing_tag }}
+  Every reply must be one such block, even if it only passes text to final_answer. You see what your code prints.
   {%- for tool in tools.values() if tool.name != "final_answer" %}
-  {%- if loop.first %}
 
-  These functions already exist. Call them, and print what they return:
-  {%- endif %}
+  You can call this function, and print what it returns:
   {{ tool.to_code_prompt() }}
   {%- endfor %}
   {%- for agent in (managed_agents or {}).values() %}
-  def {{ agent.name }}(task: str) -> str:
-      """A team member who does the task you describe. {{ agent.description }}"""
+
+  You can give a task to this team member, and print what it returns:
+  def {{ agent.name }}(task: string) -> string:
+      """{{ agent.description }}"""
   {%- endfor %}
 
   Imports allowed: {{ authorized_imports | replace("'", "") }}
@@ -56,3 +56,49 @@ final_answer:
   post_messages: |-
     Now give the answer itself to this task, and nothing else:
     {{ task }}
+
+# What follows is ours to fill. First, how a step's outcome is shown.
+printed: |
+  The code printed:
+  {{ text }}
+
+printed_nothing: |
+  The code printed nothing.
+
+failed: |
+  That failed:
+  {{ text }}
+
+# The embedded model writes far better outside a string literal. In its system prompt, the second line replaces the first.
+code_only: |
+  Every reply must be one such block, even if it only passes text to final_answer. You see what your code prints.
+
+code_or_text: |
+  If there is nothing to calculate, just write the answer.
+
+# A trial so far, as the embedded model's one turn. Shown its own replies as turns, it repeats them.
+first_turn: |
+  {{ task }}
+
+  Do not answer yet. First run {% for name in functions %}print({{ name }}(...)){{ "" if loop.last else " or " }}{% endfor %} to get what you need.
+
+later_turn: |
+  {% for code, (printed, error) in outcomes.items() %}
+  You ran {{ code }} and got:
+  {{ printed or error or "(nothing was printed)" }}
+  {% if printed and error %}
+  {{ error }}
+  {% endif %}
+
+  {% endfor %}
+  {% if plan %}
+  {{ plan }}
+
+  {% endif %}
+  {% if failed %}
+  That failed, so do the task another way.
+  {% else %}
+  Using this, do the task in your own words.
+  {% endif %}
+
+  {{ task }}

@@ -13,6 +13,8 @@ from typing import Any
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model, Tool
 from smolagents.models import MODEL_REGISTRY, REMOVE_PARAMETER
 
+from reflexion_agent.chat import text_of, was_cut_off
+from reflexion_agent.dialect import Dialect
 from reflexion_agent.errors import MissingExtraError
 from reflexion_agent.models.local import wire
 from reflexion_agent.models.local.cores import usable_cores
@@ -71,10 +73,17 @@ class LocalModel(Model):
         stop_sequences: list[str] | None = None,
         response_format: dict[str, Any] | None = None,
         tools_to_call_from: list[Tool] | None = None,
+        *,
+        dialect: Dialect | None = None,
         **kwargs: Any,
     ) -> ChatMessage:
-        with closing(self._chunks(messages, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
-            return wire.whole_reply(list(chunks))
+        """One reply. A `dialect` rewords the prompt for a small model, and its reply for the caller."""
+        prompt = dialect.prompt(messages) if dialect else messages
+        with closing(self._chunks(prompt, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
+            reply = wire.whole_reply(list(chunks))
+        if dialect:
+            reply.content = dialect.action(text_of(reply), cut_off=was_cut_off(reply))
+        return reply
 
     def generate_stream(
         self,
@@ -82,8 +91,16 @@ class LocalModel(Model):
         stop_sequences: list[str] | None = None,
         response_format: dict[str, Any] | None = None,
         tools_to_call_from: list[Tool] | None = None,
+        *,
+        dialect: Dialect | None = None,
         **kwargs: Any,
     ) -> Generator[ChatMessageStreamDelta, None, None]:
+        if dialect:  # Only a whole reply can be reworded.
+            reply = self.generate(
+                messages, stop_sequences, response_format, tools_to_call_from, dialect=dialect, **kwargs
+            )
+            yield ChatMessageStreamDelta(content=text_of(reply), token_usage=reply.token_usage)
+            return
         with closing(self._chunks(messages, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
             for chunk in chunks:
                 text, usage = wire.text_in(chunk), wire.usage_in(chunk)

@@ -1,0 +1,79 @@
+"""Ask how to handle the climate crisis, and watch the agent check its answer, reflect and try again.
+
+With no key this runs the embedded model on a few bundled notes. With a hosted model it searches the web.
+"""
+
+import argparse
+import sys
+
+from smolagents import DuckDuckGoSearchTool
+
+from examples.climate_notes import search_notes
+from reflexion_agent import Context, LocalModel, ModelError, ReflexionAgent, choose_model, show_result
+from reflexion_agent.evaluators import Grounded
+
+TASK = "How should we handle the climate crisis? Write a short report in Markdown."
+
+# Worded so that code can decide every item: no model is asked to judge.
+CRITERIA = """
+1. It opens with a section titled "Introduction".
+2. The "Strategies" section has at least 3 numbered items.
+3. Each numbered item in the "Strategies" section has 8 to 60 words.
+4. The "Sources" section has at least 2 different URLs.
+5. It has at least 3 Markdown headings.
+"""
+
+VERY_STRICT_CRITERIA = """
+1. It opens with a section titled "Introduction".
+2. The "Strategies" section has exactly 5 numbered items.
+3. Each numbered item in the "Strategies" section has exactly 3 sentences.
+4. It has at least 4 different URLs.
+5. It gives at least 3 figures.
+6. It mentions "Paris Agreement" and "Kyoto Protocol".
+7. It ends with a section titled "Conclusion".
+8. It has at most 450 words.
+"""
+
+
+def forced_failure(answer: object, context: Context) -> tuple[bool, str]:
+    """An evaluator is any function of the answer. This one rejects the first, whatever it says."""
+    if context.trial == 1:
+        return False, "This failure was forced by --force-reflection. Make the answer more specific."
+    return True, "Only the first trial is forced to fail."
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--force-reflection", action="store_true", help="fail the first trial, to show a reflection")
+    parser.add_argument("--very-strict", action="store_true", help="use eight exacting criteria")
+    parser.add_argument("--model", help="a LiteLLM id, or 'local' for the embedded model")
+    parser.add_argument("--seed", type=int, help="make the run repeatable")
+    options = parser.parse_args(argv)
+
+    try:
+        model = choose_model(options.model, seed=options.seed)
+    except (ValueError, ImportError) as error:
+        parser.error(str(error))
+
+    agent = ReflexionAgent(
+        tools=[search_notes if isinstance(model, LocalModel) else DuckDuckGoSearchTool()],
+        model=model,
+        success_criteria=VERY_STRICT_CRITERIA if options.very_strict else CRITERIA,
+        evaluators=[Grounded(), forced_failure] if options.force_reflection else [Grounded()],
+        max_trials=3,
+        max_reflections=2,
+        max_steps=4,
+    )
+    try:
+        result = agent.run(TASK)
+    except ModelError as error:
+        if error.result and error.result.trials:
+            show_result(error.result)
+        print(f"The model failed. {error}", file=sys.stderr)
+        return 3
+    show_result(result)
+    return 0 if result.success else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,52 @@
+"""SmolLM2-135M, from the hub to an agent's answer. The weights are kept in pytest's cache between runs."""
+
+import huggingface_hub.constants
+import pytest
+from smolagents import tool
+
+from reflexion_agent import LocalModel, ModelError, ReflexionAgent
+from reflexion_agent.chat import message
+from reflexion_agent.models.local.weights import gguf_file
+
+pytestmark = pytest.mark.real_model
+
+
+@pytest.fixture
+def weights(pytestconfig, monkeypatch):
+    folder = pytestconfig.cache.mkdir("real-model")
+    monkeypatch.setenv("REFLEXION_CACHE_DIR", str(folder))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(folder / "hub"))
+    try:
+        return gguf_file("HuggingFaceTB/SmolLM2-135M-Instruct")
+    except ModelError as error:
+        if not str(error).startswith("Could not download"):
+            raise
+        pytest.skip(str(error))
+
+
+def test_the_converted_model_reads_its_prompt(weights):
+    # Copying from far back needs the attention weights in the right order and the right tokenizer.
+    prompt = "The code word is marzipan. It is a fine day, and the shops are open until late. What is the code word?"
+    reply = LocalModel(weights, threads=1).generate([message("user", prompt)], temperature=0, max_tokens=12)
+    assert "marzipan" in reply.content.lower()
+
+
+def test_an_agent_calls_its_tool_reflects_and_tries_again(weights):
+    asked = []
+
+    @tool
+    def look_up(city: str) -> str:
+        """Gives a city's weather.
+
+        Args:
+            city: Its name.
+        """
+        asked.append(city)
+        return "It is sunny."
+
+    model = LocalModel(weights, seed=100, threads=1, temperature=0, max_tokens=40)
+    second_time = [lambda answer, context: context.trial == 2]
+    agent = ReflexionAgent([look_up], model, evaluators=second_time, max_trials=2, max_steps=2, verbosity_level=-1)
+    result = agent.run("What is the weather in Paris?")
+    assert result.success and result.trials == 2 and result.output and len(asked) == 2
+    assert result.metrics["usage"]["actor"]["calls"] == 4 and result.metrics["usage"]["reflector"]["output_tokens"] > 0

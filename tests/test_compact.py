@@ -1,0 +1,106 @@
+"""The compact style, through a real agent: with a hosted model, and with the embedded one on a scripted engine."""
+
+import pytest
+from PIL import Image
+from smolagents import ActionStep, CodeAgent, TaskStep, Timing, tool
+
+from reflexion_agent import LocalModel, ReflexionAgent, compact
+from reflexion_agent.testing import ScriptedModel, answer, code
+
+LOOK_UP = "<code>\nprint(look_up(topic='tides'))\n"
+
+
+@tool
+def look_up(topic: str) -> str:
+    """Finds a fact.
+
+    Args:
+        topic: What to find.
+    """
+    return "The moon causes tides: https://example.org/moon"
+
+
+class ScriptedEngine:
+    def __init__(self, replies, finish_reason):
+        self.replies, self.finish_reason, self.requests = iter(replies), finish_reason, []
+
+    def stream(self, request):
+        self.requests.append(request)
+        yield {"choices": [{"delta": {"content": next(self.replies)}, "finish_reason": self.finish_reason}]}
+        yield {"choices": [], "usage": {"prompt_tokens": 1, "completion_tokens": 1}}
+
+
+def run_embedded(*replies, tools=(look_up,), finish_reason="stop", **options):
+    model, engine = LocalModel(), ScriptedEngine(replies, finish_reason)
+    model._engine = lambda: engine
+    return ReflexionAgent(tools, model, verbosity_level=-1, **options).run("Explain tides."), engine.requests
+
+
+def test_the_system_prompt_is_short_and_honours_the_agents_settings():
+    member = CodeAgent([], ScriptedModel(""), name="geographer", description="Knows the coasts.")
+    settings = {"instructions": "Be {{ brief }}.", "additional_authorized_imports": ["csv"], "managed_agents": [member]}
+    agent = CodeAgent(
+        [look_up], ScriptedModel(""), compact.prompt_templates(), code_block_tags=("<py>", "</py>"), **settings
+    )
+    for expected in ("look_up(topic", "What to find.", "geographer(task", "coasts", "Be {{ brief }}.", "csv", "</py>"):
+        assert expected in agent.system_prompt
+    assert "<code>" not in agent.system_prompt and len(agent.system_prompt) < 1000
+
+
+def test_the_templates_are_the_callers_own():
+    compact.prompt_templates()["planning"].clear()
+    assert compact.prompt_templates()["planning"]
+
+
+def test_a_hosted_model_sees_each_step_once_and_without_boilerplate():
+    model = ScriptedModel(code("print(look_up('tides'))"), code("1 +"), code("import math"), answer("The moon."))
+    assert ReflexionAgent([look_up], model, prompt_style="compact", verbosity_level=-1).run("Explain tides.").success
+    prompt = model.prompts[-1]
+    assert prompt.count("look_up('tides')") == prompt.count("The moon causes tides") == 1
+    assert "SyntaxError" in prompt and "printed nothing" in prompt and "Every reply must be" in prompt
+    assert not any(noise in prompt for noise in ("Calling tools", "Execution logs", "None", "Now let's retry"))
+    assert not {"grammar", "dialect"} & set(model.options[0])
+
+
+def test_images_are_kept():
+    image = Image.new("L", (1, 1))
+    for step in (TaskStep("Look.", [image]), ActionStep(1, Timing(0), observations_images=[image])):
+        assert compact.step_messages(step)[-1].content[-1] == {"type": "image", "image": image}
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_embedded_model_looks_up_and_then_answers_in_plain_text(streamed):
+    text = '## Tides\nObservation: the moon\'s "pull" \\ causes them.'
+    result, (first, second) = run_embedded(LOOK_UP, text, stream_outputs=streamed)
+    assert result.output == text and result.metrics["usage"]["actor"]["output_tokens"] == 2
+    assert '"look_up("' in first["grammar"] and '"example.org/moon"' in second["grammar"]
+    assert second["stop"] == ["</code>"]
+    system, user = second["messages"]
+    assert "just write the answer" in system["content"] and "Every reply must be" not in system["content"]
+    assert "The moon causes tides" in user["content"] and user["content"].endswith("Explain tides.")
+
+
+def test_without_tools_it_may_calculate_at_once():
+    result, [request] = run_embedded("<code>\nfinal_answer(12 * 12)\n", tools=())
+    assert result.output == 144 and request["messages"][-1]["content"] == "Explain tides."
+
+
+@pytest.mark.parametrize(("look_ups", "max_steps"), [(1, 2), (2, 9)], ids=["last step", "repeated call"])
+def test_it_is_made_to_answer(look_ups, max_steps):
+    _, requests = run_embedded(*[LOOK_UP] * look_ups, "The moon.", max_steps=max_steps)
+    assert "<code>" not in requests[-1]["grammar"]
+    assert requests[-1]["messages"][-1]["content"].count("The moon causes tides") == 1
+
+
+def test_a_cut_off_answer_costs_no_further_call():
+    result, requests = run_embedded("The moon pulls. The sun al", tools=(), finish_reason="length", max_steps=1)
+    assert result.output == "The moon pulls." and len(requests) == 1
+
+
+def test_errors_plans_and_reflections_reach_the_embedded_model():
+    replies = ["Plan A", "Wrong.", "Name the moon.", "Plan B", "<code>\nprint(tide)\n", "The moon."]
+    options = {"evaluators": [lambda answer: "moon" in answer], "planning_interval": 9}
+    result, requests = run_embedded(*replies, tools=(), **options)
+    system, user = requests[-1]["messages"]
+    assert result.trials == 2 and "Name the moon." in system["content"]
+    assert "`tide` is not defined" in user["content"] and "Plan B" in user["content"]
