@@ -49,6 +49,7 @@ class Allowance:
             if wait <= 0:
                 self._next_request = time.monotonic() + self._interval
                 self._calls_under_way += 1
+                self._save()
                 return "go"
         self.stopped.wait(min(wait, LONGEST_WAIT_SECONDS))
         return "wait"
@@ -57,10 +58,14 @@ class Allowance:
         with self._lock:
             self._calls_under_way -= 1
             self.spent += usage
-            self._ledger.save_spent(self.spent, time.monotonic() - self._began)
+            self._save()
             blind_to_dollars = self._budget.dollars and usage.unpriced_calls
             blind_to_tokens = self._budget.tokens and usage.calls and not usage.tokens
             if (blind_to_dollars or blind_to_tokens) and not self._has_warned:
                 self._has_warned = True
                 unknown = "price" if blind_to_dollars else "token count"
                 logger.warning("The budget cannot count some calls: their %s is unknown.", unknown)
+
+    def _save(self) -> None:
+        # With the calls under way, which are charged for even if this process is killed before they come back.
+        self._ledger.save_spent(self.spent + Usage(calls=self._calls_under_way), time.monotonic() - self._began)

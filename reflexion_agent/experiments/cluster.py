@@ -4,6 +4,8 @@ Dask places each run and, if its worker dies, places it again. A Dask task only 
 that worker's machine, which can stop it at its time limit, as Dask cannot. Requests travel by Dask's queues.
 """
 
+# mypy: disable-error-code="no-untyped-call"
+
 import logging
 import pickle
 import threading

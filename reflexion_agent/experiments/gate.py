@@ -137,7 +137,7 @@ class _SampledModel(ModelWrapper):
             yield from deltas
 
     @contextmanager
-    def _marked(self) -> Iterator[dict[str, int]]:
+    def _marked(self) -> Iterator[dict[str, Any]]:
         label = f"{current_sample.get()} of {self._sample}"
         token = current_sample.set(label)
         try:
