@@ -1,0 +1,48 @@
+"""Intervals whose unit is the task, since the repeats of one task are not independent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+from statistics import fmean, variance
+
+from scipy.special import betaincinv, stdtrit
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+def pass_rate(task_rates: Sequence[float], runs: int) -> Estimate:
+    """The mean of the tasks' pass rates, with Korn and Graubard's interval.
+
+    That is Clopper and Pearson's, for as many independent runs as would give the same variance: between the number of
+    tasks, if their repeats always agree, and the number of runs.
+    """
+    tasks, rate = len(task_rates), fmean(task_rates)
+    size = float(tasks)
+    if runs > tasks > 1 and (spread := variance(task_rates)):
+        for_few_tasks = (_t(runs - 1, ALPHA) / _t(tasks - 1, ALPHA)) ** 2
+        size = max(size, min(runs, tasks * rate * (1 - rate) / spread) * for_few_tasks)
+    passes, failures = rate * size, (1 - rate) * size
+    low = betaincinv(passes, failures + 1, ALPHA / 2) if passes else 0
+    high = betaincinv(passes + 1, failures, 1 - ALPHA / 2) if failures else 1
+    return Estimate(rate, float(low), float(high))
+
+
+def paired_difference(task_differences: Sequence[float], alpha: float = ALPHA) -> Estimate:
+    """The mean difference, with a t interval after Bonett and Price's adjustment.
+
+    One imaginary task that each arm wins is added. Without them, a few tasks that all agree would look like certainty.
+    """
+    value, padded = fmean(task_differences), [*task_differences, 1, -1]
+    centre, margin = fmean(padded), _t(len(padded) - 1, alpha) * sqrt(variance(padded) / len(padded))
+    return Estimate(value, max(-1, min(value, centre - margin)), min(1, max(value, centre + margin)))
+
+
+def _t(degrees_of_freedom: int, alpha: float) -> float:
+    return float(stdtrit(degrees_of_freedom, 1 - alpha / 2))

@@ -1,0 +1,128 @@
+"""An experiment's outcomes, boiled down."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from reflexion_agent.experiments.arms import SINGLE
+from reflexion_agent.experiments.comparison import CONTROL, Comparison, compare
+from reflexion_agent.experiments.conclusion import conclude
+from reflexion_agent.experiments.curves import curve
+from reflexion_agent.experiments.outcomes import Outcome
+from reflexion_agent.experiments.statistics import ALPHA, Estimate, pass_rate
+from reflexion_agent.usage import Role, add_up
+
+WORST_CRITERIA = 5
+
+
+@dataclass(frozen=True)
+class AfterTrial:
+    trial: int
+    pass_rate: Estimate
+    own_pass_rate: float
+    """By the loop's verdict, where `pass_rate` goes by the hidden answer."""
+    tokens: float
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Means for one run."""
+
+    calls: float
+    tokens: float
+    dollars: float | None
+
+
+@dataclass(frozen=True)
+class EvaluatorErrors:
+    """The loop's verdict on each answer that has a hidden grade."""
+
+    wrong_answers: int
+    false_accepts: int
+    right_answers: int
+    false_rejects: int
+
+
+@dataclass(frozen=True)
+class ArmSummary:
+    arm: str
+    tasks: int
+    runs: int
+    pass_rate: Estimate
+    by_trial: list[AfterTrial]
+    mean_trials: float
+    cost: dict[Role, Cost]
+    evaluator: EvaluatorErrors
+    errors: dict[str, int]
+    worst_criteria: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Summary:
+    conclusion: str
+    settings: Mapping[str, Any]
+    tasks: int
+    tasks_with_hidden_answer: int
+    endings: dict[str, dict[str, int]]
+    """For each arm, how its runs ended. Outages appear here and in no other figure."""
+    arms: list[ArmSummary]
+    comparisons: list[Comparison]
+
+
+def summarise(outcomes: Sequence[Outcome], *, settings: Mapping[str, Any]) -> Summary:
+    trials: int = settings["trials"]
+    endings: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    counted: defaultdict[str, list[Outcome]] = defaultdict(list)
+    for outcome in outcomes:
+        endings[outcome.arm][outcome.ending] += 1
+        if outcome.ending != "outage":
+            counted[outcome.arm].append(outcome)
+    rivals = [runs for arm, runs in counted.items() if arm not in (CONTROL, SINGLE.name)]
+
+    def comparisons(alpha: float) -> list[Comparison]:
+        return list(filter(None, (compare(runs, counted.get(CONTROL, ()), trials, alpha) for runs in rivals)))
+
+    together = comparisons(ALPHA / max(len(rivals), 1))
+    return Summary(
+        conclusion=conclude(together, oracle=bool(settings.get("oracle")), unfinished=bool(settings.get("runs_to_do"))),
+        settings=settings,
+        tasks=len({outcome.task_id for outcome in outcomes}),
+        tasks_with_hidden_answer=len({outcome.task_id for outcome in outcomes if outcome.gradable}),
+        endings={arm: dict(counts) for arm, counts in endings.items()},
+        arms=[_arm_summary(runs, 1 if arm == SINGLE.name else trials) for arm, runs in counted.items()],
+        comparisons=comparisons(ALPHA),
+    )
+
+
+def _arm_summary(runs: list[Outcome], trials: int) -> ArmSummary:
+    points = curve(runs, trials)[1:]
+    by_trial = [
+        AfterTrial(number, pass_rate(point.passed, len(runs)), fmean(point.approved), fmean(point.tokens))
+        for number, point in enumerate(points, start=1)
+    ]
+    every_trial = [trial for run in runs for trial in run.trials]
+    on_wrong = [trial.status for trial in every_trial if trial.hidden is False]
+    on_right = [trial.status for trial in every_trial if trial.hidden is True]
+    failed_criteria = Counter(criterion for trial in every_trial for criterion in trial.failed_criteria)
+    return ArmSummary(
+        arm=runs[0].arm,
+        tasks=len(points[0].passed),
+        runs=len(runs),
+        pass_rate=by_trial[-1].pass_rate,
+        by_trial=by_trial,
+        mean_trials=len(every_trial) / len(runs),
+        cost=_mean_cost(runs),
+        evaluator=EvaluatorErrors(len(on_wrong), on_wrong.count("success"), len(on_right), on_right.count("failure")),
+        errors=dict(Counter(str(trial.error_type) for trial in every_trial if trial.error_type).most_common()),
+        worst_criteria=dict(failed_criteria.most_common(WORST_CRITERIA)),
+    )
+
+
+def _mean_cost(runs: list[Outcome]) -> dict[Role, Cost]:
+    count = len(runs)
+    return {
+        role: Cost(used.calls / count, used.tokens / count, None if used.unpriced_calls else used.dollars / count)
+        for role, used in add_up(run.usage for run in runs).items()
+    }

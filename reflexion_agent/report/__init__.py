@@ -1,0 +1,5 @@
+"""Pages, tables and charts of runs and experiments."""
+
+from reflexion_agent.report.experiment import write_experiment
+
+__all__ = ["write_experiment"]

@@ -1,0 +1,96 @@
+"""The files that an experiment leaves in its folder."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reflexion_agent.events import Event
+from reflexion_agent.experiments.curves import passed
+from reflexion_agent.progress import Progress
+from reflexion_agent.redaction import redact
+from reflexion_agent.report.markdown import results_markdown
+from reflexion_agent.report.pages import render_page, run_page
+from reflexion_agent.report.tables import tables_of
+
+if TYPE_CHECKING:
+    from reflexion_agent.experiments.outcomes import Outcome
+    from reflexion_agent.experiments.summary import Summary
+
+RESULTS_FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class _Cell:
+    """One run in the grid of tasks by arm."""
+
+    label: str
+    trials: int
+    error: str
+    page: str | None
+
+
+def write_experiment(
+    folder: Path, summary: Summary, outcomes: Sequence[Outcome], events_of: Callable[[str], list[Event]]
+) -> None:
+    _write_json(folder / "results.json", summary, outcomes)
+    title = f"Does reflection pay on {summary.settings['tasks']}?"
+    tables, charts = tables_of(summary), _write_charts(folder, summary)
+    _write(folder / "results.md", results_markdown(title, tables, charts, summary.conclusion))
+
+    grid: defaultdict[str, defaultdict[str, list[_Cell]]] = defaultdict(lambda: defaultdict(list))
+    (folder / "runs").mkdir(exist_ok=True)
+    for outcome in outcomes:
+        grid[outcome.task_id][outcome.arm].append(_write_run(folder, outcome, events_of(outcome.run_id)))
+    page = render_page("experiment.html", title=title, summary=summary, tables=tables, charts=charts, grid=grid)
+    _write(folder / "report.html", page)
+
+
+def _write_json(path: Path, summary: Summary, outcomes: Sequence[Outcome]) -> None:
+    """An outcome a line, which keeps a large file small and two files comparable."""
+    head = json.dumps({"format": RESULTS_FORMAT, **_as_data(summary)}, indent=1).removesuffix("\n}")
+    lines = ",\n".join(f"  {json.dumps(_as_data(outcome))}" for outcome in outcomes)
+    _write(path, f'{head},\n "outcomes": [\n{lines}\n ]\n}}\n')
+
+
+def _write_charts(folder: Path, summary: Summary) -> dict[str, str]:
+    from reflexion_agent.report import charts
+
+    if not summary.arms:
+        return {}
+    _write(folder / "pass-by-trial.svg", charts.by_trial(summary.arms))
+    _write(folder / "pass-by-tokens.svg", charts.by_tokens(summary.arms))
+    return {"pass-by-trial.svg": "Pass rate by trial", "pass-by-tokens.svg": "Pass rate by tokens"}
+
+
+def _write_run(folder: Path, outcome: Outcome, events: list[Event]) -> _Cell:
+    page = None
+    if events:
+        # A task's id may hold anything, so it cannot name a file.
+        page = f"runs/{hashlib.sha256(outcome.run_id.encode(errors='replace')).hexdigest()[:16]}.html"
+        grades = [trial.hidden for trial in outcome.trials]
+        _write(folder / page, run_page(Progress(events), hidden=grades, back="../report.html"))
+    label = "pass" if passed(outcome) else "fail" if outcome.ending == "finished" else outcome.ending
+    return _Cell("outage" if outcome.ending == "outage" else label, len(outcome.trials), outcome.error or "", page)
+
+
+def _as_data(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: _as_data(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {_as_data(key): _as_data(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_data(each) for each in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+def _write(path: Path, text: str) -> None:
+    """Whole or not at all."""
+    draft = path.with_name(f"{path.name}.part")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)

@@ -1,0 +1,84 @@
+"""HTML pages of runs. They hold no script and fetch nothing, and every value in them is escaped."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from reflexion_agent.progress import Progress, Trial
+from reflexion_agent.redaction import redact
+from reflexion_agent.store.summaries import Overview
+from reflexion_agent.text import as_text, cut, printable
+from reflexion_agent.usage import total
+from reflexion_agent.verdicts import Verdict
+
+# Comparing takes quadratic time at worst, so long answers are compared by line, and very long ones not at all.
+MAX_COMPARED_PIECES = 2_000
+
+
+def run_page(progress: Progress, *, hidden: Sequence[bool | None] = (), back: str = "") -> str:
+    return render_page("run.html", run=progress, hidden=hidden, back=back)
+
+
+def overview_page(overview: Overview, runs: Sequence[Progress]) -> str:
+    return render_page("overview.html", overview=overview, runs=runs)
+
+
+def render_page(template: str, **values: Any) -> str:
+    return _JINJA.get_template(template).render(values)
+
+
+def safe_text(value: Any) -> Any:
+    """Text without keys or control characters. Any other value is left as it is."""
+    return printable(redact(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def verdict_grid(trials: Sequence[Trial]) -> list[tuple[str, list[Verdict | None]]]:
+    """A row for each check, a cell for each trial. Checks that share a name, as lambdas do, get a row each."""
+    rows: dict[tuple[str, int], list[Verdict | None]] = {}
+    for column, trial in enumerate(trials):
+        names: list[str] = []
+        for verdict in trial.verdicts or ():
+            row = rows.setdefault((verdict.criterion, names.count(verdict.criterion)), [None] * len(trials))
+            row[column] = verdict
+            names.append(verdict.criterion)
+    return [(name, cells) for (name, _), cells in rows.items()]
+
+
+def changes(before: Any, after: Any) -> list[tuple[str, str]] | None:
+    """The difference as pieces of text, each with its tag: "del", "ins" or "span". None if the texts are too long."""
+    # Redacted whole: a key that is split between two pieces would not be recognised.
+    texts = [redact(as_text(answer)) for answer in (before, after)]
+    for unit in (r"\s+|\S+[ ]?", r".*\n|.+"):
+        old, new = (re.findall(unit, text) for text in texts)
+        if max(len(old), len(new)) <= MAX_COMPARED_PIECES:
+            break
+    else:
+        return None
+    pieces = []
+    for kind, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        removed, added = "".join(old[old_from:old_to]), "".join(new[new_from:new_to])
+        pieces += [("span", added)] if kind == "equal" else [("del", removed), ("ins", added)]
+    return [(tag, text) for tag, text in pieces if text]
+
+
+_JINJA = Environment(
+    loader=PackageLoader("reflexion_agent.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=safe_text,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_JINJA.filters |= {
+    "as_text": as_text,
+    "cut": lambda text, limit: cut(redact(text), limit),
+    "total": total,
+    "thousands": "{:,.0f}".format,
+    "percent": "{:.0%}".format,
+}
+_JINJA.globals |= {"verdict_grid": verdict_grid, "changes": changes}

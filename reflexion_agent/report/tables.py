@@ -1,0 +1,134 @@
+"""An experiment's figures as tables of text, which the Markdown and the HTML report both show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from reflexion_agent.redaction import redact
+from reflexion_agent.text import cut
+from reflexion_agent.usage import ROLES
+
+if TYPE_CHECKING:
+    from reflexion_agent.experiments.statistics import Estimate
+    from reflexion_agent.experiments.summary import ArmSummary, Cost, Summary
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    note: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def tables_of(summary: Summary) -> list[Table]:
+    builders = (_arms, _against_retry, _by_trial, _evaluator, _cost, _failures, _endings, _settings)
+    return [table for build in builders if (table := build(summary)).rows]
+
+
+def _arms(summary: Summary) -> Table:
+    hidden, tasks = summary.tasks_with_hidden_answer, summary.tasks
+    note = f"{hidden} of {tasks} tasks are graded on a hidden answer; any others by the loop's own verdict."
+    if summary.settings.get("oracle"):
+        note += " Oracle: runs stopped on the hidden answer, as no real run can."
+    rows = [
+        (arm.arm, _rate(arm.pass_rate), f"{arm.mean_trials:.2f}", _spent(arm.cost.values()), f"{arm.runs:,}")
+        for arm in summary.arms
+    ]
+    return Table("Pass rates", note, ("arm", "passed (95% interval)", "mean trials", "tokens a run", "runs"), rows)
+
+
+def _against_retry(summary: Summary) -> Table:
+    note = (
+        "Paired differences in points, with 95% intervals. At equal tokens, the dearer arm is stopped early enough to "
+        "spend what the cheaper one did. The conclusion widens the intervals for the number of arms."
+    )
+    rows = [
+        (
+            each.arm,
+            _points(each.at_equal_trials),
+            _points(each.at_equal_tokens),
+            f"{each.tokens:,.0f}",
+            f"{each.tasks:,}",
+        )
+        for each in summary.comparisons
+    ]
+    return Table("Against retry", note, ("arm", "at equal trials", "at equal tokens", "those tokens", "tasks"), rows)
+
+
+def _by_trial(summary: Summary) -> Table:
+    graded, trials = summary.tasks_with_hidden_answer > 0, summary.settings["trials"]
+
+    def cells(arm: ArmSummary) -> list[str]:
+        own = [f" ({each.own_pass_rate:.0%})" if graded else "" for each in arm.by_trial]
+        filled = [f"{each.pass_rate.value:.0%}{aside}" for each, aside in zip(arm.by_trial, own, strict=True)]
+        return filled + [""] * (trials - len(filled))
+
+    note = "The hidden pass rate, and in brackets the loop's own." if graded else "The loop's own pass rate."
+    headings = ("arm", *(f"trial {number}" for number in range(1, trials + 1)))
+    return Table("After each trial", note, headings, [(arm.arm, *cells(arm)) for arm in summary.arms])
+
+
+def _evaluator(summary: Summary) -> Table:
+    rows = [
+        (arm.arm, _share(seen.false_accepts, seen.wrong_answers), _share(seen.false_rejects, seen.right_answers))
+        for arm in summary.arms
+        if (seen := arm.evaluator).wrong_answers or seen.right_answers
+    ]
+    note = "The loop's verdict on each answer, against its hidden grade."
+    return Table("The evaluator's errors", note, ("arm", "wrong answers accepted", "right answers rejected"), rows)
+
+
+def _cost(summary: Summary) -> Table:
+    rows = [(arm.arm, *(_spent([arm.cost[role]]) for role in ROLES)) for arm in summary.arms]
+    note = "Mean tokens a run. The shared first attempt counts in every arm, though it was bought once."
+    return Table("Cost by role", note, ("arm", *ROLES), rows)
+
+
+def _failures(summary: Summary) -> Table:
+    rows = [(arm.arm, _tally(arm.errors), _tally(arm.worst_criteria)) for arm in summary.arms if arm.errors]
+    return Table("What failed", "Counted in trials.", ("arm", "error categories", "criteria that fail most"), rows)
+
+
+def _endings(summary: Summary) -> Table:
+    endings = ("finished", "timed_out", "crashed", "outage")
+    rows = [(arm, *(f"{counts.get(each, 0):,}" for each in endings)) for arm, counts in summary.endings.items()]
+    note = "A run that timed out or crashed is scored on its trials so far. An outage is left out of every figure."
+    return Table("How runs ended", note, ("arm", *(each.replace("_", " ") for each in endings)), rows)
+
+
+def _settings(summary: Summary) -> Table:
+    rows = [
+        (name.replace("_", " "), ", ".join(map(str, value)) if isinstance(value, list) else str(value))
+        for name, value in summary.settings.items()
+        if value not in (None, [])
+    ]
+    return Table("Settings", "", ("setting", "value"), rows)
+
+
+def _rate(rate: Estimate) -> str:
+    return f"{rate.value:.1%} ({rate.low:.0%} to {rate.high:.0%})"
+
+
+def _points(difference: Estimate | None) -> str:
+    if difference is None:
+        return "no token counts"
+    value, low, high = (100 * each for each in (difference.value, difference.low, difference.high))
+    return f"{value:+z.1f} ({low:+z.1f} to {high:+z.1f})"
+
+
+def _share(count: int, of: int) -> str:
+    return f"{count:,} of {of:,}" + (f" ({count / of:.0%})" if of else "")
+
+
+def _spent(costs: Iterable[Cost]) -> str:
+    costs = list(costs)
+    dollars = sum(cost.dollars or 0 for cost in costs)
+    priced = dollars and all(cost.dollars is not None for cost in costs)
+    return f"{sum(cost.tokens for cost in costs):,.0f}" + (f" (${dollars:.4f})" if priced else "")
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return "\n".join(f"{count:,} × {cut(' '.join(redact(name).split()), 120)}" for name, count in counts.items())

@@ -1,0 +1,113 @@
+import random
+from dataclasses import replace
+
+import pytest
+
+from reflexion_agent.experiments.statistics import pass_rate
+from reflexion_agent.experiments.summary import EvaluatorErrors, summarise
+from tests.experiments.simulation import SETTINGS, World, outcome
+
+FAILS, SECOND, THIRD = [False] * 3, [False, True], [False, False, True]
+
+
+def runs(arm, passes, tasks=40, **options):
+    return [outcome(task, arm, passes, **options) for task in range(tasks)]
+
+
+def test_without_repeats_the_interval_is_clopper_and_pearsons():
+    rate = pass_rate([1] * 7 + [0] * 13, runs=20)
+    assert (rate.value, rate.low, rate.high) == pytest.approx((0.35, 0.1539, 0.5922), abs=1e-4)
+
+
+def test_repeats_that_always_agree_add_no_certainty():
+    tasks = [1] * 7 + [0] * 13
+    assert pass_rate(tasks, runs=2000) == pass_rate(tasks, runs=20)
+
+
+@pytest.mark.parametrize(
+    ("world", "tasks", "repeats"),
+    [
+        (World(((0.3, 0.5),), reflection_tokens=80), 20, 1),
+        (World(((0.02, 0.02), (0.9, 0.95), (0.1, 0.6)), reflection_tokens=40), 8, 3),
+    ],
+)
+def test_the_intervals_cover_the_truth(world, tasks, repeats):
+    seeded, covered = random.Random(1), [0, 0, 0]
+    for _ in range(200):
+        summary = summarise(world.draw(seeded, tasks, repeats), settings=SETTINGS)
+        (lead,) = summary.comparisons
+        estimates = summary.arms[1].pass_rate, lead.at_equal_trials, lead.at_equal_tokens
+        for index, (estimate, truth) in enumerate(zip(estimates, world.truths(), strict=True)):
+            covered[index] += estimate.low <= truth <= estimate.high
+    assert min(covered) >= 0.93 * 200
+
+
+def test_equal_arms_are_seldom_called_different():
+    seeded, world = random.Random(2), World(((0.1, 0.1), (0.4, 0.4)))
+    sentences = [summarise(world.draw(seeded, 30, 1), settings=SETTINGS).conclusion for _ in range(200)]
+    assert sum(" by " in sentence for sentence in sentences) <= 0.07 * 200
+
+
+def test_at_equal_tokens_the_dearer_arm_is_stopped_early():
+    # Retry spends 300. Reflect has spent 250 after trial 2 and 400 after trial 3, so a third of its runs get that far.
+    summary = summarise(runs("retry", FAILS) + runs("reflect", THIRD, reflection_tokens=50), settings=SETTINGS)
+    (lead,) = summary.comparisons
+    assert (lead.at_equal_trials.value, lead.at_equal_tokens.value, lead.tokens) == pytest.approx((1, 1 / 3, 300))
+    assert [each.tokens for each in summary.arms[1].by_trial] == [100, 250, 400]
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "sentence"),
+    [
+        (runs("retry", FAILS) + runs("reflect", SECOND), "At equal tokens, reflect beats plain retry by 100 points."),
+        (runs("retry", SECOND) + runs("reflect", FAILS), "At equal tokens, plain retry beats reflect by 100 points."),
+        (
+            runs("retry", FAILS, 3) + runs("reflect", SECOND, 3),
+            "At equal tokens, there are too few tasks to tell whether reflect beats plain retry.",
+        ),
+        (
+            runs("retry", SECOND, 99) + runs("reflect", SECOND, 99),
+            "At equal tokens, plain retry is within 5 points of reflect.",
+        ),
+        (
+            runs("retry", FAILS) + runs("reflect", THIRD, reflection_tokens=500),
+            "At equal trials, reflect beats plain retry by 100 points, "
+            "but at equal tokens there are too few tasks to tell whether reflect beats plain retry.",
+        ),
+        (
+            runs("retry", FAILS, tokens=0) + runs("reflect", SECOND, tokens=0),
+            "At equal trials, reflect beats plain retry by 100 points.",
+        ),
+        (
+            runs("single", [False]) + runs("reflect", SECOND),
+            "There is nothing to compare: that takes runs of retry and of another arm that tries again.",
+        ),
+    ],
+    ids=["wins", "loses", "too few", "level", "dear", "no tokens", "no control"],
+)
+def test_the_conclusion(outcomes, sentence):
+    assert summarise(outcomes, settings=SETTINGS).conclusion == sentence
+
+
+def test_the_conclusion_owns_up_to_an_oracle_and_to_runs_not_done():
+    settings = SETTINGS | {"oracle": True, "runs_to_do": 1}
+    sentence = summarise(runs("retry", FAILS) + runs("reflect", SECOND), settings=settings).conclusion
+    assert sentence.startswith("With an oracle that stops on the hidden answer, on the runs finished so far, at equal")
+
+
+def test_outages_count_apart_and_crashes_as_failures():
+    first, second, third = runs("reflect", SECOND, 3)
+    reflect = [first, replace(second, ending="outage"), replace(third, ending="crashed", trials=())]
+    summary = summarise(runs("retry", FAILS, 3) + reflect, settings=SETTINGS)
+    assert summary.endings["reflect"] == {"finished": 1, "outage": 1, "crashed": 1}
+    assert (summary.arms[1].runs, summary.arms[1].pass_rate.value, summary.comparisons[0].tasks) == (2, 0.5, 2)
+
+
+def test_the_hidden_grade_decides_and_shows_the_evaluators_errors():
+    run = outcome("a", "retry", SECOND)
+    rejected, accepted = run.trials
+    trials = replace(rejected, hidden=True, hidden_best=True), replace(accepted, hidden=False, hidden_best=False)
+    (arm,) = summarise([replace(run, gradable=True, trials=trials)], settings=SETTINGS).arms
+    assert [(each.pass_rate.value, each.own_pass_rate) for each in arm.by_trial] == [(1, 0), (0, 1), (0, 1)]
+    assert arm.evaluator == EvaluatorErrors(wrong_answers=1, false_accepts=1, right_answers=1, false_rejects=1)
+    assert (arm.errors, arm.worst_criteria) == ({"criteria_not_met": 1}, {"It rhymes.": 1})
