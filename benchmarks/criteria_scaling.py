@@ -19,7 +19,7 @@ from reflexion_agent.text import MAX_ANSWER_CHARS, MAX_CRITERIA_CHARS
 
 MAX_GROWTH = 8
 MEASURABLE_SECONDS = 0.05
-REPEATS = 2
+REPEATS = 5
 
 CRITERIA = {
     "numbered": "1. It has at least 3 headings, and no sentence is longer than 20 words.\n",
@@ -82,7 +82,7 @@ def measure(text: str) -> None:
 def seconds(job: Callable[[str], None], pattern: str, size: int) -> float:
     text = (pattern * (size // len(pattern) + 1))[: size - 1] + "a"
     times = []
-    for _ in range(REPEATS):
+    while len(times) < REPEATS and sum(times) < 0.5:
         gc.collect()
         start = time.process_time()
         job(text)

@@ -24,8 +24,10 @@ _BINDS_ITS_LINES = re.compile(
     r"|only|exactly these)\b",
     re.IGNORECASE,
 )
+_LABEL = re.compile(r"(?i)\**(?:\w+ )?(?:criteria|requirements|rules|constraints|checklist)\**")
 _ALTERNATIVE = re.compile(r"(?i:or|otherwise|alternatively)\b")
-_WRAP_WIDTH = 60
+_WRAP_WIDTH = 40
+_MAX_LINES = 5 * MAX_CRITERIA
 _MAX_DEPTH = 8
 
 
@@ -35,11 +37,17 @@ class _Entry:
     indent: int
     marker: str = ""
     """The kind of marker that it had: "bullet", "number", "letter", or none."""
+    after_gap: bool = False
     children: list["_Entry"] = field(default_factory=list)
 
     @property
     def leads_in(self) -> bool:
         return self.text.rstrip("*_").endswith(":") or self.is_heading
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether it leads into a list even without a colon, as "The answer must not" does."""
+        return bool(_UNFINISHED.search(self.text[-12:]) or _LABEL.fullmatch(self.text))
 
     @property
     def is_heading(self) -> bool:
@@ -48,11 +56,12 @@ class _Entry:
 
 def split_criteria(criteria: str | Sequence[str]) -> tuple[str, ...]:
     """The items of the criteria, without their numbers or bullets. A lead-in is repeated before each of its items."""
-    texts = _checked(criteria)
-    items = tuple(item for text in texts for entry in _nested(_entries(text)) for item in _items(entry))
-    if len(items) > MAX_CRITERIA:
-        raise ValueError(f"There are {len(items):,} criteria; the limit is {MAX_CRITERIA}. Merge or remove some.")
-    return items
+    outlines = [_entries(text) for text in _checked(criteria)]
+    if sum(map(len, outlines)) <= _MAX_LINES:
+        items = tuple(item for entries in outlines for entry in _nested(entries) for item in _items(entry))
+        if len(items) <= MAX_CRITERIA:
+            return items
+    raise ValueError(f"There are too many criteria; the limit is {MAX_CRITERIA}. Merge or remove some.")
 
 
 def _checked(criteria: object) -> Sequence[str]:
@@ -117,14 +126,15 @@ def _entries(text: str) -> list[_Entry]:
     for line in _lines(text):
         words = line.strip()
         marker = _MARKER.match(words)
+        unmarked = words[marker.end() :] if marker else words
         if not words.strip("-=_* "):
             line = ""
         elif not marker and previous and _continues(entries[-1], previous, line):
             entries[-1].text += f" {words}"
-        elif entries and _is_alternative(entries[-1].text, words[marker.end() if marker else 0 :]):
-            entries[-1].text += f" {words[marker.end() if marker else 0 :]}"
+        elif entries and _is_alternative(entries[-1].text, unmarked):
+            entries[-1].text += f" {unmarked}"
         else:
-            entries.append(_Entry(words[marker.end() if marker else 0 :], _indent(line), _marker_kind(words)))
+            entries.append(_Entry(unmarked, _indent(line), _marker_kind(words), not previous))
         previous = line
     return entries
 
@@ -143,8 +153,8 @@ def _continues(entry: _Entry, previous: str, line: str) -> bool:
         return False
     if _UNFINISHED.search(previous[-12:]):
         return True
-    is_mid_sentence = entry.text[0].isupper() or bool(entry.marker) or len(previous) >= _WRAP_WIDTH
-    return words[0].islower() and is_mid_sentence
+    may_be_wrapped = entry.text[0].isupper() and (len(previous) >= _WRAP_WIDTH or words.endswith("."))
+    return words[0].islower() and (bool(entry.marker) or may_be_wrapped)
 
 
 def _nested(entries: list[_Entry]) -> list[_Entry]:
@@ -165,12 +175,11 @@ def _belongs_to(parent: _Entry, entry: _Entry) -> bool:
         return True
     if parent.children:
         sibling = parent.children[0]
-        starts_anew = entry.leads_in and not entry.marker
+        starts_anew = not entry.marker and (entry.leads_in or entry.after_gap)
         return (entry.indent, entry.marker) == (sibling.indent, sibling.marker) and not starts_anew
     if parent.marker:
         return parent.leads_in and entry.marker != parent.marker
-    # A line such as "The answer must not" leads into a list even without its colon.
-    return parent.leads_in or bool(entry.marker and _UNFINISHED.search(parent.text[-12:]))
+    return parent.leads_in or (bool(entry.marker) and parent.is_open_ended)
 
 
 def _items(entry: _Entry) -> Iterator[str]:
@@ -178,9 +187,7 @@ def _items(entry: _Entry) -> Iterator[str]:
     lead = entry.text.lstrip("# ") if entry.is_heading else entry.text
     if not children:
         yield lead
-    elif _BINDS_ITS_LINES.search(lead) or (entry.marker and not entry.leads_in):
-        yield f"{lead.rstrip(':.')}: {'; '.join(children)}"
-    elif entry.leads_in or _UNFINISHED.search(lead[-12:]):
+    elif (entry.leads_in or entry.is_open_ended) and not _BINDS_ITS_LINES.search(lead):
         yield from (f"{lead.strip('*_:')}: {child}" for child in children)
     else:
-        yield f"{lead.rstrip('.')}: {'; '.join(children)}"
+        yield f"{lead.rstrip(':.')}: {'; '.join(children)}"

@@ -15,6 +15,7 @@ from reflexion_agent.evaluators.rules.prose import folded, is_url, sentences_in,
 from reflexion_agent.text import as_text
 
 _HAS_MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)]|#+)\s")
+_BOLD_LABEL = re.compile(r"(?:\d+[.)] )?\*\*[^*\n]*[^*\n.!?]\*\*:?")
 _HEADING_NUMBER = re.compile(r"^(?:\d+(?:\.\d+)*[.):]|\d+(?:\.\d+)+|[IVX]+\.) ")
 _OPENING_SECTIONS = ("introduction", "overview", "summary", "abstract", "background")
 
@@ -66,6 +67,7 @@ class Passage:
     @cached_property
     def sentences(self) -> list["Passage"]:
         paragraphs = self.of_kind("paragraph")
+        paragraphs = [block for block in paragraphs if not _BOLD_LABEL.fullmatch(block.source)] or paragraphs
         return [sentence for block in paragraphs for sentence in _pieces(block, sentences_in(block.text))]
 
     @cached_property
@@ -109,8 +111,11 @@ class Passage:
 
     def items(self, wanted: Callable[[Item], bool]) -> list["Passage"]:
         """The outermost list items of the wanted kind, each with whatever is nested in it."""
-        runs = groupby(self.blocks, lambda block: next(filter(wanted, block.items), None))
-        return [_item(item, blocks) for item, blocks in runs if item is not None]
+
+        def outermost(block: Block) -> Item | None:
+            return next((item for item in block.items if wanted(item)), None)
+
+        return [_item(item, blocks) for item, blocks in groupby(self.blocks, outermost) if item is not None]
 
 
 def _joined(blocks: Iterable[Block], title: str = "") -> Passage:

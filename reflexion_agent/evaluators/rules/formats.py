@@ -72,7 +72,7 @@ class ValidJson(Rule):
             return [Finding(passage.name, self._expected, f"an error ({error})", repair)]
         if not isinstance(value, _SHAPES[self.shape]):
             return [Finding(passage.name, self._expected, excerpt(passage.source), f"Give one JSON {self.shape}.")]
-        return self._key_findings(value, passage.name) if self.keys else []
+        return self._key_findings(value, passage.name) if self.keys and isinstance(value, dict) else []
 
     def _key_findings(self, value: dict[str, Any], where: str) -> list[Finding]:
         missing = [key for key in self.keys if key not in value]

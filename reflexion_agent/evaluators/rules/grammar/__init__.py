@@ -6,7 +6,17 @@ from functools import lru_cache, reduce
 from operator import or_
 
 from reflexion_agent.evaluators.rules.base import Rule
-from reflexion_agent.evaluators.rules.grammar import clauses, forms, nouns, objects, parts, phrases, quantities, verbs
+from reflexion_agent.evaluators.rules.grammar import (
+    clauses,
+    forms,
+    nouns,
+    objects,
+    order,
+    parts,
+    phrases,
+    quantities,
+    verbs,
+)
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
 from reflexion_agent.evaluators.rules.grammar.meanings import settled
 from reflexion_agent.evaluators.rules.grammar.tokens import significant, tokens_of
@@ -14,7 +24,8 @@ from reflexion_agent.evaluators.rules.grammar.tokens import significant, tokens_
 MAX_RULE_CHARS = 1_000
 MAX_RULE_TOKENS = 60
 
-GRAMMAR = reduce(or_, (each.grammar for each in (quantities, nouns, phrases, parts, objects, forms, verbs, clauses)))
+_SOURCES = (quantities, nouns, phrases, parts, objects, order, forms, verbs, clauses)
+GRAMMAR = reduce(or_, (each.grammar for each in _SOURCES))
 
 # Wordings that the grammar could parse, but whose meaning depends on more than it sees.
 _DOUBTFUL = re.compile(

@@ -23,7 +23,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     unit_of,
     within,
 )
-from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole, in_order, ranked
+from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole
 from reflexion_agent.evaluators.rules.grammar.phrases import each_of, heading
 from reflexion_agent.evaluators.rules.positions import EndsWith, OpensWith, Reads, StartsWith, Titled
 from reflexion_agent.evaluators.rules.units import PARTS
@@ -79,7 +79,6 @@ grammar.words("allowed", "allowed | permitted")
 grammar.words(
     "banned", "forbidden | banned | prohibited | disallowed | off limits | avoided | absent | omitted | left out"
 )
-grammar.words("come", "come~ | appear~ | occur~ | {be} [placed | mentioned]")
 grammar.words("most", "maximum | max [.] | upper limit | [hard | strict] (limit | cap)")
 grammar.words("all", "both | each [of] | all [of]")
 grammar.words("none", "no [single] | none of the | not (one | a single)")
@@ -92,12 +91,11 @@ grammar.define(
     "sentence",
     {
         "<scope> <predicate> | [the] <plural> [each | all] <predicate> [each]": within,
-        "{none} <part> [<of_scope>] [may | can | {must}] [ever] <actions>": (_none_does),
+        "{none} <part> [<of_scope>] [may | can | {must}] [ever] <actions>": _none_does,
         "<quantity> [of the] <part> <assertion>": some,
         "<scope> [{must}] ({be} | read~) [exactly] [the (word | phrase | sentence | text)] <quote>": _worded,
         "<scope> {is} <bare_title>": _one_word,
         "[the word] <quote> {is} <one_part>": lambda text, scope: _worded(scope, text),
-        "<named_section> [{must}] {come} <ordinal>": ranked,
         "the (first | opening) line {is} a <unit>": lambda unit: OpensWith(_heading_unit(unit)),
         "the (first | opening) character {is} <quote>": StartsWith,
         "the (last | final) character {is} <quote>": EndsWith,
@@ -123,11 +121,6 @@ grammar.define(
         "<counted> ([{be}] {allowed} | (may | can | {must}) {appear}) [anywhere] [<spot>]": (
             lambda draft, scope: within(scope, ceiling(draft))
         ),
-        "<thing> [{must}] ({come} before | precede~) <thing> | <things> [{must}] {come} {this_order}": in_order,
-        "<thing> [{must}] {come} after <thing> | <headings> [{must}] follow~ <headings>": (
-            lambda second, first: in_order(first, second)
-        ),
-        "[the] {section} [{must}] {come} ({this_order} | in [the] order) <title_list>": in_order,
         "[all | the | each | every] <unit> {is} (unique | distinct)": lambda unit: NoRepeats(unit_of(unit)),
         "no <unit> [{must} | may] ({be} repeated | (appear~ | {be} used) (two times | more than one time))": (
             lambda unit: NoRepeats(unit_of(unit))
@@ -188,7 +181,8 @@ grammar.words("then", "[,] and | , but | , | {stop}")
 grammar.words(
     "label",
     "[success | acceptance] criteria | requirement~ | rule~ | constraint~ | checklist | format | formatting | structure"
-    " | style | content | tone | case | punctuation | output format | important | note | [{whole}] [{must}] (meet~ | satisfy | follow~) [all [of]] {these}"
+    " | style | content | tone | case | punctuation | output format | important | note"
+    " | [{whole}] [{must}] (meet~ | satisfy | follow~) [all [of]] {these}"
     " [criteria | requirements | rules | constraints]",
 )
 grammar.define("statement", {"<sentence> | <fragment>": same})

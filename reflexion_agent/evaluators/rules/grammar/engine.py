@@ -19,7 +19,8 @@ from typing import Any
 
 from reflexion_agent.evaluators.rules.grammar.tokens import Token
 
-Meaning = Callable[..., Hashable]
+Meaning = Callable[..., Any]
+"""Gives something hashable."""
 Terminal = Callable[[Sequence[Token], int], Iterator[tuple[int, Hashable]]]
 _Match = tuple[int, tuple[Any, ...]]
 _Matcher = Callable[["_Chart", int], list[_Match]]

@@ -252,5 +252,5 @@ def _settled_scope(scope: Scope, draft: Draft, outer: str | None) -> Rule:
 
 def some(bounds: Bounds, part: str, draft: Draft) -> Draft:
     """So many parts do something, as in "at least 2 paragraphs contain a link"."""
-    require(not bounds.bare)
+    require(not bounds.bare and part != "word")
     return bounded(Some(part, settled(draft, part)), bounds)

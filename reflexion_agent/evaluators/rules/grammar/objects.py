@@ -1,9 +1,8 @@
 """What an answer can have: "3 bullets of 10 words each", "no commas or colons", '"tax" at least twice'."""
 
-from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions, NoRepeats, Tally
+from reflexion_agent.evaluators.rules.counts import Count, Mentions, NoRepeats, Tally
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
-    WHOLE,
     Bounds,
     Draft,
     Either,
@@ -17,7 +16,6 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     either,
     followed_by,
     is_ceiling,
-    is_presence,
     negated,
     parts_of,
     placed,
@@ -26,22 +24,13 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     some,
     unit_of,
 )
-from reflexion_agent.evaluators.rules.grammar.phrases import each_of, heading
-from reflexion_agent.evaluators.rules.positions import HeadingsInOrder, PhrasesInOrder, Reads, StartsWith, Titled
+from reflexion_agent.evaluators.rules.positions import Reads, StartsWith
 from reflexion_agent.evaluators.rules.prose import has_word
 from reflexion_agent.evaluators.rules.scopes import Some
 from reflexion_agent.evaluators.rules.units import PARTS, UNITS
 
 _TEXT = ("words", "characters", "non-space characters", "sentences", "lines", "paragraphs")
 _LENGTHS = (*_TEXT, "letters", "sections", "bullets", "numbered items", "list items")
-
-
-def in_order(*drafts: Draft) -> Draft:
-    parts = parts_of(both(*drafts))
-    titles = [part.title for part in parts if isinstance(part, Heading) and not part.level]
-    phrases = [part.text for part in parts if isinstance(part, Mentions)]
-    require(len(parts) > 1 and all(map(is_presence, parts)) and len(parts) in (len(titles), len(phrases)))
-    return HeadingsInOrder(*titles) if titles else PhrasesInOrder(tuple(phrases))
 
 
 def _unquantified(unit: Draft) -> Draft:
@@ -97,13 +86,9 @@ def _followed_by_number(first: Draft, rest: Draft) -> Draft:
 
 
 def _is_exact(draft: Draft) -> bool:
-    return (
-        _is_exact(draft.draft) if isinstance(draft, Scoped) else isinstance(draft, Tally) and draft.low == draft.at_most
-    )
-
-
-def _both_placed(first: Draft, second: Draft, scope: Scope) -> Draft:
-    return placed(_followed_by_number(first, second) if scope == WHOLE else both(first, second), scope)
+    if isinstance(draft, Scoped):
+        return _is_exact(draft.draft)
+    return isinstance(draft, Tally) and draft.low == draft.at_most
 
 
 def _symbol_count(mark: str) -> Draft:
@@ -115,8 +100,12 @@ def _list_of(items: Draft, bounds: Bounds) -> Draft:
     return both(items, bounded(items, bounds))
 
 
-def ranked(title: str, position: int) -> Draft:
-    return Scoped(Scope("nth", "section", position), Titled(title))
+def _all_different(amount: Draft) -> Draft:
+    return both(amount, NoRepeats(unit_of(amount)))
+
+
+def _but_not(first: Draft, things: Draft) -> Draft:
+    return followed_by(first, negated(things))
 
 
 def _among_them(amount: Draft, headings: Draft) -> Draft:
@@ -133,14 +122,10 @@ grammar = Grammar(
 grammar.words("and", "[,] (and | but | plus | as well as | and also | along with | together with) | ,")
 grammar.words("at_all", "[,] (at all | whatsoever | of any (kind | sort) | anywhere | entirely | altogether | ever)")
 grammar.words("items", "item~ | entry | entries | point~ | step~ | bullet~ | bullet point~")
-grammar.words("this_order", "[,] [appearing] in ([exactly] (this | that) [exact] | the (following | given)) order")
-grammar.words("next", "[,] (before | followed by | [and] then) | - > | >")
 grammar.names("list", {Count("bullets"): "{bulleted_list}", Count("numbered items"): "{numbered_list}"})
 grammar.names("list", {Count("list items"): "list"})
 grammar.define("length", {"<amount> [long | in length]": _length})
 grammar.define("measure", {"[total] <plain_unit> count | [total] (number | count) of <unit>": same})
-grammar.define("title_list", {"<titles>": lambda titles: each_of(heading, titles)})
-grammar.define("title_chain", {"{next} <title> [<title_chain>]": lambda title, rest: both(heading(title), rest)})
 
 # Things named with no quantity: at least one of each is meant.
 grammar.define(
@@ -184,23 +169,13 @@ grammar.define(
 grammar.define("one_or_more", {"<quantity>": same, "a": lambda: Bounds(1, None)})
 grammar.define("number_of", {"<amount> | <counted_list>": same})
 grammar.define(
-    "ordered",
-    {
-        "<things> {this_order} | {section} {this_order} <title_list>": in_order,
-        "[{these}] {section} [{is}] [,] in order [,] <title_list> | the {section} {is} <title_list> {this_order}": in_order,
-        "<headings> {next} <headings> | <headings> <title_chain> | <phrase> before <phrase>": in_order,
-    },
-)
-grammar.define(
     "counted",
     {
         "<number_of> | <ordered>": same,
         "<number_of> [, | -] [with | and] (each [one | of them | of which] | all) <description>": _each_of_them,
         "<number_of> (of | with | , | [,] containing) <objects> (each | apiece)": _each_of_them,
-        "<number_of> <length> (each | apiece)": _each_of_them,
-        "<amount> [,] (all | each) (different | distinct | unique)": lambda amount: both(
-            amount, NoRepeats(unit_of(amount))
-        ),
+        "<number_of> <length> (each | apiece)": lambda amount, length: _each_of_them(amount, ceiling(length)),
+        "<amount> [,] (all | each) (different | distinct | unique)": _all_different,
         "<quantity> <quote>": lambda bounds, mark: bounded(_symbol_count(mark), bounds),
         "<amount> (of | with | containing) <length>": the_only_one,
         "<amount> [,] (including | one of (which | them) is | one) <headings>": _among_them,
@@ -220,7 +195,8 @@ grammar.define(
         "(both | all [of] | each of | every one of) <phrase> | (both | all of | each of) <headings>": _all_of,
         "a <measure> [of] <quantity>": bounded,
         "a [total] length of <amount>": _length,
-        "a (limit | cap | budget | (maximum | max) length) of <number> <unit> | [a] <number> <unit> (limit | cap | budget)": at_most,
+        "a (limit | cap | budget | (maximum | max) length) of <number> <unit>": at_most,
+        "[a] <number> <unit> (limit | cap | budget)": at_most,
         "(only | all | nothing but) <case> [letters | characters | text] | <case> [letters] only": same,
     },
 )
@@ -232,7 +208,10 @@ grammar.define(
     },
 )
 # A place may cover both objects before it. If that makes sense too, the criterion has two readings and is declined.
-grammar.define("object", {"<counted> and <counted> <place>": _both_placed})
+grammar.define(
+    "pair", {"<counted> and {word_next} <counted>": both, "<counted> and {number_next} <counted>": _followed_by_number}
+)
+grammar.define("object", {"<pair> <place>": placed})
 grammar.define("loose_object", {"<object>": same, "<things> [[,] in (any | either) order] [<place>]": placed})
 grammar.define("later_object", {"<object> | {determiner} <loose_object>": same})
 for _symbol, _first in (("objects", "loose_object"), ("later_objects", "later_object"), ("lengths", "length")):
@@ -248,8 +227,6 @@ grammar.define(
     "objects",
     {
         "<loose_object> [,] or <object>": either,
-        "<loose_object> [,] (but not | and not | but never) <things>": lambda first, things: followed_by(
-            first, negated(things)
-        ),
+        "<loose_object> [,] (but not | and not | but never) <things>": _but_not,
     },
 )

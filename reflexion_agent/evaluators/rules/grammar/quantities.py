@@ -127,7 +127,8 @@ grammar.names(
 grammar.names(
     "afterthought",
     {
-        ">=": "or ({more} | above | over) | [,] ([at [a | the]] (minimum | min) | at [the] [very] least) | and (up | above)",
+        ">=": "or ({more} | above | over) | [,] ([at [a | the]] (minimum | min) | at [the] [very] least)"
+        " | and (up | above)",
         "<=": "or ({fewer} | under | below) | [,] ([at [a | the]] (maximum | max) | at [the] [very] most | tops)"
         " | [,] [and] no more",
         "==": "[,] (exactly | precisely | only) | [,] (no | neither) more [,] [and] (no | nor) (less | fewer)",

@@ -19,7 +19,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     unit_of,
     within,
 )
-from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole, ranked, the_only_one
+from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole, the_only_one
 from reflexion_agent.evaluators.rules.positions import ClosesWith, Titled
 
 
@@ -138,13 +138,13 @@ grammar.define(
         "(keep* | make* | write*) <target> <complement> [each]": lambda scope, draft: within(scope, as_a_whole(draft)),
         "(make | let | have) <target> <action>": within,
         "(write | do | say | phrase) {whole} {without} <things> | (write | {reply}) {without} <things>": negated,
-        "(keep* | limit* | restrict* | hold | confine | trim) <target> (to | at) <cap> [each] | cap <target> at <cap>": within,
+        "(keep* | limit* | restrict* | hold | confine | trim) <target> (to | at) <cap> [each]": within,
+        "cap <target> at <cap>": within,
         "({arrange} | provide | return | put | output | wrap | enclose) <target> <form>": within,
         "{arrange} <target> [up] (into | in | as) <object> | fit <target> (in | into | on) <cap>": within,
         "(start* | begin* | open*) <target> with <opening>": within,
         "(end* | finish* | close* | conclude*) <target> with <ending> [{nothing_after}]": within,
         "(title | name | call) <target> <quote>": lambda scope, title: within(scope, Titled(title)),
-        "(put | place) <named_section> <ordinal>": ranked,
         "(limit | restrict | keep) [the | your] (<measure> | <unit>) to <quantity>": _capped,
         "cap [the] (<measure> | <unit>) at <quantity> | keep [the | your] <measure> [at] <quantity>": _capped,
         "(limit | restrict) [[the] use of] <phrase> to (<frequency> | <quantity> (use~ | occurrence~))": _capped,
@@ -161,6 +161,9 @@ grammar.define(
         "{not} {have} (a single | even one) <unit>": negated,
         "{not} (capitalize | capitalise) (anything | any (word~ | letter~))": lambda: Count(
             "capital letters", at_most=0
+        ),
+        "{not} (start | begin | open) a <part> with <opening> | {not} (end | finish) a <part> with <ending>": (
+            lambda part, edge: within(Scope("any", part), negated(edge))
         ),
         "{not} (repeat | reuse) (a | any | the same) <unit>": lambda unit: NoRepeats(unit_of(unit)),
         "({not} be | is not) (empty | blank)": lambda: Count("characters"),

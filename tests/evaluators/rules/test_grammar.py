@@ -1,0 +1,152 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reflexion_agent.evaluators.rules import AllOf, Count, Each, Mentions, Nth, read_rule
+from reflexion_agent.evaluators.rules.grammar import GRAMMAR
+from reflexion_agent.evaluators.rules.positions import Titled
+
+DATA = Path(__file__).parents[1] / "data"
+seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
+
+
+def rows(name):
+    return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8").split("\n") if line]
+
+
+def test_code_decides_nine_in_ten_countable_criteria_and_none_wrongly():
+    corpus = [(row, read_rule(row["criterion"])) for row in rows("criteria.jsonl")]
+    decided = [(row, rule) for row, rule in corpus if rule]
+    assert len(corpus) >= 200
+    assert [row["criterion"] for row, _ in decided if not row["countable"]] == []
+    assert len(decided) >= 0.9 * sum(row["countable"] for row, _ in corpus)
+    for row, rule in decided:
+        assert all(rule.evaluate(answer).passed is True for answer in row["passes"]), row
+        assert all(rule.evaluate(answer).passed is False for answer in row["fails"]), row
+
+
+def test_each_recorded_phrasing_is_read_as_recorded_or_left_to_the_judge():
+    expected = {row["criterion"]: row["read_as"] for row in rows("readings.jsonl")}
+    assert {text: (rule := read_rule(text)) and str(rule) for text in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("It has at least 3 numbered items", Count("numbered items", at_least=3)),
+        ("It includes at least 2 distinct links", Count("links", at_least=2, distinct=True)),
+        ("Each numbered item has at most 40 words", Each("numbered item", Count("words", at_most=40))),
+        ("It mentions “Paris” and ‘Kyoto’.", AllOf(Mentions("Paris"), Mentions("Kyoto"))),
+        ('Mention "red," "green," and "blue."', AllOf(Mentions("red"), Mentions("green"), Mentions("blue"))),
+        ('Mention "Paris."', Mentions("Paris")),
+        ('The last section is titled "Conclusion"', Nth("section", -1, Titled("Conclusion"))),
+    ],
+)
+def test_english_and_python_give_the_same_rule(text, rule):
+    assert read_rule(text) == rule
+
+
+@pytest.mark.parametrize(
+    ("text", "passes", "fails"),
+    [
+        ('It opens with a heading "Introduction"', "## Introduction\nHi.", "Sure!\n# Introduction"),
+        ("It is a single paragraph", "One.\nStill one.", "One.\n\n- and a list"),
+        ("Start with a capital letter", '"Yes"', "yes"),
+        ("End with a question", 'So. "Why?"', "Why? So."),
+        ("The last word is 'done'", "It is **done**.", "Done it."),
+        ('"a" comes before "b"', "a b a", "b a"),
+        ('At least 2 bullets mention "x"', "- x\n- y\n- x", "- x x\n- y"),
+        ("Do not repeat any word", "one two", "One two one."),
+        ('Do not use the letter "e"', "a cat", "Egg"),
+        ("Wrap it in double quotes", "“Hi”", '"Hi" there'),
+        ("The summary has at most 2 words", "# Summary\nAll good\n# More\nx y z", "All is good"),
+        ("The title has at most 2 words", "Sure, here it is.\n\n# My trip", "My long trip\n\nText"),
+        ("No Markdown", "Plain 2 * 3.", "Some **bold**."),
+    ],
+)
+def test_rules_that_only_english_builds(text, passes, fails):
+    rule = read_rule(text)
+    assert (rule.evaluate(passes).passed, rule.evaluate(fails).passed) == (True, False)
+
+
+def test_every_symbol_is_both_defined_and_used():
+    patterns = [pattern for productions in GRAMMAR.productions.values() for pattern, _ in productions]
+    used = {name for pattern in patterns for name in re.findall(r"[<{](\w+)[>}]", pattern)}
+    assert used | {"criterion"} == {*GRAMMAR.productions, *GRAMMAR.terminals}
+
+
+def test_only_a_string_is_a_criterion():
+    with pytest.raises(TypeError, match="must be a string"):
+        read_rule(None)
+
+
+QUANTITIES = {
+    "at least {}": lambda found, n: found >= n,
+    "{} or more": lambda found, n: found >= n,
+    "no fewer than {}": lambda found, n: found >= n,
+    "more than {}": lambda found, n: found > n,
+    "at most {}": lambda found, n: found <= n,
+    "a maximum of {}": lambda found, n: found <= n,
+    "fewer than {}": lambda found, n: found < n,
+    "exactly {}": lambda found, n: found == n,
+    "between 1 and {}": lambda found, n: 1 <= found <= n,
+}
+SAMPLES = {
+    "words": "word ",
+    "sentences": "Dr. Li paid 3.5 at https://a.org/x.y, e.g. today. ",
+    "paragraphs": "One. Two.\n\n",
+    "bullet points": "- One\n",
+    "numbered items": "1. One\n",
+    "headings": "## One\n",
+    "links": "[a](https://a.org) ",
+    "commas": "a, ",
+}
+NUMBERS = {2: "two", 3: "three", 12: "a dozen", 21: "twenty-one"}
+FRAMES = ["It has {}.", "The answer must contain {}", "Use {} in your response.", "{}", "There should be {}."]
+QUALIFIERS = ["If possible, {}", "{} unless asked", "{} about cats", "{} or a table", "{}, roughly", "{} and is polite"]
+
+requests = st.tuples(*map(st.sampled_from, (FRAMES, list(QUANTITIES), list(NUMBERS), list(SAMPLES), [False, True])))
+
+
+def worded(frame, quantity, number, unit, spelled):
+    return frame.format(f"{quantity.format(NUMBERS[number] if spelled else number)} {unit}")
+
+
+@seeded
+@given(requests, st.sampled_from([str, str.upper, str.lower, str.title]), st.integers(-2, 2))
+def test_any_quantity_of_any_unit_in_any_frame_is_decided_as_arithmetic_says(request, case, offset):
+    _, quantity, number, unit, _ = request
+    verdict = read_rule(case(worded(*request))).evaluate(SAMPLES[unit] * (number + offset))
+    assert verdict.passed is QUANTITIES[quantity](number + offset, number)
+
+
+@seeded
+@given(requests, st.sampled_from(QUALIFIERS))
+def test_a_qualifier_sends_the_whole_criterion_to_the_judge(request, qualifier):
+    assert read_rule(qualifier.format(worded(*request).rstrip("."))) is None
+
+
+@seeded
+@given(
+    st.sampled_from(["more than", "fewer than"]), st.integers(2, 5), st.sampled_from(list(SAMPLES)), st.integers(0, 6)
+)
+def test_not_reverses_the_verdict(relation, number, unit, found):
+    plain, denied = (read_rule(f"It must {word}have {relation} {number} {unit}") for word in ("", "not "))
+    assert plain.evaluate(SAMPLES[unit] * found).passed is not denied.evaluate(SAMPLES[unit] * found).passed
+
+
+PHRASINGS = [row["criterion"].split() for row in rows("readings.jsonl")]
+
+
+@seeded
+@given(
+    st.sampled_from(PHRASINGS), st.sampled_from(PHRASINGS), st.integers(0, 8), st.integers(0, 8), st.text(max_size=20)
+)
+def test_spliced_criteria_and_noise_give_a_working_rule_or_none(first, second, head, tail, noise):
+    for text in (" ".join(first[:head] + second[tail:]), noise):
+        if rule := read_rule(text):
+            assert rule.evaluate(f"# A\n\n- {noise}").passed in (True, False)

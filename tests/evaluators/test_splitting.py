@@ -1,0 +1,131 @@
+import re
+import textwrap
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reflexion_agent.evaluators.splitting import split_criteria
+from reflexion_agent.text import MAX_CRITERIA, MAX_CRITERIA_CHARS
+
+seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1. Be brief\n2. Be kind",
+        "1) Be brief\r\n2) Be kind\r\n",
+        "(1) Be brief (2) Be kind",
+        "1.Be brief\n2.Be kind",
+        "1. Be brief 2. Be kind",
+        "a) Be brief\nb) Be kind",
+        "- Be brief\n\n* Be kind",
+        "•Be brief\n• Be kind",
+        "- [ ] Be brief\n- [x] Be kind",
+        "\ufeffBe brief\n---\nBe kind",
+        "\n    1. Be brief\n    2. Be kind\n    ",
+        "1. Be brief\n        2. Be kind",
+        "Be brief\n\tBe kind",
+        "1. Be\n   brief\n2. Be\nkind",
+        ["Be brief", "2. Be kind", " "],
+    ],
+)
+def test_every_layout_gives_the_same_items(text):
+    assert split_criteria(text) == ("Be brief", "Be kind")
+
+
+@pytest.mark.parametrize(
+    ("text", "items"),
+    [
+        (
+            "The answer must not:\n- use commas\n- shout",
+            ["The answer must not: use commas", "The answer must not: shout"],
+        ),
+        ("It must not\n1. rhyme\n2. shout", ["It must not: rhyme", "It must not: shout"]),
+        ("Avoid: 1. commas 2. puns", ["Avoid: commas", "Avoid: puns"]),
+        ("Avoid:\n    commas\n    puns", ["Avoid: commas", "Avoid: puns"]),
+        ("Do:\n- smile\nDon't:\n- shout\nBe brief", ["Do: smile", "Don't: shout", "Be brief"]),
+        ("Avoid:\nCommas\n\nBe brief", ["Avoid: Commas", "Be brief"]),
+        ("## Never\n- shout\n## Always\n- smile", ["Never: shout", "Always: smile"]),
+        ("Criteria\n1. Be brief", ["Criteria: Be brief"]),
+        ("1. Each line:\n   - rhymes\n   - scans\n2. Ends", ["Each line: rhymes", "Each line: scans", "Ends"]),
+        ("1. Has a summary.\n   - short\n   - last\n2. Ends", ["Has a summary: short; last", "Ends"]),
+        ("At least one of these:\n- a link\n- a table", ["At least one of these: a link; a table"]),
+        ("Headings in this order:\n1. A\n2. B", ["Headings in this order: A; B"]),
+        ("- It has a link, or\n- It has a table", ["It has a link, or It has a table"]),
+        ("It has no links\nunless asked", ["It has no links unless asked"]),
+        ("1. It mentions the\nParis Agreement", ["It mentions the Paris Agreement"]),
+        ("Under 100 words\nno commas", ["Under 100 words", "no commas"]),
+        ("1. Count to 2. 2. Stop.", ["Count to 2.", "Stop."]),
+        ("A dangling lead-in:", ["A dangling lead-in:"]),
+    ],
+)
+def test_lead_ins_nesting_and_wrapping_keep_their_meaning(text, items):
+    assert list(split_criteria(text)) == items
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3.5 stars at least",
+        "-5 is the lowest value",
+        "100 words at most. No commas.",
+        "Rate it from 1. Then explain 2. Be kind.",
+        'It says "1. Mix 2. Bake"',
+        "**Bold** is banned",
+        "J. Smith is named",
+    ],
+)
+def test_what_only_looks_like_a_list_stays_whole(text):
+    assert split_criteria(text) == (text,)
+
+
+@pytest.mark.parametrize("criteria", [None, 3, b"bytes", {"a"}, {"a": 1}, ["fine", len], [["nested"]]])
+def test_only_strings_are_criteria(criteria):
+    with pytest.raises(TypeError, match="string"):
+        split_criteria(criteria)
+
+
+def test_the_limits_are_exact():
+    assert len(split_criteria(["Fine."] * MAX_CRITERIA)) == MAX_CRITERIA
+    assert split_criteria("x" * MAX_CRITERIA_CHARS)
+    for count in (MAX_CRITERIA + 1, 20 * MAX_CRITERIA):
+        with pytest.raises(ValueError, match=f"limit is {MAX_CRITERIA}"):
+            split_criteria("Fine.\n" * count)
+    with pytest.raises(ValueError, match="20,001 characters"):
+        split_criteria(["x" * MAX_CRITERIA_CHARS, "y"])
+
+
+words = st.sampled_from(["has", "3.5", "the", "Paris", '"2. x"', "links", "e.g.", "10-20", "naïve"])
+sentences = st.lists(words, min_size=1, max_size=12).map(lambda some: f"It {' '.join(some)} here.")
+
+
+@seeded
+@given(
+    items=st.lists(sentences, min_size=1, max_size=12),
+    marker=st.sampled_from(["{}. ", "{}) ", "({}) ", "- ", "* ", "• "]),
+    margin=st.sampled_from(["", "    ", "\t"]),
+    newline=st.sampled_from(["\n", "\r\n"]),
+)
+def test_items_survive_numbering_indenting_and_wrapping(items, marker, margin, newline):
+    lines = []
+    for number, item in enumerate(items, start=1):
+        first, *rest = textwrap.wrap(item.replace('"2. x"', '"2._x"'), 30, break_on_hyphens=False)
+        lines += [margin + marker.format(number) + first, *(f"{margin}   {line}" for line in rest)]
+    assert split_criteria(newline.join(lines).replace("_", " ")) == tuple(items)
+
+
+@seeded
+@given(
+    st.lists(st.sampled_from(["\n", "\n", "  ", "- ", "1. ", "2. ", ":", "## ", " or ", '"', ".", None]), max_size=40)
+)
+def test_no_word_is_ever_dropped(pieces):
+    text = "".join(f" word{number} " if piece is None else piece for number, piece in enumerate(pieces))
+    assert set(re.findall(r"word\d+", text)) == set(re.findall(r"word\d+", " ".join(split_criteria(text))))
+
+
+@seeded
+@given(st.text(max_size=80))
+def test_any_text_gives_items_that_are_not_blank(text):
+    assert all(item.strip() for item in split_criteria(text))
