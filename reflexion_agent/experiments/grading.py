@@ -26,10 +26,12 @@ def matches(answer: Any, expected: Any) -> bool:
 
 def as_number(answer: Any) -> Decimal | None:
     """The number that the whole answer is, if it is one."""
-    return number_in(_unquoted(_normalised(answer)))
+    if isinstance(answer, float) and abs(answer) < 1e12:
+        answer = f"{answer:.15g}"  # Less the noise of binary arithmetic: 0.1 + 0.2 is 0.3.
+    return _number_in(_unquoted(_normalised(answer)))
 
 
-def number_in(text: str) -> Decimal | None:
+def _number_in(text: str) -> Decimal | None:
     """The number that the whole text spells. `1,234` spells none, since it means two things."""
     if _PLAIN_NUMBER.fullmatch(text) or _GROUPED_NUMBER.fullmatch(text):
         return Decimal(text.replace(",", ""))
@@ -65,16 +67,8 @@ def _same(answer: Any, expected: Any) -> bool:
         return wanted in _TRUTH_WORDS[answer]
     given = _unquoted(_normalised(answer))
     # Quotes around the expected value keep it from being read as a number: "1.10" is a version.
-    number = number_in(wanted)
-    return given == _unquoted(wanted) or (number is not None and number == _value_of(answer, given, number))
-
-
-def _value_of(answer: Any, text: str, wanted: Decimal) -> Decimal | None:
-    """The answer's value, less the noise of binary arithmetic: 0.1 + 0.2 is 0.3."""
-    number = number_in(text)
-    if isinstance(answer, float) and number != wanted and abs(answer) < 1e12:
-        return number_in(f"{answer:.15g}")
-    return number
+    number = _number_in(wanted)
+    return given == _unquoted(wanted) or (number is not None and number in (_number_in(given), as_number(answer)))
 
 
 def _normalised(value: Any) -> str:

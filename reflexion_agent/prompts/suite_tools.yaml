@@ -2,7 +2,7 @@
 # The actor is shown `description` and a question. `reveal` and `naming_rule` reach it only through a failure.
 # A family's first question is its easiest, and is asked in half of its tasks.
 task: "{{ question }} Use {{ tool }}."
-requirement: Give the final answer as one number, with no unit or words.
+requirement: Answer with just the number.
 
 families:
   parcels:

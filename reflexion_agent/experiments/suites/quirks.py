@@ -1,7 +1,7 @@
 """The ways in which the tool suite's services differ from what their descriptions lead one to expect."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from random import Random
@@ -15,6 +15,15 @@ MISSING = -999
 _BETWEEN_UNITS = 100
 
 Table = Mapping[str, Any]
+
+OPERATIONS: dict[str, Callable[[Sequence[Decimal]], Any]] = {
+    "value": sum,
+    "sum": sum,
+    "spread": lambda numbers: max(numbers) - min(numbers),
+    "largest": max,
+    "smallest": min,
+    "count": len,
+}
 
 
 @dataclass(frozen=True)
@@ -38,12 +47,21 @@ class Quirk:
 
     def fault(self, answer: Decimal, results: Sequence[str], lookups: int, unit: str) -> Finding | None:
         """What shows, without the data, that the answer is wrong: it sees only the question and the trial."""
-        if (found := len(set(results) - {"0"})) < lookups:
+        seen = {result: json.loads(result) for result in results if result != "0"}
+        if len(seen) < lookups:
             repair = self.family.get("naming_rule", f"Call {self.family['tool']} and use what it returns.")
-            return Finding(self.family["tool"], f"{lookups} successful look-up(s)", str(found), repair)
-        return self._symptom(answer, results, unit)
+            return Finding(self.family["tool"], f"{lookups} successful look-up(s)", str(len(seen)), repair)
+        return self._symptom(answer, seen, unit) or self._made_up(answer, seen, unit)
 
-    def _symptom(self, answer: Decimal, results: Sequence[str], unit: str) -> Finding | None:
+    def _made_up(self, answer: Decimal, seen: Table, unit: str) -> Finding | None:
+        """Any of the suite's operations will do, so a real number that answers another question passes."""
+        numbers = self.numbers_in(seen, unit)
+        if numbers and answer in {*numbers, *(operation(numbers) for operation in OPERATIONS.values())}:
+            return None
+        wanted = f"a number that follows from what {self.family['tool']} returned"
+        return Finding("answer", wanted, str(answer), "Work it out in code from the results.")
+
+    def _symptom(self, answer: Decimal, seen: Table, unit: str) -> Finding | None:
         return None
 
     def _numbers(self, count: int, random: Random) -> list[int]:
@@ -56,7 +74,7 @@ class Units(Quirk):
     def numbers_in(self, table: Table, unit: str) -> list[Decimal]:
         return [Decimal(number) / self.family["units"][unit] for number in table.values()]
 
-    def _symptom(self, answer: Decimal, results: Sequence[str], unit: str) -> Finding | None:
+    def _symptom(self, answer: Decimal, seen: Table, unit: str) -> Finding | None:
         is_large_unit = self.family["units"][unit] > 1
         if answer > 0 and (answer < _BETWEEN_UNITS) == is_large_unit:
             return None
@@ -92,8 +110,8 @@ class Paging(_Series):
             raise ValueError("Pages are numbered from 1.")
         return super().respond(table, subject)[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
 
-    def _symptom(self, answer: Decimal, results: Sequence[str], unit: str) -> Finding | None:
-        if any(result.startswith("[") and len(json.loads(result)) < PAGE_SIZE for result in results):
+    def _symptom(self, answer: Decimal, seen: Table, unit: str) -> Finding | None:
+        if any(len(page) < PAGE_SIZE for page in seen.values()):
             return None
         return Finding(self.family["tool"], "every page to be read", "that more remain", self.family["reveal"])
 
@@ -110,7 +128,7 @@ class Placeholders(_Series):
     def respond(self, table: Table, subject: str) -> Any:
         return list(super().respond(table, subject))
 
-    def _symptom(self, answer: Decimal, results: Sequence[str], unit: str) -> Finding | None:
+    def _symptom(self, answer: Decimal, seen: Table, unit: str) -> Finding | None:
         return None if answer >= 0 else Finding("answer", "0 or more", str(answer), self.family["reveal"])
 
 

@@ -1,8 +1,6 @@
 """Questions for a tool with a quirk that only a failure reveals. A family shares one, so lessons can carry over."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import partial
 from random import Random
 from typing import Any
@@ -12,22 +10,13 @@ from smolagents import Tool
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.grading import as_number
-from reflexion_agent.experiments.suites.quirks import QUIRKS, Quirk, Table
+from reflexion_agent.experiments.suites.quirks import OPERATIONS, QUIRKS, Quirk, Table
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.prompts import load, render
 from reflexion_agent.text import as_text, cut
 from reflexion_agent.verdicts import Finding, Verdict
 
 TASKS_PER_FAMILY = 10
-
-_OPERATIONS: dict[str, Callable[[Sequence[Decimal]], Any]] = {
-    "value": sum,
-    "sum": sum,
-    "spread": lambda numbers: max(numbers) - min(numbers),
-    "largest": max,
-    "smallest": min,
-    "count": len,
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +81,7 @@ def _task(name: str, turn: int, random: Random) -> ToolTask:
     # Now and then the tool's own unit is the one wanted, which catches a lesson that is applied blindly.
     units = list(quirk.family.get("units", [""]))
     unit = units[0] if turn % 3 == 2 else units[-1]
-    expected = str(_OPERATIONS[operation](quirk.numbers_in(table, unit)))
+    expected = str(OPERATIONS[operation](quirk.numbers_in(table, unit)))
     text = render("suite_tools.task", question=question.format(*subjects, unit=unit), tool=quirk.family["tool"])
     return ToolTask(f"tools-{name}-{turn + 1:02}", text, expected=expected, family=name, table=table, unit=unit)
 

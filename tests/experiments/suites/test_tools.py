@@ -88,11 +88,18 @@ def test_the_loops_verdict_does_not_depend_on_the_hidden_data():
             assert check(task, given, observations) == check(blind, given, observations)
 
 
-def test_an_answer_without_a_look_up_or_with_words_fails():
+def test_an_answer_that_is_made_up_or_has_words_fails():
     task = TASKS[0]
     answer, observations = solve(task, informed=True)
     assert check(task, answer, ()).passed is False
+    assert check(task, answer + 0.5, observations).passed is False
     assert check(task, f"about {answer}", observations).passed is False
+
+
+def test_the_loop_accepts_a_real_number_that_answers_another_question():
+    task = next(task for task in TASKS if task.family == "staff" and len(task.table) == 2)
+    _, observations = solve(task, informed=True)
+    assert (check(task, observations[0], observations).passed, task.grade(observations[0])) == (True, False)
 
 
 def test_a_tool_takes_its_argument_by_name_and_keeps_its_data_to_itself():
