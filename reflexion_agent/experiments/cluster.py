@@ -8,6 +8,7 @@ that worker's machine, which can stop it at its time limit, as Dask cannot. Requ
 
 import logging
 import pickle
+import signal
 import threading
 import uuid
 from contextlib import ExitStack, closing, suppress
@@ -33,13 +34,15 @@ class Cluster:
         self._concurrency = concurrency
         self._closed = False
         with ExitStack() as stack:
-            target = stack.enter_context(local_cluster(concurrency)) if address == "local" else address
+            target = stack.enter_context(_local_cluster(concurrency)) if address == "local" else address
             self._client = Client(target, set_as_default=False)
             stack.callback(self._client.close)
             try:
                 self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
             except TimeoutError:
                 raise OSError(f"The cluster at {address} has no workers. Start one with `dask worker`.") from None
+            if address == "local":
+                self._client.run(_leave_ctrl_c_to_the_coordinator)
             self._stack = stack.pop_all()
 
     def run(self, order: bytes, time_limit: float, ask: Ask) -> Report:
@@ -81,7 +84,7 @@ class Cluster:
             return report
 
 
-def local_cluster(concurrency: int) -> LocalCluster:
+def _local_cluster(concurrency: int) -> LocalCluster:
     return LocalCluster(
         n_workers=min(LOCAL_WORKERS, concurrency),
         threads_per_worker=concurrency,
@@ -89,6 +92,10 @@ def local_cluster(concurrency: int) -> LocalCluster:
         dashboard_address=None,
         silence_logs=logging.CRITICAL,
     )
+
+
+def _leave_ctrl_c_to_the_coordinator() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 class _CoordinatorSilent(Exception):
