@@ -3,30 +3,31 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from traceback import walk_tb
 from typing import Any
 
 from smolagents import (
     ActionStep,
     AgentError,
     AgentExecutionError,
-    AgentGenerationError,
     AgentMaxStepsError,
     ChatMessage,
     CodeAgent,
     FinalAnswerStep,
     LocalPythonExecutor,
     MemoryStep,
-    Model,
-    MultiStepAgent,
+    PlanningStep,
 )
 from smolagents.agents import populate_template
 
 from reflexion_agent import compact
 from reflexion_agent.attempts import Attempt
-from reflexion_agent.chat import is_embedded, message
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.chat import is_embedded, message, was_cut_off
 from reflexion_agent.interpreter import Interpreter
-from reflexion_agent.trial import Recorder, answer_in
+from reflexion_agent.managed import metering
+from reflexion_agent.models.metered import RunModels
+from reflexion_agent.out_of_steps import answer_in
+from reflexion_agent.trial import Recorder
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,8 @@ class Brief:
     images: list[Any] | None
     additional_args: dict[str, Any] | None
     sampling: dict[str, Any]
-    metered: Callable[[Model, Callable[[], dict[str, Any]]], Model]
-    """Wraps a model for this trial. The function gives further options for each call."""
-    check_limits: Callable[[], None]
+    trial: int
+    models: RunModels
     recorder: Recorder = field(default_factory=Recorder)
 
 
@@ -50,6 +50,7 @@ class Actor(CodeAgent):
         self._compact_style = compact_style
         self._brief: Brief | None = None
         self._step_options: dict[str, Any] = {}
+        self._closing_reply_was_cut_off = False
         self._conversation: list[Any] = []
         self._failed_steps: list[MemoryStep] = []
         if compact_style and not kwargs.get("prompt_templates"):
@@ -72,7 +73,9 @@ class Actor(CodeAgent):
         templates = self.prompt_templates["final_answer"]
         opening = message("system", self._with_guidance(templates["pre_messages"]))
         closing = message("user", populate_template(templates["post_messages"], variables={"task": task}))
-        return self.model.generate([opening, *self.write_memory_to_messages()[1:], closing])
+        reply = self.model.generate([opening, *self.write_memory_to_messages()[1:], closing])
+        self._closing_reply_was_cut_off = was_cut_off(reply)
+        return reply
 
     def _guidance(self) -> str:
         return self._brief.guidance if self._brief else ""
@@ -99,57 +102,60 @@ class Actor(CodeAgent):
 
     def _attempt(self, brief: Brief) -> Generator[object, None, Attempt]:
         """One trial. Yields smolagents' events, all but the final answer, which is not final yet."""
-        brief.check_limits()
+        brief.models.meter.check()
         self._interpreter.begin_trial()
         self.memory.steps = list(self._conversation)
         answer = None
-        with self._briefed(brief):
-            events = CodeAgent.run(self, brief.task, True, False, brief.images, brief.additional_args, brief.max_steps)
-            self._watch_tools(brief.recorder)
-            try:
-                for event in events:
-                    if isinstance(event, FinalAnswerStep):
-                        answer = event.output
-                    elif not isinstance(event, ActionStep):
-                        yield event
-                    elif brief.recorder.add(event):
-                        yield event
-                        if event.model_output_message and not event.is_final_answer:
-                            brief.check_limits()
-            except AgentGenerationError as error:
-                if isinstance(error.__cause__, ModelError | RunStopped):
-                    raise error.__cause__ from error.__cause__.__cause__
-                raise
-            finally:
-                _close(events)
-        return self._record(brief.recorder, answer)
-
-    def _record(self, recorder: Recorder, answer: Any) -> Attempt:
+        with self._briefed(brief) as events:
+            for event in events:
+                if isinstance(event, FinalAnswerStep):
+                    answer = event.output
+                elif not isinstance(event, ActionStep):
+                    yield event
+                elif brief.recorder.add(event):
+                    yield event
+                    brief.models.raise_actor_failure()
+                    if not event.is_final_answer:
+                        brief.models.meter.check()
         out_of_steps = isinstance(getattr(self.memory.steps[-1], "error", None), AgentMaxStepsError)
-        rejection = ""
-        if out_of_steps and answer is not None:
-            try:
-                self._validate_final_answer(answer)
-            except AgentError as error:
-                rejection = str(error)
-        remote = not isinstance(self.python_executor, LocalPythonExecutor)
-        return recorder.attempt(answer, out_of_steps=out_of_steps, rejection=rejection, remote=remote)
+        return brief.recorder.attempt(
+            answer,
+            out_of_steps=out_of_steps,
+            rejection=self._objection_to(answer) if out_of_steps and answer is not None else "",
+            remote=not isinstance(self.python_executor, LocalPythonExecutor),
+        )
+
+    def _objection_to(self, out_of_steps_answer: Any) -> str:
+        if self._closing_reply_was_cut_off:
+            return "It was cut off at the token limit (max_tokens)."
+        try:
+            self._validate_final_answer(out_of_steps_answer)
+        except AgentError as error:
+            return str(error)
+        return ""
 
     @contextmanager
-    def _briefed(self, brief: Brief) -> Iterator[None]:
-        """For one trial, every model call of this agent and of those it manages goes through the meter."""
+    def _briefed(self, brief: Brief) -> Iterator[Iterator[object]]:
+        """Starts a CodeAgent run in which every model call, its managed agents' too, goes through the meter."""
         with ExitStack() as undo:
             undo.callback(setattr, self, "_brief", None)
             self._brief = brief
-            for agent in _team(self):
-                undo.callback(setattr, agent, "model", agent.model)
-                options = (lambda: brief.sampling | self._step_options) if agent is self else dict
-                agent.model = brief.metered(agent.model, options)
-            yield
+            events: Any = super().run(
+                brief.task,
+                stream=True,
+                reset=False,
+                images=brief.images,
+                additional_args=brief.additional_args,
+                max_steps=brief.max_steps,
+            )
+            undo.enter_context(metering(self, brief.models, brief.trial, lambda: brief.sampling | self._step_options))
+            undo.callback(_close, events)
+            self._watch_tools(brief.recorder)
+            yield events
 
     def _watch_tools(self, recorder: Recorder) -> None:
         if isinstance(self.python_executor, LocalPythonExecutor):
-            sent = self.python_executor.static_tools or {}
+            sent: dict[str, Any] = self.python_executor.static_tools or {}
             for name in {*self.tools, *self.managed_agents}.intersection(sent) - {"final_answer"}:
                 sent[name] = recorder.watch(sent[name])
 
@@ -160,10 +166,13 @@ class Actor(CodeAgent):
             self._step_options = compact.step_options(self, self._brief.recorder.action_steps, last)
         try:
             yield from super()._step_stream(memory_step)
-        except SystemExit as error:
-            if "SystemExit" not in (code := memory_step.code_action or "") and "exit(" not in code:
+        except AgentError:
+            raise
+        except (Exception, SystemExit) as error:
+            # smolagents lets out the code's own SystemExit, and whatever is raised in printing the code's value.
+            if memory_step.code_action is None or (isinstance(error, SystemExit) and not _is_interpreted(error)):
                 raise
-            raise AgentExecutionError("SystemExit: the code tried to end the process.", self.logger) from error
+            raise AgentExecutionError(f"{type(error).__name__}: {error}", self.logger) from error
         finally:
             self._step_options = {}
 
@@ -184,12 +193,18 @@ class Actor(CodeAgent):
 
     def _handle_max_steps_reached(self, task: str) -> Any:
         reply = super()._handle_max_steps_reached(task)
-        return answer_in(reply or "")
+        return answer_in(reply or "", self.code_block_tags)
+
+    def _finalize_step(self, memory_step: ActionStep | PlanningStep | FinalAnswerStep) -> None:
+        # Step callbacks hear of one final answer, the run's, and not of each trial's.
+        if not (self._brief and isinstance(memory_step, FinalAnswerStep)):
+            super()._finalize_step(memory_step)
 
 
-def _team(agent: MultiStepAgent) -> list[MultiStepAgent]:
-    members = [agent, *(member for managed in agent.managed_agents.values() for member in _team(managed))]
-    return list({id(member): member for member in members}.values())
+def _is_interpreted(error: BaseException) -> bool:
+    """Whether generated code raised it, as opposed to a signal handler."""
+    *_, (frame, _) = walk_tb(error.__traceback__)
+    return str(frame.f_globals.get("__name__")).startswith("smolagents.")
 
 
 def _close(events: Generator[Any, None, None]) -> None:

@@ -14,7 +14,7 @@ from reflexion_agent import managed, saving, settings
 from reflexion_agent.actor import Actor
 from reflexion_agent.budget import Budget
 from reflexion_agent.chat import ModelLike, is_embedded
-from reflexion_agent.display import show_event
+from reflexion_agent.display import PrintableOnly, show_event
 from reflexion_agent.errors import ModelError
 from reflexion_agent.evaluators.functions import EvaluatorLike
 from reflexion_agent.events import Event, Note
@@ -75,8 +75,10 @@ class ReflexionAgent(Actor):
         self.store = settings.as_store(store)
         self.lessons = settings.as_lessons(lessons)
         self.on_event = on_event
-        self.max_steps = code_agent_kwargs.get("max_steps", 1)
+        # Before CodeAgent's own set-up, which may start a sandbox.
         self._check_settings()
+        if "max_steps" in code_agent_kwargs:
+            settings.whole_number("max_steps", code_agent_kwargs["max_steps"], least=1)
 
         self.reflections: list[str] = []
         self._run: Run | None = None
@@ -84,6 +86,8 @@ class ReflexionAgent(Actor):
         self._busy = threading.Lock()
         compact_style = self.prompt_style == "compact"
         super().__init__(tools=list(tools), model=as_model(model), compact_style=compact_style, **code_agent_kwargs)
+        if not code_agent_kwargs.get("logger"):
+            self.logger.console.push_render_hook(PrintableOnly())
 
     @overload  # type: ignore[override]
     def run(
@@ -102,7 +106,7 @@ class ReflexionAgent(Actor):
     @overload
     def run(self, task: str, stream: Literal[True], *args: Any, **kwargs: Any) -> Generator[Any, None, None]: ...
 
-    def run(  # type: ignore[misc]
+    def run(
         self,
         task: str,
         stream: bool = False,
@@ -121,11 +125,24 @@ class ReflexionAgent(Actor):
         with self._one_run_at_a_time():
             return self._start(request)[1]
 
-    async def arun(self, task: str, **kwargs: Any) -> ReflexionResult:
+    async def arun(
+        self,
+        task: str,
+        stream: Literal[False] = False,
+        reset: bool = True,
+        images: list[Any] | None = None,
+        additional_args: dict[str, Any] | None = None,
+        max_steps: int | None = None,
+        return_full_result: bool | None = None,
+        *,
+        run_id: str | None = None,
+    ) -> ReflexionResult:
         """`run` in a worker thread. Cancelling it lets the model call under way finish, and makes no other."""
         import asyncio
 
-        request = Request(task, **kwargs)
+        if stream:
+            raise ValueError("arun does not stream. Follow it with on_event=, or use run(task, stream=True).")
+        request = Request(task, reset, images, additional_args, max_steps, return_full_result, run_id)
         try:
             return await asyncio.to_thread(self._run_to_end, request)
         except asyncio.CancelledError:
@@ -165,7 +182,6 @@ class ReflexionAgent(Actor):
     def _check_settings(self) -> None:
         settings.whole_number("max_trials", self.max_trials, least=1)
         settings.whole_number("max_reflections", self.max_reflections, least=0)
-        settings.whole_number("max_steps", self.max_steps, least=1)
         if self.patience is not None:
             settings.whole_number("patience", self.patience, least=1)
         if self.prompt_style not in ("standard", "compact"):
@@ -218,7 +234,9 @@ class ReflexionAgent(Actor):
             error.result = self._result_of(run)
             raise
         best = run.progress.best
-        yield FinalAnswerStep(handle_agent_output_types(best.attempt.answer if best else None))
+        final = FinalAnswerStep(handle_agent_output_types(best.attempt.answer if best else None))
+        self._finalize_step(final)
+        yield final
 
     def _announce(self, event: Event) -> None:
         self.reflections = [note.text for note in self._progress.memory.notes]
@@ -245,8 +263,8 @@ class ReflexionAgent(Actor):
 
     def _guidance(self) -> str:
         if self._brief:
-            return self._brief.guidance
+            return super()._guidance()
         return as_strategy(self.strategy).guidance(replace(self._progress.memory, notes=self._notes()))
 
 
-AGENT_REGISTRY["ReflexionAgent"] = ReflexionAgent  # type: ignore[assignment]
+AGENT_REGISTRY["ReflexionAgent"] = ReflexionAgent

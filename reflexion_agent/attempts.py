@@ -1,5 +1,7 @@
 """The record of one try at a task."""
 
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -39,7 +41,7 @@ class Attempt:
     out_of_steps: bool = False
     """Whether the answer was wrung from the model after its last step, and not given with `final_answer`."""
     rejection: str = ""
-    """Why `final_answer_checks` refused an out-of-steps answer."""
+    """Why an out-of-steps answer cannot pass: it was cut off, or `final_answer_checks` refused it."""
 
     @property
     def answered(self) -> bool:
@@ -55,3 +57,11 @@ class Attempt:
         if not self.out_of_steps:
             return "criteria_not_met"
         return (self.steps[-1].category if self.steps else None) or "max_steps_error"
+
+
+def snapshot(answer: Any) -> Any:
+    """A copy of an answer that is plain data, so that no later trial or evaluator can change it."""
+    if isinstance(answer, dict | list | set | tuple):
+        with suppress(Exception):  # It may hold anything, and not everything can be copied.
+            return deepcopy(answer)
+    return answer

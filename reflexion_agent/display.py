@@ -1,9 +1,11 @@
 """Events and results on a terminal. Every text goes through `plain`, so none is read as markup."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, ConsoleRenderable, RenderHook
 from rich.panel import Panel
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -17,6 +19,22 @@ _STYLES = {"pass": "green", "fail": "red", "unjudged": "yellow"}
 
 def plain(text: object, style: str = "") -> Text:
     return Text(printable(str(text)), style=style)
+
+
+class PrintableOnly(RenderHook):
+    """Spells out the control characters in all that a console prints, as smolagents' logger does not."""
+
+    def process_renderables(self, renderables: list[ConsoleRenderable]) -> list[ConsoleRenderable]:
+        return [_Printable(each) for each in renderables]
+
+
+@dataclass
+class _Printable:
+    renderable: ConsoleRenderable
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        for segment in console.render(self.renderable, options):
+            yield segment if segment.control else Segment(printable(segment.text), segment.style)
 
 
 def show_event(event: Event, console: Console | None = None) -> None:

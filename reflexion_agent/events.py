@@ -94,3 +94,6 @@ class RunComplete(Event):
     def resumable(self) -> bool:
         """Whether the run was cut short by something outside it."""
         return self.stop_reason in ("interrupted", "model_error")
+
+
+UNFINISHED = RunComplete("interrupted", "The run did not reach its end.")

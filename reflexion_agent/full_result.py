@@ -12,15 +12,15 @@ from reflexion_agent.usage import total
 
 # Each is a dict as well, so that the result can still be written as JSON.
 class _TokenUsage(TokenUsage, dict[str, int]):
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.update(self.dict())
+    def __init__(self, input_tokens: int, output_tokens: int) -> None:
+        super().__init__(input_tokens, output_tokens)
+        self.update(vars(self))
 
 
 class _Timing(Timing, dict[str, float]):
     def __init__(self, start_time: float, end_time: float) -> None:
         super().__init__(start_time, end_time)
-        self.update(self.dict())
+        self.update(vars(self), duration=end_time - start_time)
 
 
 def run_result_fields(progress: Progress, memory: AgentMemory, began: float) -> dict[str, Any]:

@@ -31,3 +31,20 @@ class Lessons(Protocol):
 
     def learn(self, progress: Progress) -> None:
         """Keep what a run's failures taught, and how it turned out. Called again, it changes nothing."""
+
+
+class Keeper:
+    """Passes a run's new events on to wherever they are kept."""
+
+    def __init__(self, progress: Progress, journal: Journal | None, lessons: Lessons | None) -> None:
+        self._progress, self._journal, self._lessons = progress, journal, lessons
+        self._kept = len(progress.events)
+
+    def catch_up(self) -> None:
+        for event in self._progress.events[self._kept :]:
+            self._kept += 1
+            # Lessons first: once its end is stored, a run is only ever replayed.
+            if self._lessons and event is self._progress.ended and self._progress.finished:
+                self._lessons.learn(self._progress)
+            if self._journal:
+                self._journal.append(event)

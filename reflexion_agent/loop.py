@@ -1,15 +1,15 @@
 """The Reflexion algorithm: attempt, evaluate, reflect, and attempt again."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from reflexion_agent import feedback
 from reflexion_agent.attempts import Attempt
 from reflexion_agent.budget import Meter
 from reflexion_agent.errors import ModelError, RunStopped
 from reflexion_agent.events import (
+    UNFINISHED,
     Approved,
     AttemptFinished,
     Event,
@@ -20,7 +20,6 @@ from reflexion_agent.events import (
     VerdictGiven,
 )
 from reflexion_agent.progress import Progress, Trial
-from reflexion_agent.reflection import MAX_REFLECTION_CHARS
 from reflexion_agent.stopping import ending_after
 from reflexion_agent.strategies import Strategy
 from reflexion_agent.verdicts import Verdict
@@ -33,13 +32,11 @@ class Loop:
     progress: Progress
     act: Callable[[int, str], Generator[object, None, Attempt]]
     evaluate: Callable[[Trial, dict[str, Any]], tuple[Verdict, ...]]
-    reflect: Callable[[Trial, Sequence[Note]], str]
+    reflect: Callable[[Trial, bool], Note | None]
     strategy: Strategy
     meter: Meter
     max_trials: int
-    patience: int | None = None
-    reflect_on_success: bool = False
-    keeps_lessons: bool = False
+    patience: int | None
 
     def run(self) -> Generator[object, None, None]:
         """Yields the run's events, and between them whatever `act` yields."""
@@ -48,7 +45,11 @@ class Loop:
         except RunStopped as stop:
             ending = RunComplete(stop.reason, str(stop))
         except ModelError as error:
-            yield self._record(RunComplete("model_error", str(error)))
+            yield self._record(RunComplete("model_error", " ".join(str(error).splitlines())))
+            raise
+        except BaseException:
+            # Nobody is listening after Ctrl-C or a closed stream, but what was spent must still be on record.
+            self._record(UNFINISHED)
             raise
         yield from self._finish(ending)
 
@@ -68,35 +69,11 @@ class Loop:
                 self.meter.raise_refusal()  # The judge may have been silenced by the budget or an interrupt.
 
             ending = ending_after(progress.trials, self.max_trials, self.patience)
-            if trial.note is None and (note := self._note(trial, last=ending is not None)):
+            if trial.note is None and (note := self.reflect(trial, ending is not None)):
                 yield self._record(ReflectionWritten(number, note))
             if ending:
                 return ending
             number += 1
-
-    def _note(self, trial: Trial, *, last: bool) -> Note | None:
-        """What to remember of the trial. Nothing is written, let alone bought, that nothing will read."""
-        if trial.status == "success":
-            reflection = self._reflection(trial, last) if self.reflect_on_success else ""
-            return Note(reflection) if reflection else None
-
-        next_trial_reads = not last and self.progress.started.max_reflections > 0
-        if not trial.failures or not (next_trial_reads or self.keeps_lessons):
-            return None
-        findings = feedback.findings(trial, MAX_REFLECTION_CHARS) if self.strategy.findings else ""
-        if self.strategy.reflects and (reflection := self._reflection(trial, last)):
-            return Note(reflection, findings)
-        return Note(findings) if findings else None
-
-    def _reflection(self, trial: Trial, last: bool) -> str:
-        if not last and not self.meter.affords(calls=2):
-            return ""
-        try:
-            return self.reflect(trial, self.progress.memory.notes)
-        except RunStopped:
-            if last:
-                return ""
-            raise
 
     def _finish(self, ending: RunComplete) -> Iterator[Event]:
         announced = isinstance(self.progress.events[-1], Approved | LimitReached)

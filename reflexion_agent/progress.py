@@ -115,7 +115,7 @@ class Progress:
     def best(self) -> Trial | None:
         """The trial that passed, else the latest of those with the highest score."""
         answered = [trial for trial in self.trials if trial.attempt.answered]
-        return max(answered, key=lambda trial: (trial.status == "success", trial.score, trial.number), default=None)
+        return max(answered, key=_merit, default=None)
 
     @property
     def usage(self) -> dict[Role, Usage]:
@@ -125,6 +125,10 @@ class Progress:
     @property
     def seconds(self) -> float:
         return sum(event.seconds for event in self.events)
+
+
+def _merit(trial: Trial) -> tuple[bool, float, bool, int]:
+    return trial.status == "success", trial.score, trial.attempt.answer is not None, trial.number
 
 
 def latest(notes: list[Note], count: int) -> tuple[Note, ...]:

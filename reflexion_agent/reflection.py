@@ -8,19 +8,19 @@ from string import Formatter
 from smolagents import ChatMessage, Model
 
 from reflexion_agent import feedback
-from reflexion_agent.chat import is_embedded, message, text_of, without_thinking
+from reflexion_agent.chat import is_embedded, message, text_of, was_cut_off, without_thinking
 from reflexion_agent.errors import ModelError
 from reflexion_agent.events import Note
 from reflexion_agent.progress import Trial
 from reflexion_agent.prompts import render
-from reflexion_agent.text import as_text, cut
+from reflexion_agent.text import CUT_MARK, as_text, cut
 
 logger = logging.getLogger(__name__)
 
 MAX_REFLECTION_CHARS = 2_000
 MAX_ACCOUNT_CHARS = 8_000
 # The embedded model reads slowly, and rambles when it is let.
-EMBEDDED_ACCOUNT_CHARS = 1_500
+EMBEDDED_ACCOUNT_CHARS = 3_000
 EMBEDDED_OPTIONS = {"max_tokens": 100}
 
 TEMPLATE_FIELDS = ("task", "memory_text", "error", "error_type", "answer", "criteria")
@@ -53,17 +53,22 @@ class Reflector:
         except ModelError as error:
             logger.warning("No reflection on trial %d: %s", trial.number, error)
             return ""
-        return cut(without_thinking(text_of(reply)), MAX_REFLECTION_CHARS)
+        reflection = without_thinking(text_of(reply))
+        return cut(
+            reflection + CUT_MARK.rstrip() if reflection and was_cut_off(reply) else reflection, MAX_REFLECTION_CHARS
+        )
 
     def _messages(self, trial: Trial, earlier: Sequence[Note]) -> list[ChatMessage]:
-        limit = EMBEDDED_ACCOUNT_CHARS if is_embedded(self.model) else MAX_ACCOUNT_CHARS
+        room = EMBEDDED_ACCOUNT_CHARS if is_embedded(self.model) else MAX_ACCOUNT_CHARS
         attempt = trial.attempt
+        answer = cut(as_text(attempt.answer), room * 2 // 5) if attempt.answered else "(no answer)"
+        findings = feedback.findings(trial, room // 4)
         fields = {
             "task": self.task,
             "criteria": "\n".join(f"- {criterion}" for criterion in self.criteria),
-            "memory_text": feedback.account(attempt.steps, limit),
-            "answer": cut(as_text(attempt.answer), limit) if attempt.answered else "(no answer)",
-            "error": feedback.findings(trial, limit),
+            "memory_text": feedback.account(attempt.steps, room - len(answer) - len(findings)),
+            "answer": answer,
+            "error": findings,
             "error_type": trial.error_type,
         }
         if trial.failures and self.template is not None:

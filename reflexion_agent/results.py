@@ -7,12 +7,11 @@ from typing import Any, TypedDict
 from smolagents import Timing, TokenUsage
 
 from reflexion_agent.attempts import Category
-from reflexion_agent.events import RunComplete, StopReason
+from reflexion_agent.events import UNFINISHED, RunComplete, StopReason
 from reflexion_agent.progress import Progress, Status, Trial
+from reflexion_agent.text import as_text, is_json
 from reflexion_agent.usage import Role, total
 from reflexion_agent.verdicts import Verdict
-
-_UNFINISHED = RunComplete("interrupted", "The run did not reach its end.")
 
 
 class VerdictEntry(TypedDict):
@@ -91,15 +90,18 @@ class ReflexionResult(dict[str, Any]):
 
 
 def result_of(progress: Progress, *, track_metrics: bool = True) -> ReflexionResult:
-    best, ended = progress.best, progress.ended or _UNFINISHED
+    best = progress.best
+    output = best.attempt.answer if best else None
+    # A pass stands, even if the run was cut short before it could say so.
+    ended = RunComplete("passed") if best and best.status == "success" else progress.ended or UNFINISHED
     result = ReflexionResult(
-        output=best.attempt.answer if best else None,
+        output=output,
         success=ended.stop_reason == "passed",
         trials=len(progress.trials),
         reflections=[note.text for note in progress.memory.notes],
         stop_reason=ended.stop_reason,
         error=ended.error,
-        history=[_history_entry(trial) for trial in progress.trials],
+        history=[_history_entry(trial, as_json=is_json(output)) for trial in progress.trials],
         metrics=metrics_of(progress) if track_metrics else None,
     )
     verdicts = (best.verdicts if best else None) or ()
@@ -139,10 +141,11 @@ def _trial_metrics(trial: Trial) -> TrialMetrics:
     )
 
 
-def _history_entry(trial: Trial) -> HistoryEntry:
+def _history_entry(trial: Trial, *, as_json: bool) -> HistoryEntry:
+    answer = trial.attempt.answer
     return HistoryEntry(
         trial=trial.number,
-        answer=trial.attempt.answer,
+        answer=as_text(answer) if as_json and not is_json(answer) else answer,
         out_of_steps=trial.attempt.out_of_steps,
         status=trial.status,
         score=trial.score,

@@ -3,7 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,9 +16,11 @@ from reflexion_agent.budget import Meter
 from reflexion_agent.evaluators.assessment import assess
 from reflexion_agent.evaluators.functions import describe
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.events import Event, Note, RunComplete, RunStarted
+from reflexion_agent.events import Note, RunComplete, RunStarted
+from reflexion_agent.keeping import Keeper
 from reflexion_agent.loop import Loop
 from reflexion_agent.models.metered import RunModels
+from reflexion_agent.notes import NoteTaker
 from reflexion_agent.progress import Progress, Trial
 from reflexion_agent.prompts import render
 from reflexion_agent.reflection import Reflector
@@ -89,11 +91,10 @@ class Run:
                     yield event
             if self.progress.finished:
                 return
+            keep = Keeper(self.progress, journal, self._lessons).catch_up
+            stack.callback(keep)
             for new in stack.enter_context(closing(self._new_events())):
-                if self._lessons and isinstance(new, RunComplete) and not new.resumable:
-                    self._lessons.learn(self.progress)
-                if journal and isinstance(new, Event):
-                    journal.append(new)
+                keep()
                 yield new
 
     def _new_events(self) -> Generator[object, None, None]:
@@ -105,17 +106,23 @@ class Run:
         budget = settings.as_budget(agent.budget)
         meter = Meter(budget, self.request.interrupted, spent=total(progress.usage), seconds=progress.seconds)
         models = RunModels(meter, agent.model, judge=agent.judge_model, reflector=agent.reflection_model)
+        notes = NoteTaker(
+            partial(self._reflect, models),
+            self._strategy,
+            meter,
+            has_memory=progress.started.max_reflections > 0,
+            keeps_lessons=self._lessons is not None,
+            reflect_on_success=agent.reflect_on_success,
+        )
         loop = Loop(
             progress,
             act=partial(self._act, models),
             evaluate=partial(self._evaluate, models),
-            reflect=partial(self._reflect, models),
+            reflect=notes.note_on,
             strategy=self._strategy,
             meter=meter,
             max_trials=agent.max_trials,
             patience=agent.patience,
-            reflect_on_success=agent.reflect_on_success,
-            keeps_lessons=self._lessons is not None,
         )
         yield from loop.run()
 
@@ -128,8 +135,8 @@ class Run:
             images=request.images,
             additional_args=request.additional_args,
             sampling=self._strategy.sampling(trial),
-            metered=partial(models.actor, trial),
-            check_limits=models.meter.check,
+            trial=trial,
+            models=models,
         )
         return self._agent._attempt(brief)
 
@@ -138,7 +145,7 @@ class Run:
         context = Context(self.request.task, trial.number, trial.attempt.observations, memo, judge)
         return assess(trial.attempt, self._evaluators, context)
 
-    def _reflect(self, models: RunModels, trial: Trial, earlier: Sequence[Note]) -> str:
+    def _reflect(self, models: RunModels, trial: Trial) -> str:
         template = self._agent.reflection_prompt_template
         reflector = Reflector(models.reflector(trial.number), self.request.task, self._requirements, template)
-        return reflector.reflect(trial, earlier)
+        return reflector.reflect(trial, self.progress.memory.notes)

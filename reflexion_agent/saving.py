@@ -59,6 +59,8 @@ def export_settings(agent: "ReflexionAgent") -> dict[str, Any]:
             saved[name] = str(path)
     # Code cannot be saved. Losing a check or a sandbox silently would be worse than refusing to load.
     saved["needs"] = [name for name in ("evaluators", "final_answer_checks") if getattr(agent, name)]
+    if type(agent.strategy) not in (str, Strategy):
+        saved["needs"].append("strategy")
     if agent._interpreter.is_users_own:
         saved["needs"].append("executor")
     return saved

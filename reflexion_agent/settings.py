@@ -40,8 +40,9 @@ def as_budget(budget: Budget | Mapping[str, Any] | None) -> Budget:
 
 
 def as_criteria(success_criteria: str | Sequence[str] | None, *, decoy_test: bool) -> Criteria | None:
-    blank = not success_criteria.strip() if isinstance(success_criteria, str) else success_criteria in (None, [], ())
-    return None if blank or success_criteria is None else Criteria(success_criteria, decoy_test=decoy_test)
+    if not success_criteria or (isinstance(success_criteria, str) and success_criteria.isspace()):
+        return None
+    return Criteria(success_criteria, decoy_test=decoy_test)
 
 
 def as_evaluators(evaluators: Sequence[EvaluatorLike] | EvaluatorLike | None) -> list[Evaluator]:

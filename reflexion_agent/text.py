@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
-import reprlib
+from contextlib import suppress
 from typing import Any
 
 from PIL.Image import Image
@@ -15,6 +15,8 @@ MAX_TASK_CHARS = 200_000
 MAX_CRITERIA_CHARS = 20_000
 MAX_CRITERIA = 100
 MAX_ANSWER_CHARS = 200_000
+
+CUT_MARK = " [...cut...] "
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -31,11 +33,20 @@ def as_text(answer: Any) -> str:
     if isinstance(answer, str):
         return str(answer)
     if isinstance(answer, dict | list | tuple | BaseModel):
-        try:
+        with suppress(Exception):
             return json.dumps(answer, ensure_ascii=False, default=_as_data)
-        except (TypeError, ValueError, RecursionError):
-            return reprlib.repr(answer)
-    return str(answer)
+    try:
+        return str(answer)
+    except Exception:  # Generated code can define any __str__.
+        return f"(a {type(answer).__name__} that cannot be shown)"
+
+
+def is_json(value: Any) -> bool:
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        return False
+    return True
 
 
 def _as_data(value: Any) -> Any:
@@ -50,10 +61,9 @@ def cut(text: str, limit: int) -> str:
     """At most `limit` characters. The middle goes, since errors and conclusions stand at the end."""
     if len(text) <= limit:
         return text
-    mark = " [...cut...] "
-    kept = max(limit - len(mark), 0)
+    kept = max(limit - len(CUT_MARK), 0)
     tail = kept // 3
-    return (text[: kept - tail] + mark + text[len(text) - tail :])[:limit]
+    return (text[: kept - tail] + CUT_MARK + text[len(text) - tail :])[:limit]
 
 
 def quoted(text: str, name: str) -> str:

@@ -1,16 +1,12 @@
 """Turning one CodeAgent run into the record of an attempt."""
 
-import ast
-import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from smolagents import ActionStep, AgentText
 
-from reflexion_agent.attempts import Attempt, Step
+from reflexion_agent.attempts import Attempt, Step, snapshot
 from reflexion_agent.categories import categorise
-from reflexion_agent.chat import without_thinking
 from reflexion_agent.text import as_text, cut
 
 MAX_STEP_CHARS = 8_000
@@ -37,12 +33,13 @@ class Recorder:
         code = step.code_action or str(step.model_output or "")
         printed = _printed(step, category)
         self.action_steps.append(step)
-        self._steps.append(Step(*(cut(text, MAX_STEP_CHARS) for text in (code, printed, error)), category))
+        code, printed, error = (cut(text, MAX_STEP_CHARS) for text in (code, printed, error))
+        self._steps.append(Step(code, printed, error, category))
         return True
 
     def attempt(self, answer: Any, *, out_of_steps: bool, rejection: str, remote: bool) -> Attempt:
         observations = self._printed_by_tools() if remote else self._observations
-        plain = str(answer) if isinstance(answer, AgentText) else answer
+        plain = str(answer) if isinstance(answer, AgentText) else snapshot(answer)
         return Attempt(plain, tuple(self._steps), tuple(observations), out_of_steps, rejection)
 
     def _printed_by_tools(self) -> list[str]:
@@ -67,15 +64,6 @@ class _WatchedTool:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__tool, name)
-
-
-def answer_in(reply: str) -> Any:
-    """The answer in an out-of-steps reply: prose, or a `final_answer(...)` call that nothing is left to run."""
-    reply = without_thinking(reply)
-    if call := re.search(r"\bfinal_answer\((?:answer\s*=)?(.*)\)", reply, re.DOTALL):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return ast.literal_eval(call[1].strip())
-    return reply or None
 
 
 def _printed(step: ActionStep, category: str | None) -> str:

@@ -42,7 +42,7 @@ class Verdict:
     @property
     def points(self) -> float:
         """The score, or 1 for a pass and 0 otherwise where the check gave none."""
-        return float(self.passed is True) if self.score is None else self.score
+        return float(self.passed is True) if self.score is None else float(self.score)
 
     @property
     def label(self) -> str:

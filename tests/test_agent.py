@@ -103,7 +103,7 @@ def test_a_stream_can_be_closed_after_any_event(taken):
     made = len(model.calls) + len(agent.reflection_model.calls)
     stream.close()
     assert agent.model is model
-    assert calls(agent) == made
+    assert calls(agent) == made == sum(used["calls"] for used in agent.metrics["usage"].values())
     assert agent.run("Go.").trials == 2
 
 
@@ -111,7 +111,15 @@ def test_an_abandoned_stream_does_not_block_the_next_run():
     agent = make_agent(RIGHT)
     stream = agent.run("Go.", stream=True)
     next(stream), next(stream)
-    assert agent.run("Go.").metrics["usage"]["actor"]["calls"] == 1
+    agent.model = ScriptedModel(answer("new"))
+    assert agent.run("Go.").output == "new"
+
+
+def test_step_callbacks_hear_of_one_final_answer():
+    finals = []
+    callbacks = {FinalAnswerStep: lambda step: finals.append(step.output)}
+    make_agent(WRONG, RIGHT, evaluators=[is_right], step_callbacks=callbacks).run("Go.")
+    assert finals == ["right"]
 
 
 def test_streamed_model_output_is_passed_on_and_counted():
@@ -212,7 +220,9 @@ def test_a_managed_agents_calls_count_as_the_actors():
 def test_text_is_printed_exactly_at_full_verbosity(capsys):
     text = "Read [/srv/menu] and use items[k]"
     reflector = ScriptedModel(text + "\x1b[2J")
-    agent = make_agent(WRONG, RIGHT, evaluators=[is_right], reflection_model=reflector, verbosity_level=4)
+    agent = make_agent(
+        answer("\x1b[2J\ud800"), RIGHT, evaluators=[is_right], reflection_model=reflector, verbosity_level=4
+    )
     assert agent.run("Mind [/this].").success
     printed = capsys.readouterr().out
     assert text in printed

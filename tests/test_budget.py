@@ -58,3 +58,11 @@ def test_a_limit_that_cannot_be_measured_is_reported(budget, unknown, caplog):
 def test_a_limit_must_be_a_positive_number(limit):
     with pytest.raises(ValueError, match="above 0"):
         Budget(calls=limit)
+
+
+def test_a_budget_covers_every_role_of_a_managed_agent():
+    judge = ScriptedModel("No")
+    worker = make_agent(answer("x"), success_criteria="It is kind.", judge_model=judge, name="w", description="Works.")
+    agent = make_agent(code("print(w('Work.'))"), managed_agents=[worker], budget=Budget(calls=7))
+    assert agent.run("Go.").stop_reason == "budget"
+    assert sum(len(model.calls) for model in (agent.model, worker.model, judge, worker.reflection_model)) == 7

@@ -2,6 +2,7 @@ import json
 
 import pytest
 import yaml
+from smolagents import CodeAgent
 
 from reflexion_agent import ModelError, ReflexionAgent, Strategy, Verdict
 from reflexion_agent.events import Event
@@ -221,3 +222,36 @@ def test_the_loop_goes_on_from_any_recorded_event(kept):
     assert list(map(type, resumed.events)) == list(map(type, whole.events))
     assert (result.history, result.metrics["usage"]) == (expected.history, expected.metrics["usage"])
     assert calls == all_calls - sum(used.calls for event in whole.events[:kept] for used in event.usage.values())
+
+
+def test_the_result_is_json_whenever_its_answer_is():
+    result = make_agent(code("final_answer({1})"), RIGHT, evaluators=[is_right]).run("Go.")
+    assert [entry["answer"] for entry in json.loads(json.dumps(result))["history"]] == ["{1}", "right"]
+
+
+def test_none_does_not_displace_an_answer_with_the_same_score():
+    assert make_agent(WRONG, answer(None), evaluators=[never], max_trials=2).run("Go.").output == "wrong"
+
+
+def test_what_was_spent_before_ctrl_c_is_counted_and_stored():
+    store = ListStore()
+    agent = make_agent(code("print(1)"), KeyboardInterrupt(), store=store)
+    with pytest.raises(KeyboardInterrupt):
+        agent.run("Go.")
+    assert agent.metrics["usage"]["actor"]["calls"] == store.events[-1].usage["actor"].calls == 2
+
+
+def test_a_pass_stands_when_the_run_is_cut_short_after_it():
+    agent = make_agent(RIGHT, reflect_on_success=True, reflection_model=ScriptedModel(KeyboardInterrupt()))
+    with pytest.raises(KeyboardInterrupt):
+        agent.run("Go.")
+    assert agent.result.success
+
+
+@pytest.mark.parametrize("steps_before", [0, 1], ids=["in a step", "out of steps"])
+def test_a_managed_agents_model_failure_is_no_trial(steps_before):
+    model = ScriptedModel(*[code("print(1)")] * steps_before, Unauthorised("bad key"))
+    worker = CodeAgent([], model, name="worker", description="Works.", max_steps=1, verbosity_level=-1)
+    with pytest.raises(ModelError) as raised:
+        make_agent(code("final_answer(worker('Work.'))"), managed_agents=[worker]).run("Go.")
+    assert (raised.value.result.trials, len(model.calls)) == (0, steps_before + 1)

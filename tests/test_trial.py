@@ -96,3 +96,41 @@ def test_an_answer_past_the_size_limit_fails_but_is_kept():
     result = make_agent(code("final_answer('a' * 200_001)"), evaluators=[lambda _: True], max_trials=1).run("Go.")
     assert (result.success, len(result.output)) == (False, 200_001)
     assert "200,000 characters" in result.error
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        cut_off("The capital of Peru is"),
+        code("final_answer(result)"),
+        "Thought: search more.\n<code>print(search('x'))</code>",
+        "```python\nprint(2)\n```",
+    ],
+)
+def test_an_out_of_steps_reply_that_is_no_whole_answer_never_passes(reply):
+    result = make_agent(PRINT, reply, max_steps=1, max_trials=1, success_criteria="At most 20 words.").run("Go.")
+    assert result.stop_reason == "max_trials"
+
+
+@pytest.mark.parametrize(
+    ("reply", "output"),
+    [
+        ('<code>final_answer("Lima")</code> (done)', "Lima"),
+        ('I cannot call final_answer("Lima").', 'I cannot call final_answer("Lima").'),
+        ("```python\ndef f():\n    return 1\n```", "```python\ndef f():\n    return 1\n```"),
+    ],
+)
+def test_what_an_out_of_steps_reply_answers(reply, output):
+    assert make_agent(PRINT, reply, max_steps=1, max_trials=1).run("Go.").output == output
+
+
+@pytest.mark.parametrize("source", ["x = 2**20000", "final_answer(2**20000)", "final_answer([2**20000])"])
+def test_a_value_that_cannot_be_printed_is_only_a_failed_step(source):
+    result = make_agent(code(source), answer("right")).run("Go.")
+    assert (result.output, result.metrics["trials"][0]["step_errors"]) == ("right", ["type_value_error"])
+
+
+def test_neither_a_later_trial_nor_an_evaluator_can_change_an_answer():
+    replies = code("xs.append(1)\nfinal_answer(xs)"), code("xs.clear()\nfinal_answer(xs)")
+    agent = make_agent(*replies, evaluators=[lambda xs: xs.pop() / 2], max_trials=2)
+    assert agent.run("Go.", additional_args={"xs": []}).output == [1]

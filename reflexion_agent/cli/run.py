@@ -13,7 +13,7 @@ from reflexion_agent.cli import options
 from reflexion_agent.cli.setup import Setup, name_to_choose_again
 from reflexion_agent.redaction import redact
 from reflexion_agent.settings import check_task
-from reflexion_agent.text import as_text, printable
+from reflexion_agent.text import as_text, is_json, printable
 
 
 def run(
@@ -64,9 +64,9 @@ def run_and_show(agent: ReflexionAgent, task: str, *, as_json: bool, run_id: str
     try:
         with redirect_stdout(sys.stderr) if as_json else nullcontext(), suppress(KeyboardInterrupt):
             agent.run(task, run_id=run_id)
-    except ModelError as error:
-        if error.result and (as_json or error.result.trials):
-            show_outcome(error.result, as_json)
+    except Exception as error:
+        if (partial := agent.result) and (partial.trials or (as_json and isinstance(error, ModelError))):
+            show_outcome(partial, as_json)
         raise
     result = agent.result
     if result:
@@ -88,8 +88,4 @@ def as_json_data(result: ReflexionResult) -> dict[str, object]:
 
 
 def _jsonable(answer: object) -> object:
-    try:
-        json.dumps(answer, allow_nan=False)
-    except (TypeError, ValueError, RecursionError):
-        return as_text(answer)
-    return answer
+    return answer if is_json(answer) else as_text(answer)

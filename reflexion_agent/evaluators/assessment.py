@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reflexion_agent.attempts import Attempt
+from reflexion_agent.attempts import Attempt, snapshot
 from reflexion_agent.evaluators.functions import check
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.text import MAX_ANSWER_CHARS, as_text
@@ -17,9 +17,13 @@ def assess(attempt: Attempt, evaluators: Sequence[Evaluator], context: Context) 
         reason = f"It has {length:,}, too many to check. Shorten it."
         return (_failure(f"It has at most {MAX_ANSWER_CHARS:,} characters.", reason),)
 
-    verdicts = [verdict for evaluator in evaluators for verdict in check(evaluator, attempt.answer, context)]
+    verdicts = [verdict for evaluator in evaluators for verdict in check(evaluator, snapshot(attempt.answer), context)]
     if attempt.rejection:
-        verdicts.append(_failure("It passes final_answer_checks.", attempt.rejection))
+        verdicts.append(
+            _failure(
+                "An answer given after the last step is whole, and passes any final_answer_checks.", attempt.rejection
+            )
+        )
     return tuple(verdicts)
 
 

@@ -5,12 +5,15 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model
 
 from reflexion_agent.budget import Meter
 from reflexion_agent.chat import ModelLike, text_of
+from reflexion_agent.errors import ModelError, RunStopped
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.cache import was_cached
 from reflexion_agent.models.prices import dollars
@@ -30,16 +33,22 @@ class RunModels:
         self._model, self._judge, self._reflector = model, judge or model, reflector or model
         self._reliable: dict[tuple[int, Role], tuple[ModelLike, Model]] = {}
         self._draws: Counter[tuple[int, Role, int]] = Counter()
+        self._actor_failures: list[Exception] = []
         self._lock = threading.Lock()
 
-    def actor(self, trial: int, model: Model, options: Options) -> Model:
+    def raise_actor_failure(self) -> None:
+        """Raise what stopped an actor's call. smolagents may have turned it into a step's error, or an answer."""
+        if self._actor_failures:
+            raise self._actor_failures[0]
+
+    def actor(self, trial: int, model: Model, options: Options = dict) -> Model:
         return self._metered(model, "actor", trial, options)
 
     def judge(self, trial: int, model: ModelLike | None = None) -> Model:
         return self._metered(model or self._judge, "judge", trial)
 
-    def reflector(self, trial: int) -> Model:
-        return self._metered(self._reflector, "reflector", trial)
+    def reflector(self, trial: int, model: ModelLike | None = None) -> Model:
+        return self._metered(model or self._reflector, "reflector", trial)
 
     def _metered(self, model: ModelLike, role: Role, trial: int, options: Options = dict) -> Model:
         def label(messages: list[ChatMessage]) -> str:
@@ -57,19 +66,21 @@ class RunModels:
                     as_model(model), role=role, notify=logger.warning, pause=self.meter.pause, keep_limits=own
                 )
                 self._reliable[id(model), role] = model, reliable
-        return _MeteredModel(self._reliable[id(model), role][1], role, self.meter, label, options)
+        failures = self._actor_failures if role == "actor" else []
+        return _MeteredModel(self._reliable[id(model), role][1], role, self.meter, label, options, failures)
 
 
+@dataclass(eq=False, repr=False)
 class _MeteredModel(ModelWrapper):
-    def __init__(
-        self, model: Model, role: Role, meter: Meter, label: Callable[[list[ChatMessage]], str], options: Options
-    ) -> None:
-        super().__init__(model)
-        self._role, self._meter, self._label, self._options = role, meter, label, options
+    wrapped: Model
+    _role: Role
+    _meter: Meter
+    _label: Callable[[list[ChatMessage]], str]
+    _options: Options
+    _failures: list[Exception]
 
     def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
-        self._meter.begin_call(self._role)
-        with _sampling_as(self._label(messages)):
+        with self._call(), _sampling_as(self._label(messages)):
             reply = self.wrapped.generate(messages, *args, **self._options() | options)
         self._count([reply])
         return reply
@@ -77,26 +88,32 @@ class _MeteredModel(ModelWrapper):
     def generate_stream(
         self, messages: list[ChatMessage], *args: Any, **options: Any
     ) -> Iterator[ChatMessageStreamDelta]:
-        self._meter.begin_call(self._role)
-        deltas = stream_of(self.wrapped, messages, *args, **self._options() | options)
-        # The request goes out with the first delta. A context variable must not stay set across a yield.
-        with _sampling_as(self._label(messages)):
-            first = next(deltas, None)
-        if first is None:
-            return
-        received = [first]
+        received: list[ChatMessageStreamDelta] = []
+        with self._call():
+            deltas = stream_of(self.wrapped, messages, *args, **self._options() | options)
+            # The request goes out with the first delta. A context variable must not stay set across a yield.
+            with _sampling_as(self._label(messages)):
+                first = list(islice(deltas, 1))
+            try:
+                for delta in chain(first, deltas):
+                    received.append(delta)
+                    yield delta
+            finally:
+                self._count(received)
+
+    @contextmanager
+    def _call(self) -> Iterator[None]:
         try:
-            yield first
-            for delta in deltas:
-                received.append(delta)
-                yield delta
-        finally:
-            self._count(received)
+            self._meter.begin_call(self._role)
+            yield
+        except (ModelError, RunStopped) as failure:
+            self._failures.append(failure)
+            raise
 
     def _count(self, parts: Sequence[ChatMessage | ChatMessageStreamDelta]) -> None:
         counts = [part.token_usage for part in parts if part.token_usage]
         read, written = sum(each.input_tokens for each in counts), sum(each.output_tokens for each in counts)
-        cached = was_cached(parts[0])
+        cached = any(map(was_cached, parts))
         price = 0.0 if cached else dollars(self.wrapped, read, written)
         usage = Usage(
             input_tokens=read,
