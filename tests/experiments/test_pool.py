@@ -117,14 +117,17 @@ def test_a_killed_coordinator_leaves_no_process_and_loses_no_event(tmp_path, req
     assert [label for label, _ in rig.noted_calls(tmp_path)].count("answered") == 6
 
 
-def test_ctrl_c_writes_the_results_so_far(tmp_path, monkeypatch, no_report):  # noqa: F811
+def test_ctrl_c_writes_the_results_so_far(tmp_path, monkeypatch, request, no_report):  # noqa: F811
     def press_ctrl_c():
         rig.wait_until(lambda: "stalled" in dict(rig.noted_calls(tmp_path)))
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
+    # A job in the background inherits a handler that ignores the signal.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     monkeypatch.setattr("reflexion_agent.experiments.coordinator.GRACE_SECONDS", 0.1)
     (tmp_path / "stall").touch()
-    threading.Thread(target=press_ctrl_c).start()
+    threading.Thread(target=press_ctrl_c, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         stalling_experiment(tmp_path)
 
