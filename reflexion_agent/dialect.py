@@ -15,6 +15,7 @@ from reflexion_agent.prompts import render
 
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
 _UP_TO_LAST_BREAK = re.compile(r".*(?:[^\d\s][.!?](?= )|\n)", re.DOTALL)
+_ASKS_FOR_CODE = re.compile(r"```|\b(?:code|def|function|class|script|program|python|implement)", re.IGNORECASE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -46,7 +47,7 @@ class Dialect:
         if tagged and self._does_something(code.strip()):
             return self._block(code.strip())
         text = _unfenced((code if tagged and not before and not after else reply).strip())
-        if text.startswith("final_answer(") or (self._calls(text) and _statements(text)):
+        if self._meant_to_run(text):
             return self._block(text)
         answer = _whole_sentences(text) if cut_off else text
         return self._block(f"final_answer({self._literal(answer)})") if answer else ""
@@ -62,6 +63,11 @@ class Dialect:
                 return True
             case statements:
                 return not any(isinstance(statement, _DEFINITIONS) for statement in statements)
+
+    def _meant_to_run(self, text: str) -> bool:
+        """Models also leave the tags off. A program that prints is a calculation, unless code is what was asked for."""
+        calls = self._calls(text) if _ASKS_FOR_CODE.search(self.task) else self._calls(text, "print")
+        return text.startswith("final_answer(") or (calls and bool(_statements(text)))
 
     def _calls(self, code: str, *others: str) -> bool:
         names = "|".join(re.escape(name) for name in ("final_answer", *self.functions, *others))

@@ -47,9 +47,15 @@ def test_a_call_is_run_even_without_its_tags(code, wrapping):
     assert code_for(wrapping.format(code)) == code
 
 
-@pytest.mark.parametrize("reply", ["I used search(x) for this.", "print('hi')", "```a\nx\n```\nor\n```b\ny\n```"])
+@pytest.mark.parametrize("reply", ["I used search(x) for this.", "```a\nx\n```\nor\n```b\ny\n```"])
 def test_text_about_code_is_not_run(reply):
     assert answer_for(reply) == reply
+
+
+@pytest.mark.parametrize(("task", "runs"), [("Add up the primes below 5.", True), ("Write a script to add.", False)])
+def test_an_untagged_program_is_run_unless_code_was_asked_for(task, runs):
+    action = Dialect(TAGS, task=task).action("```python\nprint(2 + 3)\n```")
+    assert parse_code_blobs(action, TAGS) == ("print(2 + 3)" if runs else "final_answer('print(2 + 3)')")
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
