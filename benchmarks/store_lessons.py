@@ -68,26 +68,32 @@ def fill(path: Path, writer: Writer, count: int) -> list[tuple[str, str]]:
     return pairs
 
 
-def look_up(store: LessonStore, task: str) -> tuple[float, list[str]]:
-    began = time.perf_counter()
+def look_up(store: LessonStore, task: str) -> tuple[float, float, list[str]]:
+    """Milliseconds by the clock and of processor time, which differ on a busy machine."""
+    clock, processor = time.perf_counter(), time.process_time()
     recalled = store.recall(task)
-    return (time.perf_counter() - began) * 1000, recalled
+    return (time.perf_counter() - clock) * 1000, (time.process_time() - processor) * 1000, recalled
 
 
 def measure(title: str, store: LessonStore, queries: list[tuple[str, str]]) -> bool:
-    first, _ = look_up(store, queries[0][0])
-    times, recalled = zip(*(look_up(store, task) for task, _ in queries), strict=True)
+    first = look_up(store, queries[0][0])
+    clock, processor, recalled = zip(*(look_up(store, task) for task, _ in queries), strict=True)
     found = sum(text in texts for (_, text), texts in zip(queries, recalled, strict=True))
-    slow = quantiles(times, n=20)[-1]
-    print(f"| {title} | {median(times):.0f} | {slow:.0f} | {max(times):.0f} | {first:,.0f} | {found}/{len(queries)} |")
-    return slow <= 50
+    pairs = [(median(clock), median(processor)), (slow(clock), slow(processor)), first[:2]]
+    cells = " | ".join(f"{by_clock:,.0f} ({by_processor:,.0f})" for by_clock, by_processor in pairs)
+    print(f"| {title} | {cells} | {found} of {len(queries)} |")
+    return slow(clock) <= 50
+
+
+def slow(times: tuple[float, ...]) -> float:
+    return quantiles(times, n=20)[-1]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--lessons", type=int, default=100_000)
     count = parser.parse_args().lessons
-    print("| search | median ms | 95th percentile | slowest | first after opening | found |\n|---|---|---|---|---|---|")
+    print("| search | median ms (processor) | 95th percentile | first after opening | found |\n|---|---|---|---|---|")
     met = []
     for name, writer in {"prose": Writer(30_000, 60), "templates": Writer(200, 20)}.items():
         with TemporaryDirectory() as folder:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _CANDIDATES = 30
 # Ranking costs time for each match, so only as many of the rarest terms are ranked as have this many matches in all.
-_RANKED_MATCHES = 4_000
+_RANKED_MATCHES = 3_000
 _MOST_JOINED_TERMS = 8
 # Counts are smoothed as if by this many more texts, so that in a small index all terms weigh about the same.
 _PRIOR_TEXTS = 20
@@ -76,12 +76,18 @@ class TextIndex:
             if matches <= _RANKED_MATCHES:
                 rare.append(term)
         candidates = self._matches(connection, "OR", rare, "rank", _CANDIDATES) if rare else {}
+        if len(rare) < min(len(rarest_first), _MOST_JOINED_TERMS):
+            candidates |= self._by_common_terms(connection, rarest_first[:_MOST_JOINED_TERMS])
+        return candidates
 
-        # Common terms are asked for together instead, and fewer each time, until some texts have them all.
-        common = rarest_first[len(rare) :][:_MOST_JOINED_TERMS]
-        while common and not (joint := self._matches(connection, "AND", common, "rowid DESC", _CANDIDATES)):
-            common = common[: len(common) * 2 // 3]
-        return candidates | joint if common else candidates
+    def _by_common_terms(self, connection: Connection, wanted: list[str]) -> dict[int, set[str]]:
+        """Terms too common to rank are rare in combination: all of them, or a few neighbours."""
+        size = min((len(wanted) + 1) // 2, 3)
+        groups = [wanted, *(wanted[start : start + size] for start in range(len(wanted) - size + 1))]
+        found: dict[int, set[str]] = {}
+        for group in groups:
+            found |= self._matches(connection, "AND", group, "rowid DESC", _CANDIDATES)
+        return found
 
     def _matches(
         self, connection: Connection, operator: str, wanted: Sequence[str], order: str, limit: int
