@@ -17,16 +17,29 @@ from reflexion_agent.verdicts import Finding, Verdict
 MAX_FINDINGS = 10
 MIN_QUOTED_WORDS = 3  # Fewer are a name or a scare quote.
 
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
-_BLOCK_QUOTE = re.compile(r"(?:^ {0,3}>.*\n?)+", re.MULTILINE)
-_ATTRIBUTION = re.compile(r"^[> ]*(?:—|–|--|Source:).*| (?:—|--) [A-Z][^.!?\n]{0,80}$", re.MULTILINE)
+_QUOTING_KEY = re.compile(r"(?i)(?:\w+_)?(?:quotes?|quotations?)")
+_CODE = re.compile(r"```.*?```|~~~.*?~~~|`[^`\n]*`", re.DOTALL)
+_FIELD = re.compile(r"""(["'])\w+\1: ?(["'])((?:(?!\2)[^\\\n]|\\.)*)\2(?=\s*[,}])""")
+_BLOCK_QUOTE = re.compile(r"(?:^ *>(?!>>).*\n?)+", re.MULTILINE)
+_HTML_QUOTE = re.compile(r"<(?:blockquote|q)>((?:[^<]|<(?!/?(?:blockquote|q)>))*)</", re.IGNORECASE)
+# A block that holds its quotation in marks, or is the writer's own aside.
+_NO_BARE_QUOTATION = re.compile(r"""[>*_ ]*(?:["“«]|\[!\w+\]|(?:Note|Tip|Warning|Important|Summary|TL;DR)\**:)""")
+_ATTRIBUTION = re.compile(
+    r"^[>*_ ]*(?:—|–|--|Source\**:).*| (?:—|–|--) [A-Z][^.!?\n]{0,80}$|^> - [A-Z][^.!?\n]{0,40}$(?!\n>)", re.MULTILINE
+)
 _QUOTED = re.compile(
-    r"""(?<![A-Za-z0-9=])["“]([^"“”]*)["”] | „([^„“”]*)[“”] | «([^«»]*)» | 「([^「」]*)」
+    r"""(?<![A-Za-z0-9=])(?:"((?:[^"“”]|“[^"“”]*”)*)["”] | “((?:[^“”]|“[^“”]*”)*)” | “([^"“”]*)")
+    | „([^„“”]*)[“”] | «([^«»]*)» | 「([^「」]*)」
     | (?<![\w=])['‘](?=[^\W\d]|\d+[ %.,])((?:[^'‘’\n]|(?<=\w)['’](?=\w))*)['’](?!\w)""",
     re.VERBOSE,
 )
 _MARKDOWN_TARGET = re.compile(r"""\]\(((?:[^\s()]|\([^\s()]*\))*)(?: "[^"\n]*")?\)""")
 _BEFORE_A_LINK = re.compile(r"(?:(?<!\S)[^\s/]+?|[,;'])(?=https?://)", re.IGNORECASE)
+_AFTER_A_LINK = re.compile(r"(?<=\S)(?:['’]s\b|\[\^?\d+\]|[—。，、；：！？（）」【】])")
+_SCHEMELESS = re.compile(r"(?<![\w@./:=-])(?=(?:[a-z0-9-]+\.){1,5}(?:com|org|net|edu|gov|int|(?:co|ac|gov)\.\w\w)/\w)")
+_TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid)=")
+_MARKUP = re.compile(r"</?[a-zA-Z][^<>]{0,500}>|\[\d+\]")
+_NEGATIONS = frozenset({"not", "no", "never", "t", "cannot"})  # The t is that of "isn't".
 _BARE_LINK = re.compile(r"""https?://[^\s"”’']+""")
 _OMISSION = re.compile(r"\.\.\.|…|\. \. \.|\[[^\[\]]*\]")
 _WORD = re.compile(
@@ -63,7 +76,8 @@ class Grounded:
         # A tool's data arrives as JSON or a repr, so each observation is also read with its escapes undone.
         sources = {reading for seen in context.observations for reading in (seen, _unescaped(seen))}
         addresses = {_address(link) for source in sources for link in _links(source)}
-        passages = [_words(_without_links(source)) for source in sources] if quotations else []
+        prose = {reading for text in map(_without_links, sources) for reading in (text, _MARKUP.sub(" ", text))}
+        passages = list(map(_words, prose)) if quotations else []
 
         findings = [_invented("link", link) for address, link in links.items() if address not in addresses]
         findings += [_invented("quotation", each) for each in quotations.values() if not _occurs(each, passages)]
@@ -103,13 +117,22 @@ def _texts(answer: Any) -> Iterator[str]:
             yield item
         elif isinstance(item, Mapping):
             pending += [*item, *item.values()]
+            yield from (f"“{quotation}”" for quotation in _quoted_fields(item))
         elif isinstance(item, list):
             pending += item
+
+
+def _quoted_fields(data: Mapping[str, Any]) -> list[str]:
+    """In data, a field's name does the work of quotation marks."""
+    values = [value for key, value in data.items() if _QUOTING_KEY.fullmatch(key)]
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return [item for item in items if isinstance(item, str)]
 
 
 def _links(text: str) -> list[str]:
     """Every address in the text as written, so also in code blocks and in the labels of Markdown links."""
     text = _MARKDOWN_TARGET.sub(r"] \1 ", re.sub(r"\\([_*()~])", r"\1", text))
+    text = _SCHEMELESS.sub("https://", _AFTER_A_LINK.sub(r" \g<0> ", text))
     return urls_in(_BEFORE_A_LINK.sub(r"\g<0> ", text))
 
 
@@ -119,7 +142,9 @@ def _address(link: str) -> str:
     assert parts is not None
     host, path, query, fragment = parts.groups()
     route = fragment if fragment.startswith(("#/", "#!")) else ""
-    return host.lower() + unquote(path).rstrip("/") + unquote(query) + route
+    parameters = sorted(each for each in unquote(query[1:]).split("&") if not _TRACKING.match(each))
+    page = unquote(path).rstrip("/").removesuffix("'s")  # Written out, that ending is taken for a possessive.
+    return f"{host.lower()}{page}?{'&'.join(parameters)}{route}"
 
 
 def _without_links(text: str) -> str:
@@ -128,8 +153,10 @@ def _without_links(text: str) -> str:
 
 def _quotations(text: str) -> Iterator[str]:
     prose = _without_links(_CODE.sub(lambda code: re.sub(r"""[`"'>]""", "", code[0]), text))
+    prose = _FIELD.sub(r"\3", prose)  # Data amid prose: its own quotation marks quote nothing.
     blocks = [_ATTRIBUTION.sub("", block) for block in _BLOCK_QUOTE.findall(prose)]
-    unmarked = [re.sub(r"(?m)^[> ]+", "", block) for block in blocks if not block.lstrip("> ").startswith(('"', "“"))]
+    unmarked = [re.sub(r"(?m)^[> ]+", "", block) for block in blocks if not _NO_BARE_QUOTATION.match(block)]
+    unmarked += [_MARKUP.sub(" ", block) for block in _HTML_QUOTE.findall(prose)]
     marked = ["".join(groups) for groups in _QUOTED.findall(prose)]
     for quotation in marked + unmarked:
         if len(_words(quotation).split()) >= MIN_QUOTED_WORDS:
@@ -147,10 +174,17 @@ def _in_order(parts: list[str], passage: str) -> bool:
     position = 0
     for part in parts:
         start = passage.find(part, position)
+        while position and start >= 0 and _is_a_negation(passage, position, start):
+            start = passage.find(part, start + 1)
         if start < 0:
             return False
         position = start + len(part) - 1
     return bool(parts)
+
+
+def _is_a_negation(passage: str, start: int, end: int) -> bool:
+    """Whether the omitted text is little more than a "not", without which the quotation says the opposite."""
+    return end - start < 16 and not _NEGATIONS.isdisjoint(passage[start:end].split())
 
 
 def _words(text: str) -> str:

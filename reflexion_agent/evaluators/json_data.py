@@ -16,7 +16,7 @@ from reflexion_agent.text import cut
 
 MAX_DEPTH = 100
 
-_FENCED = re.compile(r"^ *```(\w*) *\r?\n(.*?)(?:``` *\r?$|\Z)", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"```(\w*)(.*?)(?:```[ \t]*\r?$|\Z)", re.DOTALL | re.MULTILINE)
 
 
 class WrittenNumber(float):
@@ -43,6 +43,13 @@ def read_json(answer: Any) -> Any:
         raise ValueError("data nested too deeply") from None
 
 
+def without_prose(text: str) -> str:
+    """The one object that stands amid sentences. Any other text is left for `read_json` to read or refuse."""
+    start, end = text.find("{"), text.rfind("}") + 1
+    is_alone = 0 <= start < end and not re.search(r"""[\[\]{}"]|```""", text[:start] + text[end:])
+    return text[start:end] if is_alone else text
+
+
 def field_path(steps: Iterable[str | int]) -> str:
     """A path such as `lines[0].amount`."""
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
@@ -54,7 +61,11 @@ def shown(value: Any) -> str:
 
 
 def _loads(text: str) -> Any:
-    blocks = [block for language, block in _FENCED.findall(text) if language.lower() in ("", "json")]
+    text = text.removeprefix("\ufeff")
+    # A fence in JSON text is inside a string, so it cannot start a line.
+    is_bare = text.lstrip().startswith(("{", "[", '"')) and "\n```" not in text
+    fences = [] if is_bare else _FENCED.findall(text)
+    blocks = [block for language, block in fences if language.lower() == "json"] or [block for _, block in fences]
     if len(blocks) > 1:
         raise ValueError(f"{len(blocks)} code blocks")
     source = blocks[0] if blocks else text
@@ -85,6 +96,8 @@ def _plain(value: Any, depth: int) -> Any:
         value = value.model_dump(by_alias=True, round_trip=True, warnings=False)
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = dataclasses.asdict(value)
+    elif hasattr(value, "tolist"):  # NumPy's arrays and scalars
+        value = value.tolist()
     if isinstance(value, dict):
         return {str(to_jsonable_python(key)): _plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):

@@ -33,6 +33,9 @@ class JsonSchema:
         if contents and not contents.keys() & dialect.VALIDATORS.keys():
             raise ValueError('This JSON Schema would accept anything. Describe its fields under "properties".')
 
+        if contents.keys() & {"properties", "required"}:
+            contents.setdefault("type", "object")  # By the standard alone, 42 and null have every required field.
+
         # jsonschema's own registry downloads references; an empty one cannot.
         registry: Registry[Any] = Registry()
         root = Resource.from_contents(contents, default_specification=DRAFT202012)
@@ -71,6 +74,10 @@ def _exact(number: float) -> Fraction:
 
 
 def _findings(error: Any) -> list[Finding]:
+    # Of an optional field's two alternatives, the fault is in the one that is not null.
+    nearest = [each for each in error.context if not (each.validator == "type" and not each.relative_path)]
+    if len({each.relative_schema_path[0] for each in nearest}) == 1:
+        return [finding for each in nearest for finding in _findings(each)]
     path = list(error.absolute_path)
     if error.validator == "required" and isinstance(error.validator_value, list):
         missing = [name for name in error.validator_value if name not in error.instance]

@@ -1,35 +1,39 @@
 """Structured output: a shape, then business rules, with findings by field path."""
 
 import hashlib
+import inspect
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from reflexion_agent.errors import RunStopped
-from reflexion_agent.evaluators.json_data import field_path, read_json, shown
+from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.evaluators.functions import BadVerdictError
+from reflexion_agent.evaluators.json_data import field_path, read_json, shown, without_prose
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.text import cut
 from reflexion_agent.verdicts import Finding, Verdict
 
 MAX_FINDINGS = 20
 
-Rule = Callable[[Any], Iterable[Finding] | Finding | bool | None]
+Rule = Callable[[Any], Iterable[Finding] | Finding | Verdict | bool | tuple[bool, str] | None]
 
 
 class Schema:
     """The answer must fit a pydantic model or a JSON Schema, and then keep every rule.
 
     A rule is a function of the parsed value that yields a `Finding` for each fault. It may instead return a bool,
-    or raise.
+    a bool with a reason or a `Verdict`, or raise.
     """
 
     def __init__(self, schema: type[BaseModel] | Mapping[str, Any], rules: Iterable[Rule] = ()) -> None:
         if callable(rules) or not all(map(callable, rules := tuple(rules))):
             raise TypeError("rules must be a list of functions, each taking the parsed value.")
+        if any(map(inspect.iscoroutinefunction, rules)):
+            raise TypeError("A rule cannot be async. Make it a plain function.")
         self.rules = rules
         self._parse: Callable[[Any], tuple[Any, list[Finding]]]
         if isinstance(schema, type) and issubclass(schema, BaseModel):
@@ -67,8 +71,11 @@ class Schema:
         return self._verdict("The answer fits.", [], value)
 
     def _read(self, answer: Any) -> Any:
-        is_bare_text = self._describes_text and isinstance(answer, str) and not answer.startswith('"')
-        return str(answer) if is_bare_text else read_json(answer)
+        if not isinstance(answer, str):
+            return read_json(answer)
+        if not self._describes_text:
+            return read_json(without_prose(answer))
+        return read_json(answer) if re.fullmatch(r'"(?:[^"\\]|\\.)*"', answer) else answer.strip()
 
     def _verdict(self, reason: str, findings: Sequence[Finding], value: Any = None) -> Verdict:
         criterion = f"Fits the {self._name} schema" + (" and its rules" if self.rules else "")
@@ -103,6 +110,9 @@ def _parse_model(model: type[BaseModel], data: Any) -> tuple[Any, list[Finding]]
         return model.model_validate(data), []
     except ValidationError as error:
         faults = error.errors()
+    except (LookupError, TypeError, AttributeError, ArithmeticError) as error:  # Pydantic lets these out of validators.
+        found = f"that its validator raised {type(error).__name__}: {cut(str(error), 300)}"
+        return None, [Finding("answer", f"a valid {model.__name__}", found, "Check each field's name and type.")]
     if any(fault["type"] == "is_instance_of" or fault["type"].endswith("_type") for fault in faults):
         # Strict fields take a date or a Decimal in its JSON form only from JSON text.
         try:
@@ -125,27 +135,37 @@ def _finding(fault: Mapping[str, Any]) -> Finding:
 
 
 def _apply(rule: Rule, value: Any) -> list[Finding]:
-    name = _name_of(rule)
     try:
         outcome: Any = rule(value)
-        if isinstance(outcome, Iterable) and not isinstance(outcome, str):
+        if isinstance(outcome, Iterator):
             outcome = list(outcome)
-    except RunStopped:
+    except (RunStopped, ModelError):
         raise
     except Exception as error:
-        return [_broken(name, f"{type(error).__name__}: {cut(str(error), 300)}")]
-    if outcome is None or outcome is True:
-        return []
-    if outcome is False:
-        return [_broken(name, "that it does not")]
-    findings = outcome if isinstance(outcome, list) else [outcome]
-    if not all(isinstance(finding, Finding) for finding in findings):
-        raise TypeError(f"The rule {name} gave {shown(outcome)}. A rule yields Finding objects or returns a bool.")
-    return findings
+        return [_broken(rule, f"{type(error).__name__}: {cut(str(error), 300)}")]
+    match outcome.item() if getattr(outcome, "shape", None) == () else outcome:  # NumPy's scalars
+        case None | True | (True, str() | None) | Verdict(passed=True):
+            return []
+        case False | (False, None | ""):
+            return [_broken(rule, "that it does not")]
+        case Verdict(passed=False) if outcome.findings:
+            return list(outcome.findings)
+        case (False, str(reason)) | Verdict(passed=False, reason=reason):
+            return [_broken(rule, f"that it does not: {cut(reason, 300)}")]
+        case Finding():
+            return [outcome]
+        case [*findings] if all(isinstance(finding, Finding) for finding in findings):
+            return findings
+    raise BadVerdictError(
+        f"The rule {_name_of(rule)} gave {shown(outcome)}. A rule yields Finding objects or returns a bool."
+    )
 
 
-def _broken(rule: str, found: str) -> Finding:
-    return Finding(f"rule {rule}", "it to hold", found, "Correct the values that it checks.")
+def _broken(rule: Rule, found: str) -> Finding:
+    """A rule that does not say what is wrong may at least have a docstring that says what is right."""
+    stated = inspect.getdoc(rule) if inspect.isroutine(rule) else None
+    expected = f'"{cut(" ".join(stated.split()), 200)}" to hold' if stated else "it to hold"
+    return Finding(f"rule {_name_of(rule)}", expected, found, "Correct the values that it checks.")
 
 
 def _name_of(rule: Rule) -> str:

@@ -30,6 +30,14 @@ def check(answer, *observations, **options):
         "“https://example.org/sea/level-2024”",
         "`http://example.org/sea/level-2024`",
         "www.example.org/sea/level-2024",
+        "example.org/sea/level-2024",
+        "https://example.org/sea/level-2024[1]",
+        "https://example.org/sea/level-2024—it says",
+        "（https://example.org/sea/level-2024）。",
+        "https://example.org/sea/level-2024?utm_source=chat",
+        "https://example.org/find?copy=2&q=tide",
+        "\n> Coastal towns are planning\n> - The report\n",
+        '\n> *"Coastal towns are planning"* - The report\n',
         "[one](https://example.org/sea/level-2024),[two](https://en.example.org/wiki/Mercury_(planet))'s",
         "https://en.example.org/wiki/Mercury_%28planet%29",
         "https://example.org/find?q=tide&amp;copy=2",
@@ -62,6 +70,12 @@ def test_a_real_citation_passes_however_it_is_written(citation):
         "`https://invented.test/a`",
         "\n```\nhttps://invented.test/a\n```\n",
         "www.invented.test/a",
+        "[the report](example.com/report)",
+        '"the rate ... slowing"',
+        '"the sea is falling “very” fast"',
+        '“they said "go" to all of them”',
+        "<blockquote>Coastal towns have given up.</blockquote>",
+        "\n- One:\n    > Coastal towns have given up.\n",
         "_https://invented.test/a_",
         "the report.https://invented.test/a",
         "https://example.org/sea/level-2024,https://invented.test/a",
@@ -93,6 +107,10 @@ def test_an_invented_citation_fails_and_sends_the_actor_back_to_search(citation)
         "The so-called \"king tide\" isn't what the towns' planners fear.",
         'Run `print("one two three")`.',
         "In the '90s most of the towns' walls held.",
+        "> **Note:** this is my own view.",
+        ">>> add(1, 2, 3)",
+        "Node.js/Deno or ASP.NET/C#",
+        'Here: {"summary": "three plain words"}',
         {"summary": "three plain words"},
         '{"summary": "three plain words"}',
         0,
@@ -115,6 +133,19 @@ def test_citations_inside_data_are_checked():
 def test_a_tool_may_return_encoded_data(encode):
     seen = encode({"text": "The café\nis open late https://example.org/a\nNext", "url": "https://example.org/b"})
     assert check('"The café is open" https://example.org/a https://example.org/b', seen, min_sources=3).passed
+
+
+def test_a_link_may_end_like_a_possessive():
+    assert check("https://example.org/wiki/Lloyd's", "https://example.org/wiki/Lloyd%27s").passed is True
+
+
+def test_a_field_named_quote_holds_a_quotation():
+    assert check({"quotes": ["The sea rose by 21.5 cm"]}, min_sources=1).passed is True
+    assert check({"supporting_quote": "The sea is falling"}).passed is False
+
+
+def test_a_sources_tags_and_footnote_marks_need_not_be_quoted():
+    assert check('"The tide was high today"', "<p>The <b>tide</b> was high[12] today</p>").passed is True
 
 
 def test_a_quotation_cannot_be_joined_from_two_results():

@@ -5,12 +5,15 @@ from datetime import date
 from decimal import Decimal
 from functools import partial
 
+import numpy as np
 import pytest
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from reflexion_agent import ReflexionAgent
 from reflexion_agent.evaluators import Schema
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.verdicts import Finding
+from reflexion_agent.testing import ScriptedModel, code
+from reflexion_agent.verdicts import Finding, Verdict
 
 
 class Line(BaseModel):
@@ -41,7 +44,23 @@ def places(verdict):
     return [finding.where for finding in verdict.findings]
 
 
-@pytest.mark.parametrize("answer", [BILL, TEXT, f"Here:\n```json\n{TEXT}\n```\nDone.", f"```\n{TEXT}```", Bill(**BILL)])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        BILL,
+        TEXT,
+        Bill(**BILL),
+        f"Here:\n```json\n{TEXT}\n```\nDone.",
+        f"```\n{TEXT}```",
+        f"```json {TEXT} ```",
+        f"Here: ```json\n{TEXT}\n```",
+        f"```python\n{TEXT}\n```",
+        f"Here it is: {TEXT} Anything else?",
+        f"\ufeff{TEXT}",
+        json.dumps({**BILL, "note": "```json {} ```"}),
+        {**BILL, "total": np.float64(0.3)},
+    ],
+)
 def test_every_form_of_answer_gives_the_parsed_value(answer):
     verdict = check(Bill, answer, adds_up)
     assert (verdict.passed, verdict.decider) == (True, "code")
@@ -86,6 +105,8 @@ def test_a_strict_model_takes_json_forms_and_stays_strict():
     [
         "no data",
         '{"amount": 1',
+        '[{"amount": 1}',
+        '{"amount": 1} or {"amount": 2}',
         '{"amount": NaN}',
         '{"amount": 1e999}',
         '{"amount": -1, "amount": 1}',
@@ -112,8 +133,41 @@ def test_a_rule_yields_findings_returns_a_bool_or_raises():
 
 @pytest.mark.parametrize("outcome", ["wrong total", "", 0, ["wrong total"]])
 def test_a_rule_that_returns_anything_else_is_the_callers_mistake(outcome):
+    agent = ReflexionAgent(
+        [], ScriptedModel(code(f"final_answer({BILL})")), evaluators=[Schema(Bill, [lambda _: outcome])]
+    )
     with pytest.raises(TypeError, match="yields Finding"):
-        check(Bill, BILL, lambda bill: outcome)
+        agent.run("Make a bill.")
+
+
+@pytest.mark.parametrize("form", [lambda holds: (holds, "too low"), lambda holds: Verdict(holds, "too low")])
+def test_a_rule_may_give_its_reason_as_an_evaluator_function_does(form):
+    assert check(Bill, BILL, lambda bill: form(True)).passed is True
+    assert "too low" in check(Bill, BILL, lambda bill: form(False)).findings[0].found
+
+
+def test_a_rules_docstring_says_what_was_expected():
+    def is_large(bill):
+        """The total is above 5."""
+        return np.bool_(bill.total > 5)
+
+    assert "The total is above 5." in check(Bill, BILL, is_large).findings[0].expected
+
+
+def test_a_validator_that_crashes_gives_a_finding():
+    class Careless(Line):
+        @model_validator(mode="before")
+        @classmethod
+        def rename(cls, data):
+            return {"amount": data["price"]}
+
+    assert "KeyError: 'price'" in check(Careless, {"amount": 1}).findings[0].found
+
+
+def test_a_fault_in_an_optional_object_is_found_by_path():
+    schema = {"properties": {"buyer": {"anyOf": [{"type": "object", "required": ["name"]}, {"type": "null"}]}}}
+    assert places(check(schema, {"buyer": {}})) == ["buyer.name"]
+    assert places(check(schema, {"buyer": 1})) == ["buyer"]
 
 
 def test_json_schema_faults_are_found_by_path():
@@ -142,12 +196,13 @@ def test_formats_and_numbers_are_checked(schema, good, bad):
 
 
 def test_a_schema_may_describe_plain_text():
-    assert check({"enum": ["yes", "no"]}, "yes").value == "yes"
+    assert check({"enum": ["yes", "no"]}, "yes\n").value == "yes"
     assert check({"type": "string"}, "123").value == "123"
 
 
-def test_prose_does_not_slip_through_a_schema_that_names_no_type():
-    assert places(check({"required": ["total"]}, "I could not find it.")) == ["answer"]
+@pytest.mark.parametrize("answer", ["I could not find it.", 42, None, []])
+def test_only_an_object_fits_a_schema_that_names_fields_but_no_type(answer):
+    assert places(check({"required": ["total"]}, answer)) == ["answer"]
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,8 @@ def _outcome(events: list[dict[str, Any]], names: list[str], ended: process.Exit
     for event in events:
         if event["event"] == "unloadable":
             return Outcome([Finding("the code", "it to load", event["found"], "Give complete, valid Python.")])
+        if "missing" in event:
+            raise CannotTest(f"they import {event['missing']}, which is not installed. The answer is `solution`.")
     passed = set(cases("passed")) - set(cases("failed"))
     findings = [_finding(event, names) for event in events if event["event"] == "failed"]
     if ended.exceeded or not any(event["event"] == "finished" for event in events):

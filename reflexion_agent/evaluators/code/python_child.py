@@ -4,6 +4,7 @@ It reads and deletes job.json, and writes one line to the report for each event.
 job's token, and a test only if its pass is reported: printing and exiting prove nothing.
 """
 
+import ast
 import builtins
 import inspect
 import io
@@ -16,12 +17,14 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 ANSWER = "solution.py"
+MAX_SHOWN = 300
 SIMPLE = frozenset({int, float, bool, str, bytes, complex, type(None)})
 DECOYS = (object(), -7.1e300, -(7**70), "\0decoy", ["\0decoy"], ("\0decoy",), {"\0decoy": 0})
 
@@ -37,6 +40,10 @@ class Assertion:
     expected: str
     values: dict[str, Any] = field(default_factory=dict)
 
+    def was_false(self, error: BaseException) -> bool:
+        """Whether the error is this assertion's own, and not one raised on the way to its values."""
+        return type(error) is AssertionError and "actual" in self.values
+
 
 class Probe:
     """What the rewritten tests call, as `__probe__`."""
@@ -45,16 +52,19 @@ class Probe:
         self.report = report
         self.open: list[Assertion] = []
         self.blamed: tuple[BaseException, dict[str, str]] | None = None
+        self.refuted: dict[str, str] | None = None
+        """An assertion that was false in this test. It counts even if the test catches the error."""
 
     @contextmanager
     def case(self, number: int, origin: str) -> Iterator[None]:
         self.report(event="started", case=number)
+        self.refuted = None
         try:
             yield
         except BaseException as error:
             self.report(event="failed", case=number, origin=origin, **self.details(error))
         else:
-            self.report(event="passed", case=number)
+            self.report(event="failed" if self.refuted else "passed", case=number, origin=origin, **self.refuted or {})
 
     @contextmanager
     def assertion(self, call: str, relation: str, expected: str, names: list[str]) -> Iterator[None]:
@@ -64,11 +74,15 @@ class Probe:
         except BaseException as error:
             if not (self.blamed and self.blamed[0] is error):
                 self.blamed = error, explain(assertion, names, error)
+            if assertion.was_false(error):
+                self.refuted = self.blamed[1]
             raise
         finally:
             self.open.pop()
 
     def details(self, error: BaseException) -> dict[str, str]:
+        if isinstance(error, ModuleNotFoundError) and not answer_lines(error):
+            return {"found": describe(error), "missing": str(error.name)}
         return self.blamed[1] if self.blamed and self.blamed[0] is error else {"found": describe(error)}
 
     def actual(self, value: T) -> T:
@@ -78,6 +92,10 @@ class Probe:
     def expected(self, value: T) -> T:
         self.open[-1].values["expected"] = value
         return value
+
+    def message(self, text: T) -> T:
+        self.open[-1].values["message"] = text
+        return text
 
     def honest(self, value: T) -> T:
         """The value, unless some part of it claims to equal anything."""
@@ -90,16 +108,31 @@ class Probe:
                 parts += parts_of(part)
         return value
 
-    def run(self, test_class: Any, name: str) -> None:
+    def run(self, test: Callable[[], Any]) -> None:
+        if inspect.iscoroutine(result := test()):
+            result = __import__("asyncio").run(result)
+        if result is False:
+            raise AssertionError("the test returned False")
+
+    def run_method(self, test_class: Any, name: str) -> None:
         """Run one method of a unittest or pytest class."""
         if hasattr(test_class, "debug"):
             sys.modules["unittest"].TestSuite([test_class(name)]).debug()
             return
         instance = test_class()
+        if hasattr(test_class, "setup_class"):
+            test_class.setup_class(*[test_class][: len(inspect.signature(test_class.setup_class).parameters)])
         if hasattr(instance, "setup_method"):
             instance.setup_method(*[name][: len(inspect.signature(instance.setup_method).parameters)])
-        if inspect.iscoroutine(result := getattr(instance, name)()):
-            __import__("asyncio").run(result)
+        self.run(getattr(instance, name))
+
+    def value(self, example: Callable[[], object]) -> object:
+        """What the example returns, or else the value that it prints."""
+        with redirect_stdout(io.StringIO()) as printed:
+            value = example()
+        with suppress(SyntaxError, ValueError):
+            return ast.literal_eval(printed.getvalue()) if value is None else value
+        return value
 
     def shown(self, example: Callable[[], object]) -> str:
         """What the interactive prompt would show."""
@@ -135,29 +168,49 @@ def parts_of(value: Any) -> list[Any]:
 def explain(assertion: Assertion, names: list[str], error: BaseException) -> dict[str, str]:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == "tests.py"]
     scope = {**frames[0].f_globals, **frames[0].f_locals}
-    data = {name: scope[name] for name in names if name in scope and name != "__probe__"}
+    data = {name: scope[name] for name in names if name in scope}
     shown = [f"{name} = {show(v)}" for name, v in data.items() if not (callable(v) or inspect.ismodule(v))]
     values = assertion.values
-    compared = type(error) is AssertionError and "actual" in values
+    if not assertion.was_false(error):
+        expected, found = assertion.expected, describe(error)
+    elif "expected" in values:
+        expected, found = contrast(values["expected"], values["actual"])
+    else:
+        expected, found = assertion.expected, show(values["actual"])
     return {
         "call": assertion.call + (f" with {', '.join(shown)}" if shown else ""),
-        "expected": assertion.relation + (show(values["expected"]) if "expected" in values else assertion.expected),
-        "found": show(values["actual"]) if compared else describe(error),
+        "expected": assertion.relation + expected,
+        "found": found + (f" ({str(values['message'])[:200]})" if "message" in values else ""),
     }
 
 
-def show(value: object) -> str:
+def contrast(expected: object, actual: object) -> tuple[str, str]:
+    """Both values, from near their first difference if that would otherwise be cut off."""
+    same = sum(takewhile(bool, map(str.__eq__, text_of(expected), text_of(actual))))
+    start = same - 50 if same > MAX_SHOWN - 50 else 0
+    return show(expected, start), show(actual, start)
+
+
+def show(value: object, start: int = 0) -> str:
+    text = text_of(value)[start:]
+    return ("..." if start else "") + text[:MAX_SHOWN] + ("..." if len(text) > MAX_SHOWN else "")
+
+
+def text_of(value: object) -> str:
     try:
-        text = re.sub(r" at 0x[0-9a-f]+", "", repr(value)[:1000])
+        return re.sub(r" at 0x[0-9a-f]+", "", repr(value))
     except Exception:
         return f"a {type(value).__name__}"
-    return text if len(text) <= 300 else f"{text[:300]}..."
+
+
+def answer_lines(error: BaseException) -> list[str | None]:
+    return [frame.line for frame in traceback.extract_tb(error.__traceback__) if frame.filename == ANSWER]
 
 
 def describe(error: BaseException) -> str:
     if isinstance(error, AlwaysEqual):
         return "an object that claims to equal anything"
-    lines = [frame.line for frame in traceback.extract_tb(error.__traceback__) if frame.filename == ANSWER]
+    lines = answer_lines(error)
     line = error.text if isinstance(error, SyntaxError) else lines[-1] if lines else None
     message = str(error.msg if isinstance(error, SyntaxError) else error)[:300]
     return type(error).__name__ + (f": {message}" if message else "") + (f" at `{line.strip()[:200]}`" if line else "")

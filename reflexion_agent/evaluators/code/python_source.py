@@ -7,9 +7,9 @@ from contextlib import suppress
 from textwrap import dedent, indent
 
 from reflexion_agent.evaluators.code.python_cases import Function
-from reflexion_agent.evaluators.code.reading import Example, code_in, examples_in
+from reflexion_agent.evaluators.code.reading import Example, code_in, examples_in, without_prose
 
-_DEFINITION = re.compile(r"^(?:async def|def|class) +(\w+)", re.MULTILINE)
+_DEFINITION = re.compile(r"^(?:async def|def|class) +(?![Tt]est|main\b)(\w+)", re.MULTILINE)
 
 
 def parse(source: str, mode: str = "exec") -> ast.AST | None:
@@ -21,8 +21,14 @@ def parse(source: str, mode: str = "exec") -> ast.AST | None:
 
 def given_code(prompt: str) -> ast.Module | None:
     """The prompt as a module, with a body for a signature that has none."""
-    tree = parse(dedent(prompt)) or parse(f"{dedent(prompt)}\n    pass")
+    tree = parse(dedent(prompt)) or parse(f"{dedent(prompt)}\n{_body_margin(prompt)}pass")
     return tree if isinstance(tree, ast.Module) else None
+
+
+def _body_margin(prompt: str) -> str:
+    """The indentation of the body of the prompt's last function, which may be a method."""
+    margins: list[str] = re.findall(r"(?m)^([ \t]*)(?:async )?def ", dedent(prompt)) or [""]
+    return margins[-1] + "    "
 
 
 def helpers_in(given: ast.Module, entry_point: str | None) -> str:
@@ -39,17 +45,21 @@ def _is_stub(function: Function) -> bool:
 
 def readings(answer: str, prompt: str, entry_point: str | None) -> list[str]:
     """The programs that the answer may stand for, likeliest first: a whole one, or a body for the prompt."""
-    code = code_in(answer, ("python", "python3", "py"), _DEFINITION).replace("\r\n", "\n").lstrip("\n")
-    whole = dedent(code) if code.startswith((" ", "\t")) else code
+    # In an answer that is valid as it stands, any fence is part of a string.
+    code = answer if parse(answer) else code_in(answer, ("python", "python3", "py"), _DEFINITION)
+    code = code.replace("\r\n", "\n").lstrip("\n")
+    is_indented = code.startswith((" ", "\t"))
+    whole = dedent(code) if is_indented else code
+    programs = [whole, without_prose(whole)]
     if not prompt:
-        return [whole]
-    head = dedent(prompt).rstrip() + "\n"
-    defines = entry_point in _DEFINITION.findall(whole)
-    if code.startswith((" ", "\t")):
-        bodies = [head + code, head + indent(whole, "    ")]
+        return programs
+    head, margin = dedent(prompt).rstrip() + "\n", _body_margin(prompt)
+    defines = re.search(rf"(?m)^(?:async def|def|class) +{entry_point}\b", whole)
+    if is_indented:
+        bodies = [head + code, head + indent(whole, margin)]
         return [whole, *bodies] if defines else bodies
     # The last is a body that has lost its first line's indentation to strip().
-    return [whole] if defines else [whole, head + indent(code, "    "), f"{head}    {code}"]
+    return programs if defines else [whole, head + indent(code, margin), head + margin + code]
 
 
 def example_tests(text: str) -> str:
@@ -57,26 +67,40 @@ def example_tests(text: str) -> str:
     if given := given_code(text):
         nodes = [node for node in ast.walk(given) if isinstance(node, Function | ast.ClassDef | ast.Module)]
         text = "\n\n".join(ast.get_docstring(node) or "" for node in nodes)
-    statements = [statement for example in examples_in(text) if parse(statement := _as_statement(example))]
+    examples = [each for each in examples_in(text) if not re.search(r"# *doctest:.*\+(SKIP|ELLIPSIS)", each.source)]
+    statements = [statement for example in examples if parse(statement := _as_statement(example))]
     return "\n".join(statements) if any(each.startswith("assert") for each in statements) else ""
 
 
 def _as_statement(example: Example) -> str:
     tree = parse(example.source, "eval")
     if not isinstance(tree, ast.Expression):
-        return example.source
+        prints = example.result and example.source.startswith(("for ", "while ", "with ", "if "))
+        return _shows(f"exec({example.source!r}, globals())", example) if prints else example.source
     call = ast.unparse(tree)
     if not example.result:
         return f"assert {call}" if isinstance(tree.body, ast.Compare) else call
     if example.result[0].startswith("Traceback"):
         name = example.result[-1].partition(":")[0].rpartition(".")[2]
         return f"assert __probe__.raised(lambda: {call}) == {name!r}"
-    if not call.startswith("print("):
-        for result in ("\n".join(example.result), example.result[0]):  # Prose may follow with no blank line.
-            with suppress(SyntaxError, ValueError, TypeError):
-                ast.literal_eval(result)
-                return f"assert ({call}) == ({ast.unparse(ast.parse(result, mode='eval'))})"
-    return f"assert __probe__.shown(lambda: {call}) == {' '.join(' '.join(example.result).split())!r}"
+    literal = _literal("\n".join(example.result))
+    if not literal and not any(map(_literal, example.result[1:])):  # Prose may follow with no blank line.
+        literal = _literal(example.result[0])
+    if literal and not call.startswith("print("):
+        return f"assert __probe__.value(lambda: {call}) == ({literal})"
+    return _shows(call, example)
+
+
+def _shows(call: str, example: Example) -> str:
+    output = " ".join(example.result).replace("<BLANKLINE>", "")
+    return f"assert __probe__.shown(lambda: {call}) == {' '.join(output.split())!r}"
+
+
+def _literal(text: str) -> str | None:
+    with suppress(SyntaxError, ValueError, TypeError):
+        ast.literal_eval(text)
+        return ast.unparse(ast.parse(text, mode="eval"))
+    return None
 
 
 def is_usable(test: str, given: ast.Module, entry_point: str | None) -> bool:

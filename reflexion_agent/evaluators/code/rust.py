@@ -39,8 +39,8 @@ class RustTests(CodeTests):
             raise ValueError("prompt must be Rust that ends with a function's signature. Prose belongs in the task.")
         if self.generate and not self.prompt:
             raise ValueError("To have Rust tests written, pass prompt=: they are compiled against its signature.")
-        if self.tests and not re.search(r"assert\w*!|panic!|#\[test\]", rust_source.masked(self.tests)):
-            raise ValueError("The tests check nothing. Write assertions, a fn main of them, or #[test] functions.")
+        if self.tests:
+            rust_source.refuse_idle_tests(self.tests, self.entry_point)
         self._rustc = rustc.find()
         self._prompt_examples = self._compiling(rust_source.example_tests(self.prompt)) if self.examples else []
 

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from reflexion_agent.evaluators.code.reading import code_blocks, code_in, examples_in
+from reflexion_agent.evaluators.code.reading import code_blocks, code_in, examples_in, without_prose
 
 FUNCTION = re.compile(r"\bfn\s+(\w+)")
 
-_DEFINITION = re.compile(r"^(?:pub )?(?:fn|struct|enum|trait|const|static) +(?!main\b)(\w+)", re.MULTILINE)
+_DEFINITION = re.compile(
+    r"^(?:pub )?(?:(?:fn|struct|enum|trait|type|const(?: fn)?|static) +(?!main\b)|(?=impl\b))(impl\b[^{\n]*|\w+)",
+    re.MULTILINE,
+)
 _NOT_CODE = re.compile(
     r"""//[^\n]* | /\*.*?(?:\*/|\Z) | \bb?r(\#*)".*?(?:"\1|\Z) | "(?:\\.|[^"\\])*"? | '(?:\\.[^'\n]{0,8}|[^'\\])'""",
     re.DOTALL | re.VERBOSE,
@@ -26,7 +29,7 @@ def masked(source: str) -> str:
 
 def program(answer: str, prompt: str, entry_point: str | None) -> str:
     """The answer as a whole program: its items after those of the prompt that it lacks, or the prompt and its body."""
-    code = code_in(answer, ("rust", "rs"), _DEFINITION)
+    code = without_prose(code_in(answer, ("rust", "rs"), _DEFINITION))
     code = re.sub(r"(?m)^[ \t]*(?:#!\[.*\]|//!.*)", "", code)  # These may only open a file, and the tests do that.
     mask = masked(code)
     if not prompt:
@@ -81,8 +84,27 @@ def is_assertion(line: str, entry_point: str | None) -> bool:
     return bool(re.search(rf"\b{entry_point}\s*\(", mask)) and not re.match(r"assert_eq!\((.+),\s*\1\);", line)
 
 
+def refuse_idle_tests(source: str, entry_point: str | None) -> None:
+    """Refuse tests that would pass a wrong answer, or fail every one."""
+    mask = masked(source)
+    if not re.search(r"assert\w*!|panic!|#\[test\]", mask):
+        raise ValueError("The tests check nothing. Write assertions, a fn main of them, or #[test] functions.")
+    for statement in map(str.strip, _statements(mask)):
+        function = re.match(r"(?:pub )?fn\s+(\w+)", statement)
+        name = function[1] if function else ""
+        if name == entry_point:
+            raise ValueError(f"The tests define {name}, so they would not test the answer's. Remove it.")
+        if name not in ("", "main") and _ASSERTION.search(statement) and len(re.findall(rf"\b{name}\b", mask)) == 1:
+            raise ValueError(f"Nothing calls {name}, so its assertions check nothing. Mark it #[test].")
+        if re.fullmatch(r"\w+\(.*\)\s*==[^{]*", statement):
+            raise ValueError("A comparison by itself checks nothing. Put it in assert!(...).")
+        if _ASSERTION.match(statement) and (_TEST.search(mask) or _MAIN.search(mask)):
+            raise ValueError("The tests mix bare assertions with test functions. Put each in a #[test] function.")
+
+
 def as_test_functions(source: str) -> str:
     """`#[test]`s as they are; a `fn main`, or bare statements, as one test for each assertion where that is safe."""
+    source = re.sub(r"(?m)^(assert.*\))$(?=\s*^assert)", r"\1;", source)  # Those of a list often have no semicolon.
     mask = masked(source)
     main = _MAIN.search(mask)
     if main is None:

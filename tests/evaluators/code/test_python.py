@@ -35,6 +35,13 @@ def first(verdict):
     [
         f"from __future__ import annotations\n{RIGHT}\nif __name__ == '__main__':\n    input()",
         f"Not this:\n```python\n{WRONG}\n```\nThis:\n```python\n{RIGHT}\n```\nUse:\n```python\nadd(x, y)\n```",
+        f"Here is the code:\n\n{RIGHT}\n\nIt adds two numbers.",
+        f"Here it is: ```python\n{RIGHT}```",
+        f"<code>\n{RIGHT}\n</code>",
+        f"<answer>\n```python\n{RIGHT}\n```\n</answer>",
+        "```python\nimport operator\n```\nThen:\n```python\ndef add(a, b): return operator.add(a, b)\n```",
+        f"```python\n{RIGHT}\n```\nTo test it:\n```python\nfrom mine import add\ndef test_add(): ...\n```",
+        'def add(a, b):\n  """Use:\n  ```python\n  add(1, 2)\n  ```\n  """\n  return a + b',
         "    total = a + b\n    return total",
         "total = a + b\nreturn total",
         "total = a + b\n    return total",
@@ -49,7 +56,17 @@ def test_an_answer_is_a_whole_function_a_fenced_one_or_a_body(answer):
 @pytest.mark.parametrize(
     "tests",
     [
-        "assert 3 == add(1, 2), 'no'",
+        "assert 3 == add(1, 2)",
+        "add(1, 2) == 3",
+        "from arithmetic import add\nassert add(0, 0) == 0 and add(1, 2) == 3",
+        "try:\n    assert add(1, 2) == 3\nexcept AssertionError:\n    print('failed')",
+        "from unittest import mock\n@mock.patch('os.getcwd')\ndef test_sum(getcwd):\n    assert add(1, 2) == 3",
+        "class Sums:\n    def test_sum(self): assert add(1, 2) == 3\nclass TestSums(Sums): ...",
+        "class TestSum:\n    @classmethod\n    def setup_class(cls): cls.sum = 3\n"
+        "    def test_sum(self): assert add(1, 2) == self.sum",
+        "from unittest import TestCase, main, skip\nclass Sums(TestCase):\n"
+        "    def test_sum(self): self.assertEqual(3, add(1, 2))\n"
+        "    @skip('later')\n    def test_more(self): self.fail()\nmain()",
         "def test_sum():\n    assert add(1, 2) == 3\ntest_sum()",
         "async def test_sum():\n    assert add(1, 2) == 3",
         "class TestSum:\n    def test_sum(self):\n        assert add(1, 2) == 3",
@@ -72,7 +89,38 @@ def test_unittest_classes_run():
         if __name__ == "__main__":
             unittest.main()"""
     assert check(RIGHT, tests).passed is True
-    assert first(check(WRONG, tests)) == ("test Sums.test_sum", "no error", "AssertionError: -1 != 3")
+    assert first(check(WRONG, tests)) == ("test add(1, self.two)", "3", "-1")
+
+
+@pytest.mark.parametrize(
+    ("tests", "finding"),
+    [
+        ("result = add(1, 2)\nassert result == 3, 'a sum'", ("test result from add(1, 2)", "3", "-1 (a sum)")),
+        ("import math\nassert math.isclose(add(1, 2), 3)", ("test add(1, 2)", "about 3", "-1")),
+        ("def test_one(a): assert add(a, 2) == 3\ntest_one(1)", ("test add(a, 2) with a = 1", "3", "-1")),
+        (
+            "assert add(0, 0) == 0\ndef test_sum(): return add(1, 2) == 3",
+            ("test test_sum", "no error", "AssertionError: the test returned False"),
+        ),
+    ],
+)
+def test_a_finding_says_what_was_called_and_what_came_of_it(tests, finding):
+    assert first(check(WRONG, tests)) == finding
+
+
+def test_long_values_are_shown_where_they_differ():
+    _, expected, found = first(check(WRONG, "assert [*range(300), add(1, 2)] == [*range(300), 3]"))
+    assert expected.endswith("299, 3]")
+    assert found.endswith("299, -1]")
+
+
+def test_a_module_that_the_tests_lack_is_not_the_answers_fault():
+    assert check(RIGHT, "import not_installed\nassert add(1, 2) == 3").passed is None
+    assert check("def add(a, b):\n    import not_installed").passed is False
+
+
+def test_a_prompt_may_end_with_a_method():
+    assert check("return a + b", "assert Sums().add(1, 2) == 3", prompt="class Sums:\n    def add(self, a, b):").passed
 
 
 def test_a_failure_does_not_hide_the_other_tests():
@@ -153,6 +201,13 @@ def test_examples_may_set_up_print_compare_and_raise():
     assert check("def add(a, b): return 0", (), task=task).reason.startswith("0 of 4")
 
 
+def test_examples_check_what_is_printed_and_leave_out_what_is_marked():
+    task = ">>> count(1)\n1\n>>> count(2)\n1\n2\n>>> for n in (1, 1): count(n)\n1\n1\n>>> count(9)  # doctest: +SKIP\n0"
+    right = "def count(n):\n    for each in range(n): print(each + 1)"
+    assert check(right, (), task=task).reason == "3 of 3 tests passed."
+    assert check("def count(n): print(0)", (), task=task).reason.startswith("0 of 3")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -160,6 +215,10 @@ def test_examples_may_set_up_print_compare_and_raise():
         ({"tests": "def verify():\n    assert add(1, 2) == 3"}, "check nothing"),
         ({"tests": "def check(f):\n    assert f(1)"}, "need entry_point"),
         ({"tests": "def test_a(tmp_path):\n    assert add(1)"}, "without pytest"),
+        ({"tests": "assert (add(1, 2) == 3, 'sum')"}, "always true"),
+        ({"tests": "def test_a(): assert add(1, 2)\ndef test_a(): assert add(2, 2)"}, "Two tests"),
+        ({"tests": "assert add(1, 2)\ndef verify(): assert add(2, 2)"}, "Nothing calls verify"),
+        ({"tests": [RIGHT, *TESTS], "entry_point": "add"}, "tests define add"),
         ({"tests": [len]}, "source code"),
         ({"prompt": "Write a function."}, "must be Python"),
         ({"prompt": "def add(a, b):"}, "no tests to run"),

@@ -47,6 +47,7 @@ def first(verdict):
     "answer",
     [
         "    max(a + b, 0)\n}",
+        f"Here is the code:\n\n{RIGHT}\n\nIt adds two numbers.",
         "Here:\n```rust\n#![allow(unused)]\nfn add(a: i32, b: i32) -> i32 { max(a + b, 0) }\nfn main() {}\n```",
     ],
 )
@@ -106,6 +107,26 @@ def test_examples_and_written_tests_run_less_those_that_are_broken():
         "docstring example add(1, 2)",
         "docstring example add(two, two)",
     ]
+
+
+@needs_rustc
+def test_listed_assertions_need_no_semicolons_and_an_impl_may_have_its_own_block():
+    answer = "```rust\nstruct S;\n```\n```rust\nimpl S { fn one() -> i32 { 1 } }\n```"
+    assert check(answer, ["assert_eq!(S::one(), 1)", "assert!(S::one() > 0)"]).reason == "2 of 2 tests passed."
+
+
+@pytest.mark.parametrize(
+    ("tests", "message"),
+    [
+        ("fn test_add() { assert_eq!(add(1, 2), 3); }", "Nothing calls test_add"),
+        (f"{RIGHT}\n{MAIN}", "tests define add"),
+        ("assert_eq!(add(0, 0), 0);\nadd(1, 2) == 3;", "by itself"),
+        (f"{MAIN}\nassert_eq!(add(1, 2), 3);", "mix"),
+    ],
+)
+def test_tests_that_could_not_tell_right_from_wrong_are_refused(tests, message):
+    with pytest.raises(ValueError, match=message):
+        RustTests(tests, entry_point="add")
 
 
 def test_without_rustc_the_error_says_how_to_get_it(monkeypatch, tmp_path):

@@ -33,7 +33,7 @@ def written_by(*replies, **options):
 
 def test_tests_are_written_once_and_the_broken_ones_dropped():
     tests, context = written_by(BROKEN + GOOD), Context(task="Add two numbers.")
-    assert tests.evaluate(WRONG, context).findings[0].where.startswith("model-written test math.isclose")
+    assert tests.evaluate(WRONG, context).findings[0].where == "model-written test add(1, b=2)"
     assert list(context.memo.values()) == [["assert add(2, 2) == 4", "assert math.isclose(add(1, b=2), 3)"]]
 
     resumed = Context(memo=json.loads(json.dumps(context.memo)))
