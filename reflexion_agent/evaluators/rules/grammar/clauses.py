@@ -50,12 +50,20 @@ def _occurs(things: Draft, bounds: Bounds | None, scope: Scope | None) -> Draft:
     return within(scope, bounded(things, bounds))
 
 
+def _may_occur(things: Draft, bounds: Bounds, scope: Scope | None) -> Draft:
+    return ceiling(_occurs(things, bounds, scope))
+
+
 def _never_occurs(things: Draft, bounds: Bounds | None, scope: Scope | None) -> Draft:
     return negated(within(scope, bounded(things, bounds)))
 
 
 def _measured(unit: Draft, scope: Scope | None, bounds: Bounds) -> Draft:
     return within(scope, bounded(unit, bounds))
+
+
+def _not_measured(unit: Draft, scope: Scope | None, bounds: Bounds) -> Draft:
+    return negated(_measured(unit, scope, bounds))
 
 
 def _none_does(part: str, scope: Scope | None, draft: Draft) -> Draft:
@@ -69,6 +77,7 @@ def _at_least(number: int, unit: Draft) -> Draft:
 grammar = Grammar(
     terminals={
         "each": ahead(lambda token: token.key in ("each", "every")),
+        "unquoted": ahead(lambda token: token.kind != "quote"),
         # "Sections: 3" is a count; "Section 3" is not.
         "unnumbered": ahead(lambda token: token.key not in PARTS),
     }
@@ -116,7 +125,7 @@ grammar.define(
         "<things> {not} {appear} [<frequency>] [{at_all}] [<spot>]": _never_occurs,
         "<things> (is | are) (not | never) ({used} | {allowed}) [<frequency>] [{at_all}] [<spot>]": _never_occurs,
         "<things> ({is} {banned} | appear~ nowhere) [<frequency>] [<spot>]": _never_occurs,
-        "<things> (may | can) [only] {appear} <frequency> [<place>]": lambda *parts: ceiling(_occurs(*parts)),
+        "<things> (may | can) [only] {appear} <frequency> [<place>]": _may_occur,
         "<counted> [{must}] {appear} [anywhere] [<place>] | (<counted> | <things>) [{be}] required [<place>]": placed,
         "<counted> ([{be}] {allowed} | (may | can | {must}) {appear}) [anywhere] [<spot>]": (
             lambda draft, scope: within(scope, ceiling(draft))
@@ -134,7 +143,7 @@ grammar.define(
     "sentence",
     {
         "[{the}] <measure> [<of_scope>] [{is} | [{must}] {stay} | of | equals] <quantity>": _measured,
-        "[{the}] <measure> [<of_scope>] {is_not} <quantity>": lambda *parts: negated(_measured(*parts)),
+        "[{the}] <measure> [<of_scope>] {is_not} <quantity>": _not_measured,
         "[{the}] <measure> [<of_scope>] {not} {exceed} <number>": (
             lambda unit, scope, number: within(scope, at_most(number, unit))
         ),
@@ -166,7 +175,7 @@ grammar.define(
         "<complement> [,] with <later_objects>": accompanied,
         "<one_part> <quote>": _worded,
         "everything <form>": same,
-        "<one_part> <verbless> | [the] <plural> <verbless> [each]": within,
+        "<one_part> <verbless> | [the] <plural> {unquoted} <verbless> [each]": within,
         "{unnumbered} <unit> <quantity>": bounded,
         "{without} <things> | ({banned} {text} | {text} to avoid) <mentions> | {banned} <phrase>": negated,
         "(required (word~ | term~ | phrase~ | keyword~) | keywords [required]) <mentions> [{all_needed}]": same,
