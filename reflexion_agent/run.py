@@ -19,6 +19,7 @@ from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.events import Note, RunComplete, RunStarted
 from reflexion_agent.keeping import Keeper
 from reflexion_agent.loop import Loop
+from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.metered import RunModels
 from reflexion_agent.notes import NoteTaker
 from reflexion_agent.progress import Progress, Trial
@@ -57,6 +58,8 @@ class Run:
     def __init__(self, agent: "ReflexionAgent", request: Request, notes: tuple[Note, ...]) -> None:
         if request.run_id is not None and agent.store is None:
             raise ValueError("run_id names a stored run: give the agent a store=.")
+        for model in filter(None, (agent.model, agent.judge_model, agent.reflection_model)):
+            remember_keys(model)  # Before the first event is stored, since the task may quote one.
         self.request = request
         self.progress = Progress()
         self.began = time.time()
