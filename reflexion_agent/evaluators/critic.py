@@ -120,7 +120,7 @@ class Critic:
             return Review(score)
         question = render("critic.embedded_advice", task=task, answer=answer, instructions=self.instructions)
         advice = model.generate([message("user", question)], grammar=_ONE_SENTENCE, max_tokens=_ADVICE_TOKENS)
-        return Review(score, f'It falls short of "{self.instructions}" {text_of(advice)}')
+        return Review(score, f'It is not convinced that "{self.instructions}" Its guess at a repair: {text_of(advice)}')
 
 
 def _report_of(agent: MultiStepAgent, context: Context, system: str, question: str) -> str:

@@ -1,18 +1,21 @@
+import pytest
+
 from examples import review_panel
 from reflexion_agent.testing import ScriptedModel, answer
 
 TERSE = "def is_palindrome(t):\n    return t.lower() == t.lower()[::-1]"
-CLEAR = "def is_palindrome(text):\n    letters = text.casefold()\n    return letters == letters[::-1]"
+WRONG = 'def is_palindrome(text):\n    """Whether it reads the same backwards."""\n    return text == text[::-1]'
+RIGHT = WRONG.replace("text == text", "text.lower() == text.lower()")
+OBJECTS, APPROVES = '{"score": 0.5, "issues": ["It is cryptic."]}', '{"score": 1}'
 
 
-def review(prompt):
-    objects = "docstring" in prompt or ("easy to read" in prompt and TERSE in prompt)
-    return '{"score": 0.5, "issues": ["It is cryptic."]}' if objects else '{"score": 1}'
-
-
-def test_two_of_the_three_reviewers_must_approve():
-    model = ScriptedModel(answer(TERSE), *[review] * 3, "I must name things.", answer(CLEAR), review)
+@pytest.mark.parametrize(
+    ("first_try", "review", "told"),
+    [(TERSE, OBJECTS, ["It is cryptic", "Add a docstring."]), (WRONG, APPROVES, ["is_palindrome('Level')"])],
+    ids=["only the tester approves", "only the tester objects"],
+)
+def test_it_needs_the_tester_and_one_other(first_try, review, told):
+    model = ScriptedModel(answer(first_try), review, "I must take more care.", answer(RIGHT), OBJECTS)
     result = review_panel.main(model)
-    assert (result.success, result.trials, result.output) == (True, 2, CLEAR)
-    assert "Readability, The answer" in model.prompts[5]
-    assert result.metrics["usage"]["judge"]["calls"] == 6
+    assert (result.success, result.trials, result.output) == (True, 2, RIGHT)
+    assert all(text in model.prompts[3] for text in told)
