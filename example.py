@@ -12,7 +12,18 @@ from examples.climate_notes import search_notes
 from reflexion_agent import Context, LocalModel, ModelError, ReflexionAgent, choose_model, show_result
 from reflexion_agent.evaluators import Grounded
 
-TASK = 'How should we handle the climate crisis? Write a short report in Markdown, starting with "## Introduction".'
+TASK = """How should we handle the climate crisis? Write a short report in Markdown, laid out like this:
+
+## Introduction
+(a paragraph)
+
+## Strategies
+1. **(name)**: (explanation)
+2. (and so on)
+
+## Sources
+- (links)
+"""
 
 # Worded so that code can decide every item: no model is asked to judge.
 CRITERIA = """
@@ -65,7 +76,7 @@ def main(argv: list[str] | None = None) -> int:
         max_steps=4,
     )
     try:
-        result = agent.run(TASK)
+        result = agent.run(f"{TASK}\n## Conclusion\n(a paragraph)" if options.very_strict else TASK)
     except ModelError as error:
         if error.result and error.result.trials:
             show_result(error.result)

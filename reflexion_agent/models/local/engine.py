@@ -13,7 +13,7 @@ from reflexion_agent.errors import ModelError
 Chunk = dict[str, Any]
 
 # Prompts that a later call displaced wait here, so the actor's survives the judge's and the reflector's.
-_PROMPT_CACHE_MIB = 640
+_PROMPT_CACHE_MIB = 512
 # The engine reports after each batch of the prompt, which is also its chance to be cancelled.
 _BATCH_TOKENS = 128
 

@@ -23,6 +23,7 @@ from reflexion_agent.models.local.weights import DEFAULT_MODEL, check_name, gguf
 
 _DEFAULT_OPTIONS = {
     "temperature": 0.6,
+    "min_p": 0.15,  # A small model's unlikely tokens are mostly mistakes.
     "max_tokens": 1024,
     # A grammar applies from the first token, which leaves a reasoning model no room to think.
     "chat_template_kwargs": {"enable_thinking": False},
