@@ -34,14 +34,21 @@ class Measured:
     """The coordinator's, at the last reply."""
 
 
+def megabytes(process: psutil.Process) -> list[float]:
+    """Of the process and its descendants. One between fork and exec is left out: its memory is still its parent's."""
+    others = [
+        each for each in process.children(recursive=True) if each.cmdline() != psutil.Process(each.ppid()).cmdline()
+    ]
+    return [each.memory_info().rss / 1e6 for each in [process, *others]]
+
+
 def measure(tasks: int, concurrency: int, reply_seconds: float) -> Measured:
     measured, began = Measured(tasks), time.monotonic()
     with tempfile.TemporaryDirectory() as folder, serving(lambda _: answer("please"), reply_seconds) as provider:
         bench = start_bench(Path(folder), tasks, provider, "--arms", "single", "--concurrency", str(concurrency))
         while bench.poll() is None:
             with suppress(psutil.Error):
-                coordinator = psutil.Process(bench.pid)
-                sizes = [each.memory_info().rss / 1e6 for each in [coordinator, *coordinator.children(recursive=True)]]
+                sizes = megabytes(psutil.Process(bench.pid))
                 measured.megabytes = max(measured.megabytes, sum(sizes))
                 if len(provider.calls) < tasks:
                     measured.coordinator_megabytes = sizes[0]

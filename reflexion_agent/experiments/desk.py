@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from reflexion_agent.events import AttemptFinished, VerdictGiven
+from reflexion_agent.events import Approved, AttemptFinished, LimitReached, VerdictGiven
 from reflexion_agent.experiments.allowance import Allowance, Leave
 from reflexion_agent.experiments.ledger import Ledger
 from reflexion_agent.experiments.orders import Request
@@ -46,8 +46,9 @@ class Desk:
         return [codec.encode(event) for event in self.progress.events], set(self.grades)
 
     def record(self, record: codec.Record) -> None:
-        self.progress.record(codec.decode(record))
-        self._ledger.save_events(self.progress.events)
+        self.progress.record(event := codec.decode(record))
+        if not isinstance(event, Approved | LimitReached):  # They cost nothing, and go in with the event that follows.
+            self._ledger.save_events(self.progress.events)
 
     def grade(self, trial: int, passed: bool | None) -> None:
         self.grades[trial] = passed
