@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from reflexion_agent.cli import bench, criteria, lessons, report, run, runs
+from reflexion_agent.cli import bench, criteria, judge_check, lessons, report, run, runs
 from reflexion_agent.database import StoreError
 from reflexion_agent.errors import MissingExtraError, ModelError
 from reflexion_agent.redaction import redact
@@ -15,6 +15,7 @@ from reflexion_agent.text import printable
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(run.run)
 app.command()(criteria.criteria)
+app.command()(judge_check.judge_check)
 app.command()(bench.bench)
 app.command()(report.report)
 app.add_typer(runs.app, name="runs")

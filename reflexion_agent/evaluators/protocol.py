@@ -12,7 +12,7 @@ from reflexion_agent.verdicts import Verdict
 
 def _outside_a_run(model: ModelLike | None) -> Model:
     if not isinstance(model, Model):
-        raise TypeError("Outside a run, this evaluator needs a smolagents model of its own: pass model=.")
+        raise TypeError("Outside a run, there is no judge: pass Context(judge=lambda _: your_model).")
     return model
 
 
