@@ -1,5 +1,6 @@
 """What a run reports as it goes. The events are the whole record: a run can be rebuilt, or continued, from them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -52,6 +53,8 @@ class RunStarted(Event):
     notes: tuple[Note, ...] = ()
     """The memory kept from an earlier run."""
     lessons: tuple[str, ...] = ()
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    """In a stored run, digests of its `images` and `additional_args`."""
 
 
 @dataclass(frozen=True)

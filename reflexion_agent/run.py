@@ -14,9 +14,9 @@ from reflexion_agent.actor import Brief
 from reflexion_agent.attempts import Attempt
 from reflexion_agent.budget import Meter
 from reflexion_agent.evaluators.assessment import assess
-from reflexion_agent.evaluators.functions import describe
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.events import Note, RunComplete, RunStarted
+from reflexion_agent.identity import identify_evaluator, identify_inputs
 from reflexion_agent.keeping import Keeper
 from reflexion_agent.loop import Loop
 from reflexion_agent.models.credentials import remember_keys
@@ -75,12 +75,13 @@ class Run:
             run_id=request.run_id or uuid.uuid4().hex[:12],
             task=request.task,
             criteria=items,
-            evaluators=tuple(map(describe, evaluators)),
+            evaluators=tuple(map(identify_evaluator, evaluators)),
             model=str(getattr(agent.model, "model_id", None) or type(agent.model).__name__),
             strategy=self._strategy.name,
             max_trials=agent.max_trials,
             max_reflections=agent.max_reflections,
             notes=notes,
+            inputs=identify_inputs(request.images, request.additional_args) if self._store else {},
         )
 
     def events(self) -> Generator[object, None, None]:
