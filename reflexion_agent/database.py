@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import json
 import os
 import threading
 import weakref
@@ -23,6 +24,7 @@ _FULL = "the disk is full. Free some space, or use a path on another disk"
 _LOCKED = "another program keeps it locked. Close that program, or try again"
 _READ_ONLY = "it or its folder is read-only. Change the permissions, or use another path"
 _DAMAGED = "it is damaged, or is not a SQLite database. Restore it from a backup, or use another path"
+_UNEXPECTED = "it seems damaged ({}). Restore it from a backup, or use another path"
 _FOREIGN = "it is another program's database. Use another path"
 _NEWER = "a newer version of reflexion-agent wrote it. Upgrade the package, or use another path"
 _BY_SQLITE_CODE = {
@@ -39,6 +41,8 @@ _BY_SQLITE_CODE = {
     "TOOBIG": "a value is too large for SQLite",
 }
 _BY_ERRNO = {errno.ENOSPC: _FULL, errno.EDQUOT: _FULL, errno.EACCES: _READ_ONLY, errno.EROFS: _READ_ONLY}
+# SQLite keeps no checksums, so damage inside a row shows only when the row is used.
+_MISREAD = (UnicodeError, json.JSONDecodeError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 
 class StoreError(OSError):
@@ -57,7 +61,7 @@ class Database:
     """Opens the file at first use, creating it and applying the component's missing migrations.
 
     A component's format version is the number of its migrations. Rows are `sqlite3.Row`. Faults of the file or the
-    disk raise `StoreError`; faults of a query, such as `sqlite3.IntegrityError`, are left as they are.
+    disk raise `StoreError`, and so does a transaction that trips over what it finds there.
     """
 
     def __init__(
@@ -91,6 +95,10 @@ class Database:
         with self._connected() as connection, _transaction(connection, "IMMEDIATE"):
             yield connection
 
+    def impatient(self) -> Database:
+        """The same tables with hardly any wait, for work that a locked file should hold up only once."""
+        return Database(self.path, self._component, self._migrations, busy_seconds=0.05)
+
     def close(self) -> None:
         """Let go of the file. The next transaction opens it again."""
         with self._lock:
@@ -106,10 +114,9 @@ class Database:
             try:
                 self._connection = self._connection or self._open_patiently()
                 yield self._connection
-            except sqlite3.Error as error:
-                if problem := _BY_SQLITE_CODE.get(_code(error)):
-                    raise self._error(problem) from error
-                raise
+            except (sqlite3.Error, *_MISREAD) as error:
+                problem = _BY_SQLITE_CODE.get(_code(error), _UNEXPECTED.format(type(error).__name__))
+                raise self._error(problem) from error
 
     def _open_patiently(self) -> sqlite3.Connection:
         # SQLite skips its own busy time-out when two processes switch a new file to WAL at once.

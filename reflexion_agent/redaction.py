@@ -43,9 +43,16 @@ _LABELLED_VALUES = [
     re.compile(r"(Bearer )([\w.~+/-]{20,}=*)", re.ASCII),
     re.compile(r"([?&](?i:(?:api[_-]?)?key|(?:access_)?token|password|(?:client_)?secret)=)([\w.~%+/-]{16,}=*)"),
 ]
-_URL_PASSWORD = re.compile(r"""://[^\s/:@"'\\]{0,256}+:(?!\d{1,5}[,;)])[^\s/?#"'\\]{1,512}@""")
-# A slug such as sk-learn-for-beginners-2024 has a key's prefix and length, but none of its randomness.
-_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,18}|\d{1,4})(?:[-_./]|\Z))++")
+# What code and manuals put where a password goes.
+_PLACEHOLDER = (
+    r"(?i:(?:your|my|db)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token)|x+)|\*+|%s|\$[A-Z_]+"
+    r"|\$?\{+[\w.()]*\}+|<[\w-]+>|\[[\w-]+\]"
+)
+_URL_PASSWORD = re.compile(
+    rf"""://[^\s/:@"'\\)]{{0,256}}+:(?!\d{{1,5}}[,;)|]|(?:{_PLACEHOLDER})@[^\s/@]*+(?!@))[^\s/?#"'\\]{{1,512}}@"""
+)
+# sk-learn-for-beginners-2024 and YOUR_API_KEY_HERE have a key's prefix or place, but none of its randomness.
+_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,18}|[A-Z]{1,15}|[xX]+|\d{1,4})(?:[-_./]|\Z))++")
 
 _remembered: set[str] = set()
 

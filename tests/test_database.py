@@ -47,9 +47,9 @@ def test_components_share_a_file_and_migrate_apart(path):
 
 def test_a_failed_migration_or_transaction_leaves_no_part_behind(path):
     database = add(notes(path), "a")
-    with pytest.raises(sqlite3.OperationalError):
+    with pytest.raises(StoreError, match="OperationalError"):
         rows(notes(path, CREATE, ADD_COLUMN, Migration("broken", ["NOT SQL"])))
-    with pytest.raises(sqlite3.IntegrityError):
+    with pytest.raises(StoreError, match="IntegrityError"):
         add(database, "b", "a")
     assert rows(database) == rows(notes(path)) == [("a",)]
 

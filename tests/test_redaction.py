@@ -50,6 +50,8 @@ def test_well_known_key_shapes_go_from_text_and_from_json(prefix):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("https://me:pass@9f2@example.org/a", "https://[redacted]@example.org/a"),
+        ("https://me:password1@example.org/a", "https://[redacted]@example.org/a"),
         ("https://me:p@ss@example.org/a", "https://[redacted]@example.org/a"),
         (f"https://example.org/v1?alt=sse&key={RANDOM}&b=1", "https://example.org/v1?alt=sse&key=[redacted]&b=1"),
         (f"Authorization: Bearer {RANDOM}", "Authorization: Bearer [redacted]"),
@@ -66,7 +68,10 @@ def test_credentials_in_addresses_and_headers_go(text, expected):
         "See https://example.org/sk-learn-for-beginners-2024 and https://example.org/?key=climate-change-report",
         "The Bearer responsibilities-and-duties clause; token = next(tokens); password: required",
         '["http://example.org:80","me@example.org"] ssh://git@example.org/a https://example.org:8080/@me',
-        "http://example.org:8080,me@example.org",
+        "http://example.org:8080,me@example.org |http://example.org:80|me@example.org|",
+        "postgresql://user:password@localhost/db redis://:<password>@host amqp://me:****@host",
+        'f"mysql://{user}:{quote(word)}@{host}" https://${USER}:${WORD}@host "ftp://%s:%s@host"',
+        "Bearer YOUR_ACCESS_TOKEN_HERE ?api_key=YOUR_API_KEY_HERE sk-xxxxxxxxxxxxxxxxxxxxxxxx",
         "Commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 123e4567-e89b-12d3-a456-426614174000, hf_hub_download",
     ],
 )

@@ -15,7 +15,7 @@ from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole, TokenUs
 from smolagents.models import ChatMessageToolCallStreamDelta, agglomerate_stream_deltas
 
 from reflexion_agent.chat import ModelLike, text_of
-from reflexion_agent.database import Database, Migration
+from reflexion_agent.database import Database, Migration, StoreError
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.fingerprint import fingerprint
@@ -26,6 +26,7 @@ from reflexion_agent.redaction import redact
 
 logger = logging.getLogger(__name__)
 
+_BUSY_SECONDS = 5
 _MIGRATIONS = [
     Migration(
         "create replies",
@@ -60,7 +61,7 @@ class CachedModel(ModelWrapper):
     def __init__(self, model: ModelLike, path: str | os.PathLike[str], *, seed: int = 0) -> None:
         super().__init__(as_model(model))
         remember_keys(self.wrapped)
-        self._replies = _Replies(Database(path, "cache", _MIGRATIONS), seed)
+        self._replies = _Replies(Database(path, "cache", _MIGRATIONS, _BUSY_SECONDS), seed)
 
     def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
         options = by_name(args, options)
@@ -146,6 +147,8 @@ class _Replies:
         except Exception as error:
             with self._lock:
                 is_first, self._has_warned = not self._has_warned, True
+                if isinstance(error, StoreError):
+                    self._database = self._database.impatient()
             if is_first:
                 logger.warning("The reply cache failed, and calls go on without it. %s", redact(str(error)))
 

@@ -8,11 +8,10 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from PIL.Image import Image
-from pydantic import BaseModel
-from smolagents import AgentImage, ChatMessage, Model, Tool
-from smolagents.models import ApiModel, get_tool_json_schema
+from smolagents import ChatMessage, Model
+from smolagents.models import ApiModel
 
+from reflexion_agent.identity import built_with, code_of, plain
 from reflexion_agent.models.adapt import CallableModel
 from reflexion_agent.models.wrapper import ModelWrapper, name_of
 from reflexion_agent.redaction import is_secret_name
@@ -22,12 +21,12 @@ _SETTINGS = (
     "custom_role_conversions", "flatten_messages_as_text", "seed", "temperature", "top_p", "max_tokens",
     "context_tokens",
 )  # fmt: skip
-_TRANSPORT = {"timeout", "request_timeout", "max_retries", "num_retries", "http_client"}
+_TRANSPORT = {"timeout", "request_timeout", "max_retries", "num_retries", "http_client", "threads"}
 
 
 def fingerprint(model: Model, messages: list[ChatMessage], options: Mapping[str, Any]) -> str:
     request = [_model(model), messages, _less_transport(options)]
-    return hashlib.sha256(json.dumps(_plain(request)).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(plain(request)).encode()).hexdigest()
 
 
 def _model(model: Model) -> list[Any]:
@@ -35,8 +34,10 @@ def _model(model: Model) -> list[Any]:
         return [_class_name(model), _model(model.wrapped)]
     if isinstance(model, CallableModel):
         return _function(model.function)
-    settings = _less_transport({name: getattr(model, name, None) for name in _SETTINGS})
-    return [_class_name(model), settings, _address(model) if isinstance(model, ApiModel) else None]
+    # Unset ones are left out, so that adding to the list leaves older keys as they are.
+    settings = {name: value for name in _SETTINGS if (value := getattr(model, name, None)) is not None}
+    address = _address(model) if isinstance(model, ApiModel) else None
+    return [_class_name(model), _less_transport(_arguments(model) | settings), address]
 
 
 def _address(model: ApiModel) -> list[str | None]:
@@ -47,23 +48,20 @@ def _address(model: ApiModel) -> list[str | None]:
 
 
 def _function(function: Any) -> list[Any]:
-    """Its name, its code and the text and floats that it was built with. Other state is likely a counter or a log."""
     if isinstance(function, functools.partial):
         return [_function(function.func), function.args, _less_transport(function.keywords)]
-    owner = getattr(function, "__self__", function)
-    state = dict(getattr(owner, "__dict__", {}))
-    if inspect.isfunction(function):
-        state |= inspect.getclosurevars(function).nonlocals
-        state |= {name: each.default for name, each in inspect.signature(function).parameters.items()}
-    built_with = {name: value for name, value in state.items() if isinstance(value, str | float)}
+    attributes = getattr(getattr(function, "__self__", function), "__dict__", {})
+    # Its other attributes are likely counters and logs.
+    state = {name: value for name, value in attributes.items() if isinstance(value, str | float)}
     routine = function if inspect.isroutine(function) else type(function).__call__
-    code = _code(routine.__code__) if hasattr(routine, "__code__") else None
-    return [getattr(routine, "__qualname__", None), code, _less_transport(built_with)]
+    return [getattr(routine, "__qualname__", None), code_of(routine), _less_transport(state | _arguments(function))]
 
 
-def _code(code: Any) -> list[Any]:
-    constants = [_code(each) if inspect.iscode(each) else each for each in code.co_consts]
-    return [code.co_code, code.co_names, constants]
+def _arguments(thing: Any) -> dict[str, Any]:
+    """The text, numbers and models that it was built with."""
+    arguments = built_with(thing)
+    simple = {name: value for name, value in arguments.items() if isinstance(value, str | int | float)}
+    return simple | {name: _model(value) for name, value in arguments.items() if isinstance(value, Model)}
 
 
 def _class_name(value: object) -> str:
@@ -79,32 +77,3 @@ def _less_transport(settings: Mapping[str, Any]) -> dict[str, Any]:
         nests_settings = isinstance(value, Mapping) and name.endswith(("kwargs", "headers"))
         kept[name] = _less_transport(value) if nests_settings else value
     return kept
-
-
-def _plain(value: Any) -> Any:
-    """The value as JSON data that is the same in every process."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, ChatMessage):
-        return _plain({"role": value.role, "content": value.content, "tool_calls": value.tool_calls})
-    if isinstance(value, Mapping):
-        return {repr(name): _plain(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, set | frozenset):
-        return sorted(repr(_plain(each)) for each in value)
-    return _plain(_described(value))
-
-
-def _described(value: Any) -> Any:
-    if isinstance(value, Image):
-        image = value.to_raw() if isinstance(value, AgentImage) else value
-        return [image.mode, image.size, image.getpalette(), image.tobytes()]
-    if isinstance(value, bytes):
-        return hashlib.sha256(value).hexdigest()
-    if isinstance(value, Tool):
-        return get_tool_json_schema(value)
-    if isinstance(value, type) and issubclass(value, BaseModel):
-        return value.model_json_schema()
-    # Arrays abbreviate their repr. Any other object's may hold its address, which costs a miss and no more.
-    return value.tolist() if hasattr(value, "tolist") else repr(value)

@@ -72,8 +72,7 @@ class RunJournal:
             if not self._has_failed:
                 self._has_failed = True
                 warn_unstored(self._progress.started.run_id, error)
-                # Each later event tries again, but a locked file holds the run up only once.
-                self._database = Database(self._database.path, "runs", run_tables.MIGRATIONS, busy_seconds=0.05)
+                self._database = self._database.impatient()
 
     def _give_up_an_altered_answer(self, records: Sequence[codec.Record]) -> None:
         """Only the real answer may be judged. If it is gone, the attempt counts as cut off; its cost stays."""

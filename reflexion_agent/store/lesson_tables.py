@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from reflexion_agent.database import Migration
+from reflexion_agent.progress import Progress
 from reflexion_agent.store.scrubbing import column_text
 from reflexion_agent.store.text_index import TextIndex
 from reflexion_agent.store.words import are_near_duplicates
@@ -40,7 +41,7 @@ MIGRATIONS = [
                 run_id TEXT NOT NULL, passed INTEGER NOT NULL, trials INTEGER NOT NULL
             )""",
             "CREATE INDEX lesson_outcomes_by_lesson ON lesson_outcomes (lesson)",
-            "CREATE TABLE lesson_runs (run_id TEXT, task_digest TEXT, PRIMARY KEY (run_id, task_digest)) WITHOUT ROWID",
+            "CREATE TABLE lesson_runs (run_id TEXT, digest TEXT, PRIMARY KEY (run_id, digest)) WITHOUT ROWID",
             "CREATE VIRTUAL TABLE lesson_terms USING fts5(terms, tokenize = ascii)",
             "CREATE TABLE lesson_terms_counts (term TEXT PRIMARY KEY, texts INTEGER NOT NULL) WITHOUT ROWID",
             "CREATE VIRTUAL TABLE task_terms USING fts5(terms, tokenize = ascii)",
@@ -80,8 +81,11 @@ def task_text(task: str) -> str:
     return cut(column_text(task), _MAX_TASK_CHARS)
 
 
-def first_sight_of_run(connection: Connection, run_id: str, task: str) -> bool:
-    added = connection.execute("INSERT OR IGNORE INTO lesson_runs VALUES (?, ?)", [run_id, _digest(task)])
+def first_sight_of_run(connection: Connection, run_id: str, progress: Progress) -> bool:
+    """An id can be used again, in another store or once its run is deleted. How long it took tells such runs apart."""
+    timings = [float(trial.events[0].seconds) for trial in progress.trials]
+    digest = _digest(json.dumps([task_text(progress.started.task), timings]))
+    added = connection.execute("INSERT OR IGNORE INTO lesson_runs VALUES (?, ?)", [run_id, digest])
     return added.rowcount == 1
 
 

@@ -83,7 +83,7 @@ class LessonStore:
         run_id, task = column_text(progress.started.run_id), tables.task_text(progress.started.task)
         try:
             with self._database.write() as connection:
-                if not tables.first_sight_of_run(connection, run_id, task):
+                if not tables.first_sight_of_run(connection, run_id, progress):
                     return
                 retirement.record_outcome(connection, progress, run_id)
                 for text in filter(None, texts):

@@ -46,7 +46,8 @@ _COPIED = ("task", "model", "strategy", "trials", "score", "calls", "tokens", "d
 def identity(started: RunStarted) -> dict[str, str]:
     """Digests of what makes a run the same run. The stored texts would not do: keys are removed from them."""
     parts = {"task": started.task, "criteria": started.criteria, "evaluators": started.evaluators}
-    return {name: hashlib.sha256(json.dumps(part).encode()).hexdigest()[:32] for name, part in parts.items()}
+    digests = {name: hashlib.sha256(json.dumps(part).encode()).hexdigest()[:32] for name, part in parts.items()}
+    return digests | {column_text(name): digest for name, digest in started.inputs.items()}
 
 
 def find(connection: Connection, run_id: str) -> Row | None:

@@ -21,7 +21,6 @@ from reflexion_agent.store.summaries import Overview, RunSummary
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
 
-_OTHER = {"task": "another task", "criteria": "other criteria", "evaluators": "other evaluators"}
 _RESUMABLE = (None, "interrupted", "model_error")
 
 
@@ -85,7 +84,7 @@ class RunStore:
         """The `settings` of the store in which the run began."""
         with self._database.read() as connection:
             stored = self._run(connection, run_id)["settings"]
-        return None if stored is None else dict(json.loads(stored))
+            return None if stored is None else dict(json.loads(stored))
 
     def runs(self, limit: int | None = 20, *, offset: int = 0) -> list[RunSummary]:
         """Newest first. `limit=None` gives them all."""
@@ -93,7 +92,7 @@ class RunStore:
             raise ValueError(f"limit and offset must be at least 0, not {limit} and {offset}.")
         with self._database.read() as connection:
             rows = run_tables.newest(connection, -1 if limit is None else limit, offset)
-        return [self._summary(row) for row in rows]
+            return [self._summary(row) for row in rows]
 
     def overview(self) -> Overview:
         with self._database.read() as connection:
@@ -136,9 +135,11 @@ class RunStore:
         if not (run := run_tables.find(connection, started.run_id)):
             return []
         records, stored = self._records(connection, run), json.loads(run["identity"])
-        for part, digest in run_tables.identity(started).items():
-            if stored[part] != digest:
-                raise ValueError(f"The run {started.run_id!r} in {self.path} has {_OTHER[part]}. Use a new id.")
+        asked = run_tables.identity(started)
+        for part in asked | stored:
+            if stored.get(part) != asked.get(part):
+                other = "another task" if part == "task" else f"other {part}"
+                raise ValueError(f"The run {started.run_id!r} in {self.path} has {other}. Use a new id.")
         return records
 
     def _records(self, connection: Connection, run: Row) -> list[codec.Record]:

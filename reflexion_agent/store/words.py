@@ -13,6 +13,7 @@ _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u097
 _ENDINGS = [re.compile(each) for each in (r"(?<=..[^su])s$", r"(?<=...)(?:ing|ed|ly)$", r"(?<=...)(?:ie|[eiy])$")]
 _DOUBLED = re.compile(r"([bdgmnprt])\1$")
 
+_OPERATORS = {"+": "plus", "-": "minus", "*×": "times", "/÷": "divided", "%": "percent", "^": "power"}
 _NEGATIONS = frozenset({"no", "not", "never", "without", "avoid", "cannot"})
 # English grammar words, then words that any task may use whatever it is about.
 _STOP_TEXT = """
@@ -29,9 +30,10 @@ _STOP_WORDS = frozenset(_STOP_TEXT.split())
 
 
 def terms(text: str) -> list[str]:
-    """Its distinct stems. Numbers count only in a text of nothing else: a task with other figures is the same task."""
+    """Its distinct stems; failing those its operators, then its numbers. A task with other figures is the same task."""
     words = [word for word in dict.fromkeys(_stems(text)) if word not in _NEGATIONS]
-    return [word for word in words if not word.isdigit()] or words
+    operators = [name for signs, name in _OPERATORS.items() if any(sign in text for sign in signs)]
+    return [word for word in words if not word.isdigit()] or _stems(" ".join(operators)) or words
 
 
 def are_near_duplicates(one: str, other: str) -> bool:

@@ -1,6 +1,8 @@
 import functools
 import pickle
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from PIL import Image
@@ -150,3 +152,41 @@ def test_it_can_be_sent_to_another_process(path):
     model = CachedModel(Streaming(), path)
     list(model.generate_stream(ASK))
     assert was_cached(next(pickle.loads(pickle.dumps(model)).generate_stream(ASK)))
+
+
+def test_seeds_and_inner_models_that_a_model_was_built_with_do_not_share_replies(path):
+    class Custom(Model):
+        def __init__(self, top_k):
+            super().__init__()
+            self.top_k = top_k
+
+        def generate(self, messages, **options):
+            return message("assistant", str(self.top_k))
+
+    def seeded(seed):
+        return lambda messages: str(seed)
+
+    def asking(inner):
+        return lambda messages: inner.generate(messages)
+
+    def models():
+        return [seeded(1), seeded(2), Custom(3), Custom(4), asking(Custom(5)), asking(Custom(6))]
+
+    assert [CachedModel(each, path).generate(ASK).content for each in models()] == list("123456")
+    assert all(was_cached(CachedModel(each, path).generate(ASK)) for each in models())
+
+
+def test_a_locked_cache_is_waited_for_only_once(path, monkeypatch):
+    model = CachedModel(ScriptedModel("a"), path)
+    CachedModel(ScriptedModel("b", model_id="other"), path).generate(ASK)
+    waits, connect = [], sqlite3.connect
+
+    def without_waiting(*args, timeout, **options):
+        waits.append(timeout)
+        return connect(*args, timeout=0, **options)
+
+    with closing(connect(path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        monkeypatch.setattr(sqlite3, "connect", without_waiting)
+        assert [model.generate(ASK).content for _ in range(2)] == ["a", "a"]
+    assert (waits[0], waits[-1]) == (5, 0.05)

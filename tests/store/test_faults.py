@@ -119,3 +119,20 @@ def test_a_damaged_run_is_named_and_can_be_deleted(path, damage):
         store.events("old")
     store.delete("old")
     assert store.runs() == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DROP TABLE events; DROP TABLE lesson_sources",
+        "ALTER TABLE lessons RENAME COLUMN given TO gjven; ALTER TABLE runs RENAME COLUMN identity TO jdentity",
+        "UPDATE events SET record = CAST(x'fa' AS TEXT); UPDATE lessons SET text = CAST(x'fa' AS TEXT)",
+        "UPDATE runs SET identity = '{'; UPDATE task_terms_counts SET texts = 'many'",
+        "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = CAST(x'637265617465fa' AS TEXT)",
+    ],
+)
+def test_damage_that_sqlite_does_not_name_costs_no_result(path, caplog, damage):
+    RunStore(path).save(run_events("bowl", "Try bowling."))
+    execute(path, damage)
+    assert make_agent(answer(1), store=path, lessons=path).run("Try bowling.", run_id="bowl").output == 1
+    assert ["damaged" in warning for warning in caplog.messages] == [True, True]

@@ -37,7 +37,7 @@ def test_every_run_and_lesson_is_read_whole(old):
 @pytest.mark.parametrize("name", make.RUNS)
 def test_each_run_replays_or_resumes(old, name):
     agent = make.agent_for(old[0], answer("Lima"))
-    result = agent.run(make.TASK, run_id=name)
+    result = agent.run(make.TASK, run_id=name, **make.INPUTS.get(name, {}))
     resumed = name in ("interrupted", "model_error", "cut_off")
     assert (result.stop_reason, len(agent.model.calls)) == (("passed", 1) if resumed else (name, 0))
 

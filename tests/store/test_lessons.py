@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from reflexion_agent.progress import Progress
 from reflexion_agent.store import LessonStore, RunStore, text_index
 from reflexion_agent.store.retirement import is_proven_useless
 from reflexion_agent.testing import answer
@@ -42,6 +43,9 @@ def test_a_failure_on_one_task_reaches_the_first_prompt_of_a_similar_one(store):
         (PRIMES, "Summing primes under 30", True),
         ("Write a haiku about autumn rain.", "Write a haiku about snow.", True),
         ("What is 6 * 7?", "Compute 6*7", True),
+        ("What is 17 * 23?", "What is 48 times 19?", True),
+        ("Calculate 15% of 240", "What is 20% of 90?", True),
+        ("What is 17 * 23?", "What is 17 + 23?", False),
         ("???", "???", True),
         ("计算一百以内所有质数的和", "计算一千以内质数的和", True),
         ("Посчитай сумму простых чисел", "Найди сумму простых чисел до ста", True),
@@ -225,3 +229,13 @@ def test_a_failing_embedder_warns_and_words_take_over(store, caplog, embedder):
     assert LessonStore(store.path, embedder).recall("Sum the primes.") == [SIEVE]
     (warning,) = caplog.messages
     assert "by their words instead" in warning
+
+
+def test_a_new_run_under_a_deleted_runs_id_leaves_its_lessons(store):
+    runs = RunStore(store.path)
+    for lesson in ("Sieve.", "Divide by trial."):
+        settings = {"evaluators": [is_right], "reflection_model": lambda _, lesson=lesson: lesson, "max_trials": 1}
+        make_agent(answer("wrong"), store=runs, lessons=store, **settings).run(PRIMES, run_id="a")
+        store.learn(Progress(runs.events("a")))
+        runs.delete("a")
+    assert [(lesson.text, lesson.given) for lesson in store.lessons()] == [("Divide by trial.", 0), ("Sieve.", 1)]

@@ -209,3 +209,11 @@ def test_keys_never_reach_the_file(tmp_path, monkeypatch):
 def test_a_store_can_be_sent_to_another_process(store):
     store.save(run_events("a"))
     assert "a" in pickle.loads(pickle.dumps(store))
+
+
+def test_a_models_own_key_quoted_in_the_task_never_reaches_the_file(store, tmp_path):
+    agent = make_agent(answer("wrong"), evaluators=[never], max_trials=1, store=store, lessons=store.path)
+    agent.model.api_key = "own-7c41e9d0b2"
+    agent.run("Why is own-7c41e9d0b2 refused?")
+    assert b"Why is [redacted] refused?" in bytes_in(tmp_path)
+    assert b"7c41e9d0b2" not in bytes_in(tmp_path)
