@@ -14,7 +14,7 @@ from smolagents import Model
 
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.models.choose import _name_and_reason, choose_model
+from reflexion_agent.models.choose import name_and_reason, choose_model
 from reflexion_agent.redaction import redact
 from reflexion_agent.text import printable
 
@@ -35,7 +35,7 @@ class PlainAgents:
     def choose(cls, model: str | None, api_base: str | None, max_steps: int | None) -> Self:
         """Settles on a model as `choose_model` does, without loading it."""
         load_dotenv(Path.cwd() / ".env")
-        name, reason = _name_and_reason(model)
+        name, reason = name_and_reason(model)
         print(printable(redact(f"Model: {name} ({reason}).")), file=sys.stderr)
         return cls(name, api_base, max_steps)
 

@@ -25,7 +25,7 @@ def choose_model(name: str | None = None, *, api_base: str | None = None, seed: 
     first, and the choice is printed to stderr.
     """
     load_dotenv(Path.cwd() / ".env")
-    name, reason = _name_and_reason(name)
+    name, reason = name_and_reason(name)
     is_local = name.partition(":")[0] == LOCAL
     if api_base is not None:
         _check_address(api_base, is_local)
@@ -33,7 +33,7 @@ def choose_model(name: str | None = None, *, api_base: str | None = None, seed: 
     return _local_model(name, seed) if is_local else _hosted_model(name, api_base, seed)
 
 
-def _name_and_reason(name: str | None) -> tuple[str, str]:
+def name_and_reason(name: str | None) -> tuple[str, str]:
     if name is not None:
         if not name.strip():
             raise ValueError(f"The model's name is empty. Give a LiteLLM id such as {GEMINI}, or {LOCAL}.")
