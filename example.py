@@ -15,14 +15,14 @@ from reflexion_agent.evaluators import Grounded
 TASK = """How should we handle the climate crisis? Write a short report in Markdown, laid out like this:
 
 ## Introduction
-(a paragraph)
+(two sentences)
 
 ## Strategies
-1. **(name)**: (explanation)
+1. **(name)**: (short explanation)
 2. (and so on)
 
 ## Sources
-- (links)
+- [title](link)
 """
 
 # Worded so that code can decide every item: no model is asked to judge.

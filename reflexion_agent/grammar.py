@@ -18,7 +18,7 @@ anything ::= [^\x00]*
 _TEXT_WITH_KNOWN_LINKS = r"""
 text ::= ([^:] text | ":" colon)?
 colon ::= ([^:/] text | ":" colon | "/" slash)?
-slash ::= ([^:/] text | ":" colon | "/" link "/"? [.,;]? ([ \n)>"`] text)?)?
+slash ::= ([^:/] text | ":" colon | "/" link [.,;]? ([ \n)>"`] text)?)?
 """
 _RULE_FOR_TYPE = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean"}
 
@@ -38,7 +38,7 @@ def later_step(tags: tuple[str, str], links: Iterable[str], *, code: Code) -> st
         replies.append(f"{_text(tags[0])} anything")
     elif code == "answer":
         replies.append(_block(tags, '"final_answer(" line ")"'))
-    addresses = dict.fromkeys(link.partition("://")[2].rstrip("/") for link in links)
+    addresses = dict.fromkeys(link.partition("://")[2] for link in links)
     known = " | ".join(_text(address) for address in addresses if address)
     text = f"link ::= {known}{_TEXT_WITH_KNOWN_LINKS}" if known else "text ::= anything"
     return f"root ::= {' | '.join(replies)}{_VALUES}{text}"
