@@ -13,7 +13,7 @@ LAYERS = [
     "events progress results budget keeping",
     "evaluators trial categories reflection feedback notes out_of_steps strategies stopping",
     "loop",
-    "models store dialect",
+    "models store dialect identity",
     "agent actor run settings interpreter compact grammar managed saving full_result display",
     "__init__ testing",
     "experiments report",
