@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reflexion_agent.events import Approved, Event, LimitReached, ReflectionWritten, RunStarted, VerdictGiven
+from reflexion_agent.redaction import redact
 from reflexion_agent.results import Metrics, ReflexionResult
 from reflexion_agent.text import as_text, cut, printable
 from reflexion_agent.verdicts import Verdict
@@ -18,11 +19,11 @@ _STYLES = {"pass": "green", "fail": "red", "unjudged": "yellow"}
 
 
 def plain(text: object, style: str = "") -> Text:
-    return Text(printable(str(text)), style=style)
+    return Text(printable(redact(str(text))), style=style)
 
 
 class PrintableOnly(RenderHook):
-    """Spells out the control characters in all that a console prints, as smolagents' logger does not."""
+    """Hides keys and spells out control characters in all that a console prints, for smolagents' logger."""
 
     def process_renderables(self, renderables: list[ConsoleRenderable]) -> list[ConsoleRenderable]:
         return [_Printable(each) for each in renderables]
@@ -34,7 +35,7 @@ class _Printable:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
         for segment in console.render(self.renderable, options):
-            yield segment if segment.control else Segment(printable(segment.text), segment.style)
+            yield segment if segment.control else Segment(printable(redact(segment.text)), segment.style)
 
 
 def show_event(event: Event, console: Console | None = None) -> None:
