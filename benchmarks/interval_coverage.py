@@ -5,7 +5,7 @@ Run from the project's folder: python -m benchmarks.interval_coverage
 
 import random
 
-from reflexion_agent.experiments.summary import summarise
+from reflexion_agent.experiments.analysis.summary import summarise
 from tests.experiments.simulation import SETTINGS, World
 
 SIMULATIONS = 1_000

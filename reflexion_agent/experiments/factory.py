@@ -14,7 +14,7 @@ from smolagents import Model
 
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.models.choose import name_and_reason, choose_model
+from reflexion_agent.models.choose import choose_model, name_and_reason
 from reflexion_agent.redaction import redact
 from reflexion_agent.text import printable
 

@@ -8,12 +8,12 @@ from smolagents import Model, MultiStepAgent
 
 from reflexion_agent.budget import Budget
 from reflexion_agent.experiments.arms import SINGLE, as_arms
-from reflexion_agent.experiments.ledger import Ledger
-from reflexion_agent.experiments.orders import Order
+from reflexion_agent.experiments.coordination.experiment import Experiment, ExperimentResult, Resources
+from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.experiments.plan import AgentFactory, Plan
 from reflexion_agent.experiments.selection import select_tasks
-from reflexion_agent.experiments.sitting import ExperimentResult, Means, Sitting
 from reflexion_agent.experiments.tasks import Task, TaskSet
+from reflexion_agent.experiments.workers.jobs import Job
 from reflexion_agent.settings import PathLike, as_budget
 from reflexion_agent.strategies import Strategy
 
@@ -60,15 +60,15 @@ def run_experiment(
         self_tests=self_tests,
         oracle=oracle,
     )
-    means = Means(concurrency, as_budget(budget), requests_per_minute, cluster, progress)
+    resources = Resources(concurrency, as_budget(budget), requests_per_minute, cluster, progress)
     if not callable(make_agent) or isinstance(make_agent, Model | MultiStepAgent):
         raise TypeError("make_agent must be a function that takes a task and returns a new ReflexionAgent.")
     task_set = select_tasks(tasks, start, limit)
     plan.check(task_set.tasks)
-    template = Order(make_agent=make_agent, plan=plan, task=task_set.tasks[0], arm=SINGLE, cache=_absolute(cache))
+    template = Job(make_agent=make_agent, plan=plan, task=task_set.tasks[0], arm=SINGLE, cache=_absolute(cache))
     template.pickled()
     with closing(Ledger(Path(out).expanduser().absolute())) as ledger:
-        return Sitting(template, task_set, ledger, means).run()
+        return Experiment(template, task_set, ledger, resources).run()
 
 
 def _absolute(path: PathLike | None) -> Path | None:

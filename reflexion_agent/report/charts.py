@@ -8,8 +8,8 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from reflexion_agent.experiments.comparison import CONTROL
-from reflexion_agent.experiments.summary import AfterTrial, ArmSummary
+from reflexion_agent.experiments.analysis.comparison import CONTROL
+from reflexion_agent.experiments.analysis.summary import AfterTrial, ArmSummary
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")

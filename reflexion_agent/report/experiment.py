@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reflexion_agent.events import Event
-from reflexion_agent.experiments.curves import passed
+from reflexion_agent.experiments.analysis.curves import passed
 from reflexion_agent.progress import Progress
 from reflexion_agent.redaction import redact
 from reflexion_agent.report.markdown import results_markdown
@@ -19,8 +19,8 @@ from reflexion_agent.report.pages import render_page, run_page
 from reflexion_agent.report.tables import tables_of
 
 if TYPE_CHECKING:
+    from reflexion_agent.experiments.analysis.summary import Summary
     from reflexion_agent.experiments.outcomes import Outcome
-    from reflexion_agent.experiments.summary import Summary
 
 RESULTS_FORMAT = 1
 

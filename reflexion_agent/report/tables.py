@@ -11,8 +11,8 @@ from reflexion_agent.text import cut
 from reflexion_agent.usage import ROLES
 
 if TYPE_CHECKING:
-    from reflexion_agent.experiments.statistics import Estimate
-    from reflexion_agent.experiments.summary import ArmSummary, Cost, Summary
+    from reflexion_agent.experiments.analysis.statistics import Estimate
+    from reflexion_agent.experiments.analysis.summary import ArmSummary, Cost, Summary
 
 
 @dataclass(frozen=True)

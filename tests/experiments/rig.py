@@ -10,8 +10,8 @@ import pytest
 
 from reflexion_agent import ReflexionAgent
 from reflexion_agent.experiments import Task
-from reflexion_agent.experiments.perform import perform
-from reflexion_agent.experiments.sitting import Means
+from reflexion_agent.experiments.coordination.experiment import Resources
+from reflexion_agent.experiments.workers.run import run_job
 from reflexion_agent.testing import ScriptedModel, answer
 
 REFLECTION = "Next time, say it politely."
@@ -27,8 +27,8 @@ class Refusal(Exception):
 
 
 class InThisProcess:
-    def run(self, order, time_limit, ask):
-        return perform(order, ask)
+    def run(self, job, time_limit, ask):
+        return run_job(job, ask)
 
     def close(self):
         pass
@@ -43,7 +43,7 @@ def no_report(monkeypatch):
         shown.append(settings)
         return type("Summary", (), {"conclusion": f"{len(outcomes)} outcomes."})
 
-    monkeypatch.setattr("reflexion_agent.experiments.summary.summarise", summarise)
+    monkeypatch.setattr("reflexion_agent.experiments.analysis.summary.summarise", summarise)
     monkeypatch.setattr("reflexion_agent.report.write_experiment", lambda *arguments: None)
     return shown
 
@@ -52,7 +52,7 @@ def no_report(monkeypatch):
 def in_this_process(monkeypatch):
     """Runs without worker processes, so that `calls` sees every model."""
     MODELS.clear()
-    monkeypatch.setattr(Means, "crew", lambda means: InThisProcess())
+    monkeypatch.setattr(Resources, "workers", lambda resources: InThisProcess())
 
 
 def model(*replies, **settings):

@@ -7,7 +7,7 @@ import pytest
 from reflexion_agent import ReflexionAgent, Strategy
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.experiments.arms import ARMS, as_arms
-from reflexion_agent.experiments.ledger import FILE
+from reflexion_agent.experiments.coordination.ledger import FILE
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import answer
 from reflexion_agent.usage import total

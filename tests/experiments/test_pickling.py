@@ -3,7 +3,7 @@ import pickle
 
 import pytest
 
-pickling = pytest.importorskip("reflexion_agent.experiments.pickling")
+pickling = pytest.importorskip("reflexion_agent.experiments.workers.pickling")
 
 CELL = '''\
 from smolagents import tool

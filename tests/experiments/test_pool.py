@@ -62,8 +62,8 @@ def saboteur(folder, trouble):
     ids=["hang", "freeze", "crash"],
 )
 def test_only_the_task_at_fault_is_blamed(tmp_path, monkeypatch, trouble, ending):
-    monkeypatch.setattr("reflexion_agent.experiments.process.PING_SECONDS", 0.5)
-    monkeypatch.setattr("reflexion_agent.experiments.pool.SOLITARY_PROCESSES", 1)
+    monkeypatch.setattr("reflexion_agent.experiments.workers.process.PING_SECONDS", 0.5)
+    monkeypatch.setattr("reflexion_agent.experiments.workers.pool.SOLITARY_PROCESSES", 1)
     before = set(psutil.Process().children())
     pair = [Task("bad", "Ask.", expected="please"), Task("good", "Ask again.", expected="please")]
 
@@ -125,7 +125,7 @@ def test_ctrl_c_writes_the_results_so_far(tmp_path, monkeypatch, request, no_rep
     # A job in the background inherits a handler that ignores the signal.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
-    monkeypatch.setattr("reflexion_agent.experiments.coordinator.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("reflexion_agent.experiments.coordination.coordinator.GRACE_SECONDS", 0.1)
     (tmp_path / "stall").touch()
     threading.Thread(target=press_ctrl_c, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):

@@ -10,8 +10,8 @@ import pytest
 from reflexion_agent import Budget, ModelError, ReflexionAgent, Strategy
 from reflexion_agent.errors import MissingExtraError
 from reflexion_agent.experiments import Task, run_experiment
-from reflexion_agent.experiments.allowance import Allowance
-from reflexion_agent.experiments.ledger import Ledger
+from reflexion_agent.experiments.coordination.ledger import Ledger
+from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.testing import answer
 from reflexion_agent.usage import Usage
 from tests.experiments import rig
@@ -78,15 +78,17 @@ def test_tasks_in_parallel_share_one_budget(tmp_path):
 
 def test_requests_are_spaced_by_the_rate_limit(tmp_path, monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr("reflexion_agent.experiments.allowance.time", type("", (), {"monotonic": lambda: clock[0]}))
+    monkeypatch.setattr(
+        "reflexion_agent.experiments.coordination.limits.time", type("", (), {"monotonic": lambda: clock[0]})
+    )
     with closing(Ledger(tmp_path)) as ledger:
-        allowance = Allowance(ledger, Budget(seconds=30), requests_per_minute=6)
-        monkeypatch.setattr(allowance.stopped, "wait", lambda seconds: clock.append(clock.pop() + seconds))
+        limits = SharedLimits(ledger, Budget(seconds=30), requests_per_minute=6)
+        monkeypatch.setattr(limits.stopped, "wait", lambda seconds: clock.append(clock.pop() + seconds))
         granted = []
-        while (leave := allowance.leave()) != "stop":
-            if leave == "go":
+        while (permission := limits.permission()) != "stop":
+            if permission == "go":
                 granted.append(clock[0])
-                allowance.spend(Usage(calls=1))
+                limits.spend(Usage(calls=1))
 
     assert granted == [0, 10, 20]
 
@@ -226,7 +228,9 @@ def test_mistakes_are_refused_before_any_call(tmp_path, mistake, complaint):
 
 
 def test_a_missing_extra_shows_before_any_call(tmp_path, monkeypatch):
-    monkeypatch.setattr("reflexion_agent.experiments.sitting.find_spec", lambda name: name != "matplotlib")
+    monkeypatch.setattr(
+        "reflexion_agent.experiments.coordination.experiment.find_spec", lambda name: name != "matplotlib"
+    )
     with pytest.raises(MissingExtraError, match="bench"):
         run_experiment(rig.tasks(1), rig.learner, tmp_path)
 

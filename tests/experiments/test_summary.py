@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from reflexion_agent.experiments.statistics import pass_rate
-from reflexion_agent.experiments.summary import EvaluatorErrors, summarise
+from reflexion_agent.experiments.analysis.statistics import pass_rate
+from reflexion_agent.experiments.analysis.summary import EvaluatorErrors, summarise
 from tests.experiments.simulation import SETTINGS, World, outcome
 
 FAILS, SECOND, THIRD = [False] * 3, [False, True], [False, False, True]

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from reflexion_agent.experiments.summary import summarise
+from reflexion_agent.experiments.analysis.summary import summarise
 from reflexion_agent.progress import Progress
 from reflexion_agent.report import write_experiment
 from reflexion_agent.report.pages import changes, run_page, verdict_grid

@@ -1,4 +1,4 @@
-"""A worker process: `python -m reflexion_agent.experiments.worker ADDRESS`. Each connection is one run, in a thread."""
+"""A worker process, run with `python -m` and the address to listen on. Each connection is one run, in a thread."""
 
 import logging
 import sys
@@ -9,12 +9,12 @@ from multiprocessing.connection import Connection, Listener
 from typing import Any
 
 from reflexion_agent.errors import RunStopped
-from reflexion_agent.experiments.orders import Report, Request
-from reflexion_agent.experiments.perform import perform
+from reflexion_agent.experiments.workers.jobs import Report, Request
+from reflexion_agent.experiments.workers.run import run_job
 
 
 def main(address: str) -> None:
-    # The line says that this process has its guard. Without one, nothing would end it if its parent were killed.
+    # The line says that this process has its watchdog. Without one, nothing would end it if its parent were killed.
     if not sys.stdin.readline():
         return
     _warn_of_each_thing_once()
@@ -25,9 +25,9 @@ def main(address: str) -> None:
 
 def _serve(connection: Connection) -> None:
     with connection, suppress(EOFError, OSError):
-        order = connection.recv_bytes()
-        is_ping = not order
-        connection.send(Report("finished") if is_ping else perform(order, partial(_ask, connection, threading.Lock())))
+        job = connection.recv_bytes()
+        is_ping = not job
+        connection.send(Report("finished") if is_ping else run_job(job, partial(_ask, connection, threading.Lock())))
 
 
 def _ask(connection: Connection, turn: "threading.Lock", request: Request) -> Any:

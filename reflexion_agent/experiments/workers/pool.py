@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from reflexion_agent.experiments.orders import Ask, Report
-from reflexion_agent.experiments.process import WorkerGone, WorkerProcess
+from reflexion_agent.experiments.workers.jobs import Ask, Report
+from reflexion_agent.experiments.workers.process import WorkerGone, WorkerProcess
 from reflexion_agent.models.local.cores import usable_cores
 
 MOST_PROCESSES = 4
@@ -25,10 +25,8 @@ class Pool:
         self._shared = _Processes(size, threads=math.ceil(concurrency / size))
         self._solitary = _Processes(SOLITARY_PROCESSES, threads=1) if concurrency > 1 else self._shared
 
-    def run(self, order: bytes, time_limit: float, ask: Ask) -> Report:
-        return (
-            self._shared.run(order, time_limit, ask) or self._solitary.run(order, time_limit, ask) or Report("stopped")
-        )
+    def run(self, job: bytes, time_limit: float, ask: Ask) -> Report:
+        return self._shared.run(job, time_limit, ask) or self._solitary.run(job, time_limit, ask) or Report("stopped")
 
     def close(self) -> None:
         self._solitary.close()
@@ -52,13 +50,13 @@ class _Processes:
         self._lock = threading.RLock()
         self._closed = False
 
-    def run(self, order: bytes, time_limit: float, ask: Ask) -> Report | None:
+    def run(self, job: bytes, time_limit: float, ask: Ask) -> Report | None:
         """None if the run was cut short, and may not be to blame."""
         with self._places, self._host() as host:
             if host is None:
                 return None
             try:
-                report = self._run_on(host, order, time_limit, ask)
+                report = self._run_on(host, job, time_limit, ask)
             except ChildProcessError:
                 if not self._closed:
                     raise
@@ -71,9 +69,9 @@ class _Processes:
             for host in list(self._hosts):
                 self._end(host)
 
-    def _run_on(self, host: _Host, order: bytes, time_limit: float, ask: Ask) -> Report | None:
+    def _run_on(self, host: _Host, job: bytes, time_limit: float, ask: Ask) -> Report | None:
         with suppress(WorkerGone):
-            if report := host.process.run(order, time_limit, ask):
+            if report := host.process.run(job, time_limit, ask):
                 return report
             host.retired = True
             if self._is_solitary or host.process.responds():

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from reflexion_agent.errors import ModelError
-from reflexion_agent.experiments.allowance import Allowance
 from reflexion_agent.experiments.arms import SINGLE, takes_notes
-from reflexion_agent.experiments.desk import Desk
-from reflexion_agent.experiments.gate import HOPELESS
-from reflexion_agent.experiments.ledger import Ledger
-from reflexion_agent.experiments.orders import Crew, Order, Report
+from reflexion_agent.experiments.coordination.ledger import Ledger
+from reflexion_agent.experiments.coordination.limits import SharedLimits
+from reflexion_agent.experiments.coordination.tracker import RunTracker
 from reflexion_agent.experiments.outcomes import Outcome, trial_outcomes
 from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
+from reflexion_agent.experiments.workers.model_calls import HOPELESS
 from reflexion_agent.store.lessons import LessonStore
 from reflexion_agent.strategies import Strategy
 
@@ -47,15 +47,15 @@ def draws(plan: Plan, tasks: tuple[Task, ...]) -> Iterator[Draw]:
 class Coordinator:
     def __init__(
         self,
-        template: Order,
+        template: Job,
         tasks: tuple[Task, ...],
         ledger: Ledger,
-        allowance: Allowance,
-        crew: Crew,
+        limits: SharedLimits,
+        workers: Workers,
         on_outcome: Callable[[Outcome], None],
     ) -> None:
         self._template, self._plan, self._tasks = template, template.plan, tasks
-        self._ledger, self._allowance, self._crew = ledger, allowance, crew
+        self._ledger, self._limits, self._workers = ledger, limits, workers
         self._on_outcome = on_outcome
         self._outages_in_a_row = 0
         self._lock = threading.Lock()
@@ -69,7 +69,7 @@ class Coordinator:
             try:
                 for draw in draws(self._plan, self._tasks):
                     _wait_until_at_most(concurrency - 1, under_way)
-                    if self._allowance.stopped.is_set():
+                    if self._limits.stopped.is_set():
                         break
                     under_way.add(threads.submit(self._run_arms, draw))
                 _wait_until_at_most(0, under_way)
@@ -78,16 +78,16 @@ class Coordinator:
                 raise
 
     def _wind_down(self, under_way: set[Future[None]]) -> None:
-        self._allowance.stop("The experiment was interrupted.")
+        self._limits.stop("The experiment was interrupted.")
         try:
             wait(under_way, timeout=GRACE_SECONDS)
         finally:
-            self._crew.close()
+            self._workers.close()
 
     def _run_arms(self, draw: Draw) -> None:
         first_attempt = cache(partial(self._first_attempt, draw))
         for arm in self._plan.arms:
-            if self._allowance.stopped.is_set():
+            if self._limits.stopped.is_set():
                 return
             if self._ledger.outcome(draw.run_id(arm)):
                 continue
@@ -96,51 +96,51 @@ class Coordinator:
             else:
                 self._run_arm(draw, arm, first_attempt)
 
-    def _first_attempt(self, draw: Draw) -> tuple[Desk, Report]:
-        desk = Desk(draw.run_id(SINGLE), self._ledger, self._allowance)
-        if known := self._ledger.outcome(desk.run_id):
-            return desk, Report(known.ending, known.error)
-        return desk, self._send(draw, SINGLE, desk)
+    def _first_attempt(self, draw: Draw) -> tuple[RunTracker, Report]:
+        tracker = RunTracker(draw.run_id(SINGLE), self._ledger, self._limits)
+        if known := self._ledger.outcome(tracker.run_id):
+            return tracker, Report(known.ending, known.error)
+        return tracker, self._send(draw, SINGLE, tracker)
 
-    def _run_arm(self, draw: Draw, arm: Strategy, first_attempt: Callable[[], tuple[Desk, Report]]) -> None:
-        desk = Desk(draw.run_id(arm), self._ledger, self._allowance)
+    def _run_arm(self, draw: Draw, arm: Strategy, first_attempt: Callable[[], tuple[RunTracker, Report]]) -> None:
+        tracker = RunTracker(draw.run_id(arm), self._ledger, self._limits)
         lessons = self._recall(draw, arm)
         # Lessons change the first prompt, so a run that is given any makes a first attempt of its own.
-        if not desk.progress.events and not lessons:
+        if not tracker.progress.events and not lessons:
             first, report = first_attempt()
             if report.ending not in ("outage", "stopped"):
-                desk.begin_from(first, strategy=arm.name, max_trials=self._plan.trials)
+                tracker.begin_from(first, strategy=arm.name, max_trials=self._plan.trials)
             if report.ending != "finished":
-                return self._keep(draw, arm, desk, report)
-        self._send(draw, arm, desk, lessons)
+                return self._keep(draw, arm, tracker, report)
+        self._send(draw, arm, tracker, lessons)
         return None
 
-    def _send(self, draw: Draw, arm: Strategy, desk: Desk, lessons: tuple[str, ...] | None = None) -> Report:
-        order = replace(
-            self._template, task=draw.task, arm=arm, repeat=draw.repeat, run_id=desk.run_id, lessons=lessons
+    def _send(self, draw: Draw, arm: Strategy, tracker: RunTracker, lessons: tuple[str, ...] | None = None) -> Report:
+        job = replace(
+            self._template, task=draw.task, arm=arm, repeat=draw.repeat, run_id=tracker.run_id, lessons=lessons
         )
-        report = self._crew.run(order.pickled(), self._plan.time_limit, desk)
-        desk.write_off_lost_calls()
+        report = self._workers.run(job.pickled(), self._plan.time_limit, tracker)
+        tracker.write_off_lost_calls()
         if store := self._lessons_of(draw, arm):
-            store.learn(desk.progress)
-        self._keep(draw, arm, desk, report)
+            store.learn(tracker.progress)
+        self._keep(draw, arm, tracker, report)
         self._check_model(report)
         return report
 
-    def _keep(self, draw: Draw, arm: Strategy, desk: Desk, report: Report) -> None:
+    def _keep(self, draw: Draw, arm: Strategy, tracker: RunTracker, report: Report) -> None:
         if report.ending == "stopped":
             return
-        ended = desk.progress.ended if report.ending == "finished" else None
+        ended = tracker.progress.ended if report.ending == "finished" else None
         outcome = Outcome(
             task_id=draw.task.id,
             arm=arm.name,
             repeat=draw.repeat,
-            run_id=desk.run_id,
+            run_id=tracker.run_id,
             ending=report.ending,
             stop_reason=ended.stop_reason if ended else None,
             error=ended.error if ended else report.error,
             gradable=draw.task.gradable,
-            trials=trial_outcomes(desk.progress, desk.grades),
+            trials=trial_outcomes(tracker.progress, tracker.grades),
         )
         self._ledger.save_outcome(outcome)
         if arm in self._plan.arms:
@@ -152,7 +152,7 @@ class Coordinator:
         with self._lock:
             self._outages_in_a_row = self._outages_in_a_row + 1 if report.ending == "outage" else 0
             if report.fault in HOPELESS or self._outages_in_a_row >= OUTAGES_IN_A_ROW:
-                self._allowance.stop("The model failed.")
+                self._limits.stop("The model failed.")
                 raise ModelError(report.error)
 
     def _lessons_of(self, draw: Draw, arm: Strategy) -> LessonStore | None:

@@ -6,16 +6,16 @@ import time
 from typing import Literal
 
 from reflexion_agent.budget import Budget
-from reflexion_agent.experiments.ledger import Ledger
+from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.usage import Usage
 
 logger = logging.getLogger(__name__)
 
-Leave = Literal["go", "wait", "stop"]
+Permission = Literal["go", "wait", "stop"]
 LONGEST_WAIT_SECONDS = 1.0
 
 
-class Allowance:
+class SharedLimits:
     """The budget covers the experiment from its start: a rerun goes on counting where the last one stopped."""
 
     def __init__(self, ledger: Ledger, budget: Budget, requests_per_minute: float | None) -> None:
@@ -34,7 +34,7 @@ class Allowance:
         self.why_stopped = self.why_stopped or why
         self.stopped.set()
 
-    def leave(self) -> Leave:
+    def permission(self) -> Permission:
         """Whether a request may go out now. After "go", `spend` must follow; after "wait", ask again."""
         with self._lock:
             seconds = time.monotonic() - self._began

@@ -1,7 +1,7 @@
 """What passes between the coordinator and a worker.
 
-The coordinator sends an order. While the worker carries it out, it asks the coordinator's `Desk` for what is on record
-and for leave to call the model, and hands in each event as it happens. Last comes its report.
+The coordinator sends a job. While the worker carries it out, it asks the coordinator's `RunTracker` for what is on
+record and for permission to call the model, and hands in each event as it happens. Last comes its report.
 """
 
 from collections.abc import Callable
@@ -16,12 +16,12 @@ from reflexion_agent.models.failures import Kind
 from reflexion_agent.strategies import Strategy
 
 Request = tuple[Any, ...]
-"""The name of a method of `Desk`, then its arguments."""
+"""The name of a method of `RunTracker`, then its arguments."""
 Ask = Callable[[Request], Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class Job:
     make_agent: AgentFactory
     plan: Plan
     task: Task
@@ -38,7 +38,7 @@ class Order:
         return f"seed {self.plan.seed} task {self.task.id} repeat {self.repeat}"
 
     def pickled(self) -> bytes:
-        from reflexion_agent.experiments.pickling import dumps
+        from reflexion_agent.experiments.workers.pickling import dumps
 
         try:
             return dumps(self)
@@ -59,11 +59,11 @@ class Report:
     agent: dict[str, Any] = field(default_factory=dict)
 
 
-class Crew(Protocol):
+class Workers(Protocol):
     """Workers: processes on this machine, or a cluster."""
 
-    def run(self, order: bytes, time_limit: float, ask: Ask) -> Report:
-        """Have a pickled order carried out, answering its requests with `ask`. Many threads call this at once."""
+    def run(self, job: bytes, time_limit: float, ask: Ask) -> Report:
+        """Have a pickled job carried out, answering its requests with `ask`. Many threads call this at once."""
 
     def close(self) -> None:
         """End every run under way, which then reports that it was stopped."""

@@ -16,8 +16,8 @@ from typing import Any
 
 from distributed import Client, KilledWorker, LocalCluster, Queue, get_client, get_worker
 
-from reflexion_agent.experiments.orders import Ask, Report, Request
-from reflexion_agent.experiments.pool import Pool
+from reflexion_agent.experiments.workers.jobs import Ask, Report, Request
+from reflexion_agent.experiments.workers.pool import Pool
 
 LOCAL_WORKERS = 2
 CONNECT_SECONDS = 60
@@ -45,9 +45,9 @@ class Cluster:
                 self._client.run(_leave_ctrl_c_to_the_coordinator)
             self._stack = stack.pop_all()
 
-    def run(self, order: bytes, time_limit: float, ask: Ask) -> Report:
+    def run(self, job: bytes, time_limit: float, ask: Ask) -> Report:
         try:
-            return self._run(order, time_limit, ask)
+            return self._run(job, time_limit, ask)
         except KilledWorker:
             return Report("outage", "Every worker that took this run was lost.")
         except _CoordinatorSilent:
@@ -68,10 +68,10 @@ class Cluster:
             with self._stack, suppress(OSError, RuntimeError):
                 self._client.run(_close_pool, self._name, on_error="ignore")
 
-    def _run(self, order: bytes, time_limit: float, ask: Ask) -> Report:
+    def _run(self, job: bytes, time_limit: float, ask: Ask) -> Report:
         key = f"reflexion-run-{uuid.uuid4().hex}"
         with closing(Queue(key, self._client)) as requests, ExitStack() as stack:
-            future = self._client.submit(_relay, self._name, self._concurrency, key, order, time_limit, key=key)
+            future = self._client.submit(_relay, self._name, self._concurrency, key, job, time_limit, key=key)
             future.add_done_callback(lambda _: _put_end(requests))
             replies: Any = None
             while message := requests.get():
@@ -107,7 +107,7 @@ def _put_end(requests: Queue) -> None:
         requests.put(b"")
 
 
-def _relay(experiment: str, concurrency: int, queue: str, order: bytes, time_limit: float) -> Report:
+def _relay(experiment: str, concurrency: int, queue: str, job: bytes, time_limit: float) -> Report:
     client, worker, sender = get_client(), get_worker(), f"{queue}-{uuid.uuid4().hex}"
     with _pools_lock:
         pool = _pools.setdefault((experiment, worker.id), Pool(min(concurrency, worker.state.nthreads)))
@@ -122,7 +122,7 @@ def _relay(experiment: str, concurrency: int, queue: str, order: bytes, time_lim
                 raise _CoordinatorSilent from None
 
         requests.put(pickle.dumps((sender, None)))
-        return pool.run(order, time_limit, ask)
+        return pool.run(job, time_limit, ask)
 
 
 def _close_pool(experiment: str, dask_worker: Any) -> None:

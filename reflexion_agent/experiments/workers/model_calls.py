@@ -1,4 +1,4 @@
-"""The gate that a run's model calls pass: it asks the coordinator's leave, reports spending and notes failures."""
+"""Each of a run's model calls asks the coordinator's permission and reports its cost. Failures are noted."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from reflexion_agent.errors import MissingExtraError, ModelError, RunStopped
 from reflexion_agent.evaluators.functions import check, describe
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.arms import seed_of
-from reflexion_agent.experiments.orders import Ask
+from reflexion_agent.experiments.workers.jobs import Ask
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.cache import CachedModel, was_cached
 from reflexion_agent.models.failures import Failure, diagnose
@@ -30,7 +30,7 @@ HOPELESS = ("key", "forbidden", "unknown_model", "credit")
 _refused_parameters: set[tuple[str, str]] = set()
 
 
-class Gate:
+class CallMonitor:
     def __init__(self, ask: Ask, sample: str, cache: Path | None) -> None:
         self.sample = sample
         self._ask = ask
@@ -39,11 +39,11 @@ class Gate:
         self._failed: dict[tuple[str, int], tuple[list[ChatMessage], Failure]] = {}
         self._refusal: RunStopped | None = None
 
-    def guard(self, model: ModelLike) -> Model:
-        """The model behind this gate. The cache is in front of it, since a hit needs no leave."""
-        gated = _GatedModel(as_model(model), self)
-        guarded = _SampledModel(CachedModel(gated, self._cache) if self._cache else gated, self.sample)
-        return self._models.setdefault(id(model), (model, guarded))[1]
+    def watch(self, model: ModelLike) -> Model:
+        """The model behind this monitor. The cache is in front of it, since a hit needs no permission."""
+        monitored = _MonitoredModel(as_model(model), self)
+        watched = _SampledModel(CachedModel(monitored, self._cache) if self._cache else monitored, self.sample)
+        return self._models.setdefault(id(model), (model, watched))[1]
 
     @property
     def failure(self) -> Failure | None:
@@ -61,7 +61,7 @@ class Gate:
     @contextmanager
     def call(self, model: Model, messages: list[ChatMessage]) -> Iterator[list[Any]]:
         """Spans one request. The reply, or its parts, go in the list."""
-        self._wait_for_leave()
+        self._wait_for_permission()
         request, received = (name_of(model), id(messages)), list[Any]()
         self._failed.pop(request, None)
         try:
@@ -76,10 +76,10 @@ class Gate:
         finally:
             self._ask(("spend", _usage(model, received)))
 
-    def _wait_for_leave(self) -> None:
-        while (leave := self._ask(("leave",))) == "wait":
+    def _wait_for_permission(self) -> None:
+        while (permission := self._ask(("permission",))) == "wait":
             pass
-        if leave == "stop":
+        if permission == "stop":
             self._refusal = RunStopped("interrupted", "The experiment was stopped.")
             raise self._refusal
 
@@ -93,20 +93,20 @@ def _usage(model: Model, received: Sequence[ChatMessage | ChatMessageStreamDelta
     return Usage(1, read, written, dollars=price or 0.0, unpriced_calls=int(price is None))
 
 
-class _GatedModel(ModelWrapper):
-    def __init__(self, model: Model, gate: Gate) -> None:
+class _MonitoredModel(ModelWrapper):
+    def __init__(self, model: Model, monitor: CallMonitor) -> None:
         super().__init__(model)
-        self._gate = gate
+        self._monitor = monitor
 
     def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
-        with self._gate.call(self.wrapped, messages) as received:
+        with self._monitor.call(self.wrapped, messages) as received:
             received.append(reply := self.wrapped.generate(messages, *args, **self._accepted(options)))
         return reply
 
     def generate_stream(
         self, messages: list[ChatMessage], *args: Any, **options: Any
     ) -> Iterator[ChatMessageStreamDelta]:
-        with self._gate.call(self.wrapped, messages) as received:
+        with self._monitor.call(self.wrapped, messages) as received:
             for delta in stream_of(self.wrapped, messages, *args, **self._accepted(options)):
                 received.append(delta)
                 yield delta
@@ -146,11 +146,11 @@ class _SampledModel(ModelWrapper):
             current_sample.reset(token)
 
 
-class GatedEvaluator:
-    """An evaluator whose own models, such as the members of a panel, pass the gate too."""
+class MonitoredEvaluator:
+    """An evaluator whose own models, such as the members of a panel, are monitored too."""
 
-    def __init__(self, evaluator: Evaluator, gate: Gate) -> None:
-        self._evaluator, self._gate = evaluator, gate
+    def __init__(self, evaluator: Evaluator, monitor: CallMonitor) -> None:
+        self._evaluator, self._monitor = evaluator, monitor
         self.requirement = getattr(evaluator, "requirement", "")
 
     def __repr__(self) -> str:
@@ -158,6 +158,6 @@ class GatedEvaluator:
 
     def evaluate(self, answer: Any, context: Context) -> list[Verdict]:
         def judge(model: ModelLike | None) -> Model:
-            return context.judge(None if model is None else self._gate.guard(model))
+            return context.judge(None if model is None else self._monitor.watch(model))
 
         return check(self._evaluator, answer, replace(context, judge=judge))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
-from reflexion_agent.experiments.curves import Point, curve
+from reflexion_agent.experiments.analysis.curves import Point, curve
+from reflexion_agent.experiments.analysis.statistics import Estimate, paired_difference
 from reflexion_agent.experiments.outcomes import Outcome
-from reflexion_agent.experiments.statistics import Estimate, paired_difference
 
 CONTROL = "retry"
 

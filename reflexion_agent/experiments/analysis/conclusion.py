@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from reflexion_agent.experiments.comparison import Comparison
-from reflexion_agent.experiments.statistics import Estimate
+from reflexion_agent.experiments.analysis.comparison import Comparison
+from reflexion_agent.experiments.analysis.statistics import Estimate
 
 NEGLIGIBLE = 0.05
 

@@ -4,27 +4,27 @@ from dataclasses import replace
 from typing import Any
 
 from reflexion_agent.events import Approved, AttemptFinished, LimitReached, VerdictGiven
-from reflexion_agent.experiments.allowance import Allowance, Leave
-from reflexion_agent.experiments.ledger import Ledger
-from reflexion_agent.experiments.orders import Request
+from reflexion_agent.experiments.coordination.ledger import Ledger
+from reflexion_agent.experiments.coordination.limits import Permission, SharedLimits
+from reflexion_agent.experiments.workers.jobs import Request
 from reflexion_agent.progress import Progress
 from reflexion_agent.store import codec
 from reflexion_agent.usage import Usage
 
 
-class Desk:
-    def __init__(self, run_id: str, ledger: Ledger, allowance: Allowance) -> None:
+class RunTracker:
+    def __init__(self, run_id: str, ledger: Ledger, limits: SharedLimits) -> None:
         self.run_id = run_id
         self.progress = Progress(ledger.events(run_id))
         self.grades = ledger.grades(run_id)
-        self._ledger, self._allowance = ledger, allowance
+        self._ledger, self._limits = ledger, limits
         self._calls_under_way = 0
 
     def __call__(self, request: Request) -> Any:
         method, *arguments = request
         return getattr(self, method)(*arguments)
 
-    def begin_from(self, first: "Desk", *, strategy: str, max_trials: int) -> None:
+    def begin_from(self, first: "RunTracker", *, strategy: str, max_trials: int) -> None:
         """Take over another run's first attempt, verdict and grade, so that they are not bought again."""
         if not first.progress.events:
             return
@@ -54,11 +54,11 @@ class Desk:
         self.grades[trial] = passed
         self._ledger.save_grade(self.run_id, trial, passed)
 
-    def leave(self) -> Leave:
-        leave = self._allowance.leave()
-        self._calls_under_way += leave == "go"
-        return leave
+    def permission(self) -> Permission:
+        permission = self._limits.permission()
+        self._calls_under_way += permission == "go"
+        return permission
 
     def spend(self, usage: Usage) -> None:
         self._calls_under_way -= 1
-        self._allowance.spend(usage)
+        self._limits.spend(usage)

@@ -14,9 +14,9 @@ from reflexion_agent.errors import ModelError, RunStopped
 from reflexion_agent.evaluators.functions import Check, describe
 from reflexion_agent.events import Event, RunComplete, RunStarted
 from reflexion_agent.experiments.arms import SINGLE, Controlled
-from reflexion_agent.experiments.gate import Gate, GatedEvaluator
-from reflexion_agent.experiments.orders import Ask, Order, Report
 from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
+from reflexion_agent.experiments.workers.model_calls import CallMonitor, MonitoredEvaluator
 from reflexion_agent.models.wrapper import name_of, settings_of
 from reflexion_agent.progress import Progress
 from reflexion_agent.prompts import render
@@ -25,28 +25,28 @@ from reflexion_agent.store import codec
 from reflexion_agent.text import cut
 
 
-def perform(pickled_order: bytes, ask: Ask) -> Report:
+def run_job(pickled_job: bytes, ask: Ask) -> Report:
     try:
-        order: Order = pickle.loads(pickled_order)
-        agent = _agent_for(order)
-        return _run(agent, order, ask) if order.run_id else Report("finished", agent=_describe(agent))
+        job: Job = pickle.loads(pickled_job)
+        agent = _agent_for(job)
+        return _run(agent, job, ask) if job.run_id else Report("finished", agent=_describe(agent))
     except ModelError as error:
         return Report("outage", redact(str(error)))
     except BaseException as error:  # A tool may raise SystemExit.
         return Report("crashed", cut(redact(f"{type(error).__name__}: {error}"), 2_000))
 
 
-def _agent_for(order: Order) -> ReflexionAgent:
+def _agent_for(job: Job) -> ReflexionAgent:
     """The user's agent, with the task's tools, criteria and evaluators beside its own."""
-    task = order.task
-    agent = order.make_agent(task)
+    task = job.task
+    agent = job.make_agent(task)
     if not isinstance(agent, ReflexionAgent):
         raise TypeError(f"The agent factory must return a ReflexionAgent, not {type(agent).__name__}.")
     agent.tools = {tool.name: tool for tool in task.tools()} | agent.tools
     own = [agent.success_criteria] if isinstance(agent.success_criteria, str) else agent.success_criteria or ()
     agent.success_criteria = list(dict.fromkeys(text for text in (*own, *task.criteria) if text.strip()))
-    agent.evaluators = [*agent.evaluators, *task.evaluators(self_tests=order.plan.self_tests)]
-    if order.plan.oracle:
+    agent.evaluators = [*agent.evaluators, *task.evaluators(self_tests=job.plan.self_tests)]
+    if job.plan.oracle:
         _judge_by_oracle(agent, task)
     return agent
 
@@ -84,38 +84,38 @@ def _describe(agent: ReflexionAgent) -> dict[str, Any]:
     }
 
 
-def _run(agent: ReflexionAgent, order: Order, ask: Ask) -> Report:
-    gate = Gate(ask, order.sample, order.cache)
-    _enlist(agent, gate)
-    agent.judge_model = agent.judge_model and gate.guard(agent.judge_model)
-    agent.reflection_model = agent.reflection_model and gate.guard(agent.reflection_model)
-    agent.evaluators = [GatedEvaluator(each, gate) for each in agent.evaluators]
-    agent.strategy = Controlled.of(order.arm, order.plan.temperatures, order.sample)
-    agent.max_trials = 1 if order.arm == SINGLE else order.plan.trials
-    agent.reflect_on_success &= order.arm.reflects
-    agent.store = _RemoteJournal(ask, gate, order.task)
-    agent.lessons = None if order.lessons is None else _GivenLessons(order.lessons)
+def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:
+    monitor = CallMonitor(ask, job.sample, job.cache)
+    _watch_models(agent, monitor)
+    agent.judge_model = agent.judge_model and monitor.watch(agent.judge_model)
+    agent.reflection_model = agent.reflection_model and monitor.watch(agent.reflection_model)
+    agent.evaluators = [MonitoredEvaluator(each, monitor) for each in agent.evaluators]
+    agent.strategy = Controlled.of(job.arm, job.plan.temperatures, job.sample)
+    agent.max_trials = 1 if job.arm == SINGLE else job.plan.trials
+    agent.reflect_on_success &= job.arm.reflects
+    agent.store = _RemoteJournal(ask, monitor, job.task)
+    agent.lessons = None if job.lessons is None else _GivenLessons(job.lessons)
     try:
-        result = agent.run(order.task.task, run_id=order.run_id)
+        result = agent.run(job.task.task, run_id=job.run_id)
     except RunStopped:
         return Report("stopped")
     except ModelError as error:
-        return Report("outage", redact(str(error)), gate.failure.kind if gate.failure else None)
+        return Report("outage", redact(str(error)), monitor.failure.kind if monitor.failure else None)
     return Report("stopped" if result.stop_reason == "interrupted" else "finished")
 
 
-def _enlist(agent: MultiStepAgent, gate: Gate) -> None:
-    agent.model = gate.guard(agent.model)
+def _watch_models(agent: MultiStepAgent, monitor: CallMonitor) -> None:
+    agent.model = monitor.watch(agent.model)
     agent.logger.level = LogLevel.OFF
     for managed in agent.managed_agents.values():
-        _enlist(managed, gate)
+        _watch_models(managed, monitor)
 
 
 class _RemoteJournal:
     """A store of one run. It hands each event to the coordinator, and then the hidden grade of each judged answer."""
 
-    def __init__(self, ask: Ask, gate: Gate, task: Task) -> None:
-        self._ask, self._gate, self._task = ask, gate, task
+    def __init__(self, ask: Ask, monitor: CallMonitor, task: Task) -> None:
+        self._ask, self._monitor, self._task = ask, monitor, task
         self._graded: set[int] = set()
         self._progress = Progress()
         self.recorded: Sequence[Event] = ()
@@ -129,7 +129,7 @@ class _RemoteJournal:
 
     def append(self, event: Event) -> None:
         if not (isinstance(event, RunComplete) and event.resumable):
-            self._gate.raise_trouble()
+            self._monitor.raise_trouble()
         self._ask(("record", codec.encode(event)))
         self._progress.record(event)
         self._grade()

@@ -1,4 +1,4 @@
-"""One sitting of an experiment: check the folder, run what is left to do, write the results."""
+"""An experiment, new or resumed: check the folder, run what is left to do, write the results."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -8,16 +8,16 @@ from typing import Any
 
 from reflexion_agent.budget import Budget
 from reflexion_agent.errors import MissingExtraError, ModelError
-from reflexion_agent.experiments.allowance import Allowance
-from reflexion_agent.experiments.bar import progress_bar
-from reflexion_agent.experiments.coordinator import Coordinator, draws
-from reflexion_agent.experiments.ledger import Ledger
-from reflexion_agent.experiments.orders import Crew, Order
+from reflexion_agent.experiments.coordination.coordinator import Coordinator, draws
+from reflexion_agent.experiments.coordination.ledger import Ledger
+from reflexion_agent.experiments.coordination.limits import SharedLimits
+from reflexion_agent.experiments.coordination.progress_bar import progress_bar
 from reflexion_agent.experiments.outcomes import Outcome
 from reflexion_agent.experiments.plan import check_positive, describe_factory
-from reflexion_agent.experiments.pool import Pool
-from reflexion_agent.experiments.process import SETUP_SECONDS
 from reflexion_agent.experiments.tasks import TaskSet
+from reflexion_agent.experiments.workers.jobs import Job, Workers
+from reflexion_agent.experiments.workers.pool import Pool
+from reflexion_agent.experiments.workers.process import SETUP_SECONDS
 from reflexion_agent.settings import whole_number
 from reflexion_agent.usage import Usage
 
@@ -36,8 +36,8 @@ class ExperimentResult:
 
 
 @dataclass(frozen=True)
-class Means:
-    """How an experiment is run. These may change from one sitting to the next."""
+class Resources:
+    """How an experiment is run. These may change when it is resumed."""
 
     concurrency: int
     budget: Budget
@@ -56,19 +56,19 @@ class Means:
         if not all(map(find_spec, ("scipy", "matplotlib", "cloudpickle"))):
             raise MissingExtraError.of("An experiment", "bench")
 
-    def crew(self) -> Crew:
+    def workers(self) -> Workers:
         if self.cluster is None:
             return Pool(self.concurrency)
-        from reflexion_agent.experiments.cluster import Cluster
+        from reflexion_agent.experiments.workers.cluster import Cluster
 
         return Cluster(self.cluster, self.concurrency)
 
 
-class Sitting:
-    def __init__(self, template: Order, task_set: TaskSet, ledger: Ledger, means: Means) -> None:
+class Experiment:
+    def __init__(self, template: Job, task_set: TaskSet, ledger: Ledger, resources: Resources) -> None:
         self._template, self._plan, self._task_set = template, template.plan, task_set
-        self._ledger, self._means = ledger, means
-        self._allowance = Allowance(ledger, means.budget, means.requests_per_minute)
+        self._ledger, self._resources = ledger, resources
+        self._limits = SharedLimits(ledger, resources.budget, resources.requests_per_minute)
         self._total = len(task_set.tasks) * self._plan.repeats * len(self._plan.arms)
 
     def run(self) -> ExperimentResult:
@@ -87,18 +87,18 @@ class Sitting:
         return result
 
     def _run_the_rest(self, done: int) -> None:
-        means, ledger, allowance = self._means, self._ledger, self._allowance
-        with closing(means.crew()) as crew:
-            agent = self._describe_agent(crew)
+        resources, ledger, limits = self._resources, self._ledger, self._limits
+        with closing(resources.workers()) as workers:
+            agent = self._describe_agent(workers)
             ledger.pin("agent", agent)
             # The embedded model uses every core of its machine.
-            concurrency = 1 if agent["embedded"] and means.cluster in (None, "local") else means.concurrency
-            with progress_bar(done, self._total, allowance, shown=means.progress) as advance:
-                Coordinator(self._template, self._task_set.tasks, ledger, allowance, crew, advance).run(concurrency)
+            concurrency = 1 if agent["embedded"] and resources.cluster in (None, "local") else resources.concurrency
+            with progress_bar(done, self._total, limits, shown=resources.progress) as advance:
+                Coordinator(self._template, self._task_set.tasks, ledger, limits, workers, advance).run(concurrency)
 
-    def _describe_agent(self, crew: Crew) -> dict[str, Any]:
+    def _describe_agent(self, workers: Workers) -> dict[str, Any]:
         """Has a worker build the first task's agent, so that a fault in the set-up shows before any spending."""
-        report = crew.run(self._template.pickled(), SETUP_SECONDS, lambda request: None)
+        report = workers.run(self._template.pickled(), SETUP_SECONDS, lambda request: None)
         if report.ending == "outage":
             raise ModelError(report.error)
         if report.ending != "finished":
@@ -110,21 +110,21 @@ class Sitting:
         return tuple(filter(None, map(self._ledger.outcome, run_ids)))
 
     def _write_results(self) -> ExperimentResult:
-        from reflexion_agent.experiments.summary import summarise
+        from reflexion_agent.experiments.analysis.summary import summarise
         from reflexion_agent.report import write_experiment
 
-        outcomes, ledger, allowance = self._outcomes(), self._ledger, self._allowance
+        outcomes, ledger, limits = self._outcomes(), self._ledger, self._limits
         remaining = self._total - sum(outcome.ending != "outage" for outcome in outcomes)
         conclusion = "No run has finished."
         if outcomes:
             summary = summarise(outcomes, settings=self._settings(remaining))
             write_experiment(ledger.folder, summary, outcomes, ledger.events)
             conclusion = summary.conclusion
-        stopped = allowance.why_stopped if remaining else None
-        return ExperimentResult(ledger.folder, conclusion, outcomes, remaining, stopped, allowance.spent)
+        stopped = limits.why_stopped if remaining else None
+        return ExperimentResult(ledger.folder, conclusion, outcomes, remaining, stopped, limits.spent)
 
     def _settings(self, remaining: int) -> dict[str, Any]:
-        agent, spent = self._ledger.fact("agent") or {}, self._allowance.spent
+        agent, spent = self._ledger.fact("agent") or {}, self._limits.spent
         return {
             "tasks": self._task_set.name,
             "notes": list(self._task_set.notes),

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from reflexion_agent.experiments.allowance import Allowance
+from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.outcomes import Outcome
 
 _MISHAPS = {"outage": "outages", "timed_out": "timed out", "crashed": "crashed"}
@@ -15,7 +15,7 @@ _LINES_IN_A_LOG = 20
 
 
 @contextmanager
-def progress_bar(done: int, total: int, allowance: Allowance, *, shown: bool) -> Iterator[Callable[[Outcome], None]]:
+def progress_bar(done: int, total: int, limits: SharedLimits, *, shown: bool) -> Iterator[Callable[[Outcome], None]]:
     """Gives the function that moves the bar on. Where there is no terminal, it is printed at every twentieth."""
     console = Console(stderr=True, quiet=not shown)
     columns = (
@@ -33,7 +33,7 @@ def progress_bar(done: int, total: int, allowance: Allowance, *, shown: bool) ->
         def advance(outcome: Outcome) -> None:
             endings[outcome.ending] += 1
             mishaps = [f"{words}: {endings[ending]:,}" for ending, words in _MISHAPS.items() if endings[ending]]
-            bar.update(runs, advance=1, description=", ".join([f"{allowance.spent.tokens:,} tokens", *mishaps]))
+            bar.update(runs, advance=1, description=", ".join([f"{limits.spent.tokens:,} tokens", *mishaps]))
             count = done + endings.total()
             if not console.is_interactive and count < total and count % max(total // _LINES_IN_A_LOG, 1) == 0:
                 console.print(bar.get_renderable())

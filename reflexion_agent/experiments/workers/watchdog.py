@@ -1,7 +1,7 @@
 """Ends a worker, and all that it started, once standard input closes: when its parent says so, or is killed.
 
 This is a process of its own because a worker that is stuck in compiled code can run none of its threads. It is run by
-path, as `python guard.py PID FOLDER`, and so stays small by importing nothing of the package.
+path, as `python watchdog.py PID FOLDER`, and so stays small by importing nothing of the package.
 """
 
 import os

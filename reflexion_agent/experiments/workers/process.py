@@ -10,7 +10,7 @@ from contextlib import suppress
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
 
-from reflexion_agent.experiments.orders import Ask, Report, Request
+from reflexion_agent.experiments.workers.jobs import Ask, Report, Request
 
 SETUP_SECONDS = 300
 PING_SECONDS = 3
@@ -27,19 +27,19 @@ class WorkerProcess:
         folder = Path(tempfile.mkdtemp(prefix="reflexion-"))
         self._address = rf"\\.\pipe\{folder.name}" if sys.platform == "win32" else str(folder / "socket")
         self._has_started = False
-        self._worker = _python("-m", "reflexion_agent.experiments.worker", self._address)
-        self._guard = _python(str(Path(__file__).with_name("guard.py")), str(self._worker.pid), str(folder))
+        self._worker = _python("-m", "reflexion_agent.experiments.workers.server", self._address)
+        self._watchdog = _python(str(Path(__file__).with_name("watchdog.py")), str(self._worker.pid), str(folder))
         with suppress(OSError):
-            _close_input(self._worker, b"guarded\n")
+            _close_input(self._worker, b"watched\n")
 
     @property
     def is_alive(self) -> bool:
         return self._worker.poll() is None
 
-    def run(self, order: bytes, time_limit: float, ask: Ask) -> Report | None:
+    def run(self, job: bytes, time_limit: float, ask: Ask) -> Report | None:
         """The run's report, or None at its time limit. Building the agent and waiting for `ask` do not count."""
         with self._connect() as connection:
-            _send(connection, order)
+            _send(connection, job)
             if not connection.poll(max(time_limit, SETUP_SECONDS)):
                 return None
             deadline = time.monotonic() + time_limit
@@ -60,8 +60,8 @@ class WorkerProcess:
 
     def end(self) -> int:
         """Kill the process, if it still lives, and give its exit status."""
-        _close_input(self._guard)
-        self._guard.wait()
+        _close_input(self._watchdog)
+        self._watchdog.wait()
         self._worker.kill()
         return self._worker.wait()
 

@@ -1,0 +1,1 @@
+"""From outcomes to pass rates, paired differences and one sentence."""

@@ -1,0 +1,1 @@
+"""The coordinating process: it hands out runs, holds the limits and alone writes the results."""
