@@ -28,10 +28,10 @@ TASK = """How should we handle the climate crisis? Write a short report in Markd
 # Worded so that code can decide every item: no model is asked to judge.
 CRITERIA = """
 1. It opens with a section titled "Introduction".
-2. The "Strategies" section has at least 3 list items.
-3. Each list item in the "Strategies" section has 8 to 60 words.
+2. The "Strategies" section has at least 3 numbered items.
+3. Each numbered item in the "Strategies" section has 8 to 60 words.
 4. The "Sources" section has at least 2 different URLs.
-5. It has at least 3 headings.
+5. It has at least 3 sections.
 """
 
 VERY_STRICT_CRITERIA = """
