@@ -55,8 +55,8 @@ class Critic:
             raise TypeError("model must be a smolagents model or a function of messages. An agent goes in agent=.")
         if agent is not None and (model is not None or not isinstance(agent, MultiStepAgent)):
             raise TypeError("agent must be a smolagents agent. It brings its own model, so leave out model=.")
-        if not 0 < threshold <= 1:
-            raise ValueError(f"threshold must be above 0 and at most 1, not {threshold!r}.")
+        if not isinstance(threshold, int | float) or not 0 < threshold <= 1:
+            raise ValueError(f"threshold must be a number above 0 and at most 1, not {threshold!r}.")
         self.instructions = instructions
         self.model = model
         self.agent = agent
@@ -134,6 +134,8 @@ def _report_of(agent: MultiStepAgent, context: Context, system: str, question: s
         last_step = next(reversed(agent.memory.steps), None)
     if isinstance(getattr(last_step, "error", None), AgentMaxStepsError):
         raise Unreadable("the agent ran out of steps before it gave a review")
+    if getattr(result, "success", True) is False:
+        raise Unreadable("the agent's review did not pass the agent's own checks")
     refuse_if_cut_off(getattr(last_step, "model_output_message", None))
     return as_text(result.output)
 

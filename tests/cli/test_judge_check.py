@@ -66,6 +66,15 @@ def test_a_bad_label_is_refused_before_any_call(check):
     assert "line 3: the label is 'maybe'" in err
 
 
+def test_an_ignored_column_is_named_on_stderr_and_leaves_the_json_clean(reflexion, monkeypatch, tmp_path):
+    file = tmp_path / "answers.csv"
+    file.write_text("criterion,answer,label,[b]source\nIt is polite.,Please.,yes,mail\n")
+    monkeypatch.setattr(judge_check, "choose_model", lambda *args, **kwargs: ScriptedModel("Yes"))
+    _, out, err = reflexion("judge-check", file, "--json")
+    assert "[b]source" in err
+    assert json.loads(out)["complete"]
+
+
 def test_data_as_an_answer_reaches_the_judge_as_it_was_written(tmp_path):
     file = tmp_path / "answers.jsonl"
     file.write_text('{"criterion": ["It is polite.", "It is right."], "answer": {"total": 1.5}, "label": 0}')

@@ -59,6 +59,11 @@ def test_the_threshold_can_be_set():
         '{"score": 1, "feedback": "Gre',
         '{"review": {"score": 0.2}, "success": true}',
         "Score: 1 out of 10",
+        '{"passed": true, "rating": 0.3}',
+        "Rating: 3/10\nVerdict: PASS",
+        '{"score": 1, "out_of": 10}',
+        '{"score": 1}\n{"approved": false}',
+        'I would give {"score": 1} to an advert with a price.',
         cut_off("Score: 1"),
         None,
     ],
@@ -152,11 +157,19 @@ def test_an_agent_that_gives_no_review_is_unjudged(replies, said):
     assert agent.model is model
 
 
+@pytest.mark.parametrize(("sound", "stop_reason"), [(True, "passed"), (False, "unjudged")])
+def test_a_reflexion_agents_review_counts_only_if_it_passed_its_own_checks(sound, stop_reason):
+    model = ScriptedModel(answer({"score": 1}))
+    agent = ReflexionAgent([], model, evaluators=[lambda _: sound], max_trials=1, verbosity_level=-1)
+    assert run_with(Critic(RULE, agent=agent)).stop_reason == stop_reason
+
+
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
         ({"instructions": " "}, "instructions"),
         ({"threshold": 9}, "threshold"),
+        ({"threshold": "0.9"}, "threshold"),
         ({"model": "gemini/gemini-flash-latest"}, "model"),
         ({"agent": ScriptedModel("Yes")}, "agent"),
     ],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from reflexion_agent.evaluators.judge.replies import Echoes
 from reflexion_agent.evaluators.judge.wording import NO, YES, Labels, Ruling, as_bool, hedges, plainly_affirms
@@ -19,13 +20,14 @@ _LABEL = re.compile(
 )
 _FENCE = re.compile(r"```(?:\w+$)?", re.MULTILINE)
 _STRESSED_WORD = re.compile(rf"([*_`]{{1,3}})((?:{YES}|{NO})[.,!]?)\1", re.IGNORECASE)
+_AGREEING_MARK = re.compile(rf"[✅✓✔]\ufe0f? ?(?=(?:{YES})\b)|[❌✗✘] ?(?=(?:{NO})\b)", re.IGNORECASE)
 _STRESSED_LINE = re.compile(r"\A([*_`])(.*)\1\Z")
 
 
 def rulings_in_prose(prose: str, labels: Labels, echoes: Echoes) -> Iterator[Ruling]:
     lines = plain_lines(prose)
     if lines:
-        yield from _opening_ruling(lines, echoes)
+        yield from _opening_ruling(lines, labels, echoes)
         yield from _labelled_rulings(lines, labels, echoes)
     if len(lines) > 1 and as_bool(lines[-1]) is False:
         yield Ruling(False, " ".join(lines[:-1]))
@@ -41,12 +43,13 @@ def one_line_rejection(reply: str) -> Ruling | None:
 
 def plain_lines(prose: str) -> list[str]:
     """The lines that say something, less Markdown's fences, bullets and emphasis."""
-    lines = _STRESSED_WORD.sub(r"\2", _FENCE.sub("", prose)).replace("**", "").splitlines()
+    unstressed = _STRESSED_WORD.sub(r"\2", _FENCE.sub("", prose)).replace("**", "")
+    lines = _AGREEING_MARK.sub("", unstressed).splitlines()
     stripped = (_STRESSED_LINE.sub(r"\2", line.strip()).lstrip(" \t#|•*-") for line in lines)
     return [line for line in stripped if line]
 
 
-def _opening_ruling(lines: list[str], echoes: Echoes) -> Iterator[Ruling]:
+def _opening_ruling(lines: list[str], labels: Labels, echoes: Echoes) -> Iterator[Ruling]:
     opening = _RULING.match(lines[0])
     if not opening or _LABEL.match(lines[0]):
         return
@@ -55,11 +58,10 @@ def _opening_ruling(lines: list[str], echoes: Echoes) -> Iterator[Ruling]:
         yield Ruling(False, tail)
     # A lone word is never taken for an echo: "Yes" may well be both the answer and the verdict.
     elif not tail or " ".join(lines) not in echoes:
-        yield Ruling(True if plainly_affirms(tail) else None, tail)
+        yield Ruling(True if plainly_affirms(tail, labels.items) else None, tail)
 
 
 def _labelled_rulings(lines: list[str], labels: Labels, echoes: Echoes) -> Iterator[Ruling]:
-    last_hedge = max((index for index, line in enumerate(lines) if hedges(line)), default=-1)
     heading = None
     for index, line in enumerate(lines):
         named, rest = _criterion_named(line, labels)
@@ -70,11 +72,15 @@ def _labelled_rulings(lines: list[str], labels: Labels, echoes: Echoes) -> Itera
             continue
         number = None if label and label["whole"] else heading
         reason = ruling["tail"].strip(" |") or _reason_under(lines, index)
-        # A verdict on the whole answer is qualified by all that follows it.
-        hedged = last_hedge >= index if number is None else hedges(reason)
         passed = as_bool(ruling["word"])
-        yield Ruling(None if passed and hedged else passed, reason, number=number)
+        yield Ruling(None if passed and hedges(reason) else passed, reason, number=number)
         heading = None
+
+
+def after_first_verdict(prose: str, labels: Labels) -> str:
+    """What the judge went on to say, less the criteria that it repeats."""
+    said = [_criterion_named(line, labels)[1] for line in plain_lines(prose)]
+    return "\n".join(dropwhile(lambda line: not (_LABEL.match(line) or _RULING.match(line)), said))
 
 
 def _criterion_named(line: str, labels: Labels) -> tuple[int | None, str]:

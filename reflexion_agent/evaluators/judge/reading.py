@@ -1,13 +1,17 @@
 """From a judge's reply to exactly one ruling for each criterion, or to nothing."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from reflexion_agent.chat import without_thinking
 from reflexion_agent.evaluators.judge.json_rulings import rulings_in_json
-from reflexion_agent.evaluators.judge.prose_rulings import one_line_rejection, rulings_in_prose
+from reflexion_agent.evaluators.judge.prose_rulings import after_first_verdict, one_line_rejection, rulings_in_prose
 from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
-from reflexion_agent.evaluators.judge.wording import Labels, Ruling, singles_out_a_criterion
+from reflexion_agent.evaluators.judge.wording import YES, Labels, Ruling, denies, hedges, plainly_affirms, verdict_words
+
+_VERDICT_LABEL = re.compile(rf"""\b(?:{YES})["'*]*+:""", re.IGNORECASE)
+"""Such as "Passed:", which is no verdict by itself."""
 
 
 def read_rulings(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
@@ -24,25 +28,35 @@ def read_rulings(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
 def _read(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
     echoes, labels = Echoes(answer), Labels(items)
     in_json: list[Ruling] = []
-    prose = []
+    before: list[str] = []
+    after: list[str] = []
     pieces = list(pieces_of(reply, answer))
     for piece in pieces:
         found = list(rulings_in_json(piece.data, labels))
-        if not found:
-            prose.append(piece.text)
-        elif piece.text in echoes:
-            prose.append("(a verdict quoted from the answer)")
-        else:
+        said = after if in_json else before
+        if found and piece.text in echoes:
+            said.append("(a verdict quoted from the answer)")
+        elif found and not piece.in_a_sentence:
             in_json += found
-    in_prose = list(rulings_in_prose("".join(prose), labels, echoes))
+        else:
+            said.append(piece.text)
+    prose = "".join(before + after)
+    in_prose = list(rulings_in_prose(prose, labels, echoes))
 
-    rulings = _one_for_each(in_json or in_prose, len(items), "".join(piece.text for piece in pieces))
+    rulings = _one_for_each(in_json or in_prose, len(items))
     for other in in_json + in_prose:
         _check_agreement(other, rulings)
+    if all(ruling.passed for ruling in rulings):
+        afterthought = "".join(after) if in_json else after_first_verdict(prose, labels)
+        unsure = any(other.passed is None for other in in_json + in_prose)
+        if unsure or denies(prose) or hedges(afterthought):
+            raise Unreadable("it passes the answer and also casts doubt on it")
+        if rulings[0].number is None:
+            _check_blanket_pass("".join(piece.text for piece in pieces), items)
     return rulings
 
 
-def _one_for_each(rulings: list[Ruling], count: int, reply: str) -> list[Ruling]:
+def _one_for_each(rulings: list[Ruling], count: int) -> list[Ruling]:
     if not rulings:
         raise Unreadable("it holds no verdict of the judge's own")
     numbered = [ruling for ruling in rulings if ruling.number is not None]
@@ -53,9 +67,15 @@ def _one_for_each(rulings: list[Ruling], count: int, reply: str) -> list[Ruling]
         return sorted(numbered, key=lambda ruling: ruling.number or 0)
     if len(rulings) > 1 and any(ruling.passed for ruling in rulings):
         raise Unreadable("it gives several verdicts without saying which criterion each is for")
-    if count > 1 and rulings[0].passed and singles_out_a_criterion(reply):
-        raise Unreadable("its one verdict may not cover every criterion")
     return rulings[:1] * count
+
+
+def _check_blanket_pass(reply: str, items: Sequence[str]) -> None:
+    """A pass that names no criterion must be said once. To cover several, it must give no reason that may fit one."""
+    if len(verdict_words(_VERDICT_LABEL.sub("", reply))) > 1:
+        raise Unreadable("it gives several verdicts without saying which criterion each is for")
+    if len(items) > 1 and not plainly_affirms(reply, items):
+        raise Unreadable("its one verdict may not cover every criterion")
 
 
 def _check_coverage(rulings: list[Ruling], count: int) -> None:

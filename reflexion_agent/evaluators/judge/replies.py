@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from reflexion_agent.chat import without_thinking
 from reflexion_agent.text import MAX_CRITERIA
 
 MAX_DEPTH = 20
@@ -14,6 +13,8 @@ MAX_PIECES = 4 * MAX_CRITERIA
 
 _OPENING = re.compile(r"""\[\s*+(?:\{|true\b|false\b)|\{\s*+["']""")
 _TOKEN = re.compile(r"""\s++|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\w++|.""", re.DOTALL)
+_THINKING = re.compile(r"\s*+<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+_INTRODUCTION = re.compile(r"\b(?:here|verdicts?|evaluation|review|final|json)\b", re.IGNORECASE)
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _LAYOUT = re.compile(r"[\W_]+")
 
@@ -43,20 +44,31 @@ class Piece:
 
     text: str
     data: Any = None
+    in_a_sentence: bool = False
+    """Whether its line talks about this JSON, as in 'It should be {...}', and does not present it."""
 
 
 def pieces_of(reply: str, answer: str) -> Iterator[Piece]:
     """The reply in order, after its thinking. Broken JSON spoils the whole reply: its sound parts prove nothing."""
-    reply = without_thinking(reply)
+    start = 0
+    while thinking := _THINKING.match(reply, start):
+        start = thinking.end()
+    reply = reply[start:].strip()
     if "</think>" not in answer:
         # Some chat templates write the opening tag themselves.
         reply = reply.rpartition("</think>\n")[2]
     position = 0
     while opening := _OPENING.search(reply, position):
-        yield Piece(reply[position : opening.start()])
+        before = reply[position : opening.start()]
+        yield Piece(before)
         data, position = _read_json(reply, opening.start())
-        yield Piece(reply[opening.start() : position], data)
+        yield Piece(reply[opening.start() : position], data, in_a_sentence=_ends_mid_sentence(before))
     yield Piece(reply[position:])
+
+
+def _ends_mid_sentence(text: str) -> bool:
+    line = text.rpartition("\n")[2].rstrip(" `*:")
+    return line[-1:].isalpha() and not _INTRODUCTION.search(line)
 
 
 def _read_json(reply: str, start: int) -> tuple[Any, int]:

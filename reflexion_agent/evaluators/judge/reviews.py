@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from reflexion_agent.evaluators.judge.json_rulings import first_text, own_ruling
+from reflexion_agent.chat import without_thinking
+from reflexion_agent.evaluators.judge.json_rulings import first_text, own_ruling, rulings_in_json
 from reflexion_agent.evaluators.judge.prose_rulings import plain_lines, rulings_in_prose
 from reflexion_agent.evaluators.judge.reading import read_rulings
 from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
-from reflexion_agent.evaluators.judge.wording import Labels
+from reflexion_agent.evaluators.judge.wording import Labels, Ruling
 from reflexion_agent.text import as_text, cut
 from reflexion_agent.verdicts import Finding
 
@@ -32,18 +33,23 @@ def read_review(reply: str, answer: str, threshold: float) -> Review:
     echoes = Echoes(answer)
     reviews = []
     prose = []
+    said: list[Ruling] = []
     for piece in pieces_of(reply, answer):
         if piece.data is None:
             prose.append(piece.text)
         elif isinstance(piece.data, dict) and "score" in piece.data and piece.text not in echoes:
+            if piece.in_a_sentence:
+                raise Unreadable("its score may be only an example")
             reviews.append(_from_json(piece.data, threshold))
+        elif piece.text not in echoes:
+            said += rulings_in_json(piece.data, Labels(()))
     reviews += _from_lines(plain_lines("".join(prose)), echoes)
 
     if len({review.score for review in reviews}) > 1:
         raise Unreadable("it gives more than one score")
     if not reviews:
         return _from_yes_or_no(reply, answer)
-    said = rulings_in_prose("".join(prose), Labels(()), echoes)
+    said += rulings_in_prose("".join(prose), Labels(()), echoes)
     if reviews[0].score >= threshold and any(each.passed is False and each.number is None for each in said):
         raise Unreadable(_CONTRADICTION)
     return reviews[0]
@@ -51,13 +57,15 @@ def read_review(reply: str, answer: str, threshold: float) -> Review:
 
 def _from_yes_or_no(reply: str, answer: str) -> Review:
     (ruling,) = read_rulings(reply, ["The answer is approved."], answer)
-    if ruling.passed and "score" in reply.casefold():
+    if ruling.passed and re.search(r"score|\d", without_thinking(reply), re.IGNORECASE):
         raise Unreadable("its score is not where it was asked for")
     return Review(float(ruling.passed is True), ruling.reason)
 
 
 def _from_json(record: dict[str, Any], threshold: float) -> Review:
     score = _score(record["score"])
+    if any(record.get(key, 1) != 1 for key in ("out_of", "max", "max_score")):
+        raise Unreadable("its score is not on the scale from 0 to 1")
     ruling = own_ruling({key: value for key, value in record.items() if key != "issues"})
     if score >= threshold and ruling and not ruling.passed:
         raise Unreadable(_CONTRADICTION)

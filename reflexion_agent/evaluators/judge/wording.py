@@ -8,24 +8,32 @@ YES = r"yes|pass(?:ed|es)?|met|satisfied|approved?|accept(?:ed)?|true"
 NO = r"no|fail(?:ed|s)?|unmet|not[ _](?:met|satisfied|passed|approved)|unsatisfied|reject(?:ed)?|false"
 
 _WORD = re.compile(rf"(?:(?P<yes>{YES})|{NO})[.!]?", re.IGNORECASE)
-_NUMBER = re.compile(r"(?:criterion|criteria|item|c)?[ _#]*+(\d{1,4})(?:[.):] .*)?", re.IGNORECASE | re.DOTALL)
-_HEDGE = re.compile(
-    r"\?|\b(?:but|however|except|although|though|unless|apart from|aside from|other than|if|partly|partial(?:ly)?"
-    r"|mostly|almost|maybe|probably|actually|wait|fail(?:s|ed)?|unmet|not (?:met|satisfied))\b",
+_NUMBER = re.compile(r"(?:criterion|criteria|item|c)?[ _#]*+(\d{1,4})(?: ?[.):—–-] (.*))?", re.IGNORECASE | re.DOTALL)
+_CLAUSE_END = re.compile(r"[\n.,;:!|/()—–]| - ")
+_DENIAL = re.compile(
+    r"\b(?:fail(?:s|ed)?|unmet|(?:not|doesn't|isn't) (?:really|met|meet|satisf(?:y|ied)|pass|hold)|cannot judge)\b",
     re.IGNORECASE,
 )
-_ONE_CRITERION = re.compile(
-    r"\b(?:(?:criterion|criteria|item) #?\d|(?:first|second|third|last|one) (?:criterion|item))", re.IGNORECASE
+_HEDGE = re.compile(
+    r"\?|\b(?:but|however|except|although|though|unless|apart from|aside from|other than|(?<!know )if"
+    r"|partly|partial(?:ly)?|mostly|almost|maybe|probably|actually|wait|correction)\b",
+    re.IGNORECASE,
 )
 _NO_FAULT = re.compile(
     r"\b(?:nothing (?:is |was )?(?:missing|wrong|lacking|to (?:fix|add|change))"
     r"|(?:there (?:are|is) )?no (?:issues?|problems?|errors?|faults?|mistakes?)(?: (?:were |was )?found)?)\b"
 )
+_SCAFFOLDING = re.compile(r"""```json|\b(?:reason|explanation|feedback|repair|issues)["'*]*+:""")
 _AFFIRMING = re.compile(
     r"yes|it|it's|this|that|they|the|of|and|is|are|was|were|has|have|been|does|do|answer|response|output|text"
-    r"|all|both|each|every|everything|success|stated|given|criteri(?:a|on)|requirements?|meets?|met|satisf(?:y|ies|ied)"
+    r"|all|everything|success|stated|given|criteria|requirements|meets?|met|satisf(?:y|ies|ied)"
+    r"|true|ok|accept(?:ed)?|approve|overall|final|verdict|result|decision|status"
     r"|fulfill?(?:s|ed)?|pass(?:es|ed)?|approved|fully|clearly|completely?|correct|right|looks?|good|great|fine|well|done"
 )
+_COUNTS = {2: "both|all two", 3: "all three", 4: "all four", 5: "all five", 6: "all six"}
+
+UNKNOWN = 0
+"""The number, which no criterion has, of a ruling that may be about anything."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +54,15 @@ class Labels:
         self.items = items
         self._by_text = {_plain(item): number for number, item in enumerate(items, 1)}
 
+    def number_of_text(self, label: object) -> int | None:
+        return self._by_text.get(_plain(str(label)))
+
     def number_of(self, label: object) -> int | None:
-        text = _plain(str(label))
-        numbered = _NUMBER.fullmatch(text)
-        return self._by_text.get(text, int(numbered[1]) if numbered else None)
+        numbered = _NUMBER.fullmatch(_plain(str(label)))
+        if (by_text := self.number_of_text(label)) or not numbered:
+            return by_text
+        number = int(numbered[1])
+        return number if self.number_of_text(numbered[2] or "") in (None, number) else UNKNOWN
 
 
 def as_bool(value: object) -> bool | None:
@@ -60,18 +73,35 @@ def as_bool(value: object) -> bool | None:
     return bool(word["yes"]) if word else None
 
 
+def verdict_words(text: str) -> list[bool]:
+    """The verdict words that make up a clause by themselves, as in "Yes, No" and "Price: FAIL"."""
+    meanings = (as_bool(clause.strip(" \t*_`\"'{}[]")) for clause in _CLAUSE_END.split(text))
+    return [meaning for meaning in meanings if meaning is not None]
+
+
+def opens_with_no(text: str) -> bool:
+    return as_bool(_CLAUSE_END.split(text, maxsplit=1)[0]) is False
+
+
+def denies(text: str) -> bool:
+    return bool(_DENIAL.search(text)) or False in verdict_words(text)
+
+
 def hedges(text: str) -> bool:
-    return bool(_HEDGE.search(text))
+    return bool(_HEDGE.search(text)) or denies(text)
 
 
-def singles_out_a_criterion(text: str) -> bool:
-    return bool(_ONE_CRITERION.search(text))
-
-
-def plainly_affirms(text: str) -> bool:
-    """Whether the words after a "Yes" only say yes again. A list of safe words, since objections cannot be listed."""
-    words = re.findall(r"[^\s.,;:!()\"—–-]+", _NO_FAULT.sub(" ", text.casefold()))
-    return all(_AFFIRMING.fullmatch(word) for word in words)
+def plainly_affirms(text: str, items: Sequence[str]) -> bool:
+    """Whether the text only says yes to all the items. A list of safe words, since objections cannot be listed."""
+    text = _SCAFFOLDING.sub(" ", _NO_FAULT.sub(" ", text.casefold()))
+    if len(items) == 1:
+        text = re.sub(r"\b(?:criterion|requirement)\b", " ", text)
+    elif any(_plain(item) in text for item in items if " " in item):
+        return False
+    counted = _COUNTS.get(len(items), "all")
+    all_of_them = rf"\b(?:(?:each|every)(?: criterion| requirement)?|all {len(items)}|{counted})\b"
+    words = re.findall(r"[^\s.,;:!()\"“”—–*_`#{}\[\]-]+", re.sub(all_of_them, " ", text))
+    return all(_AFFIRMING.fullmatch(word.strip("'")) for word in words)
 
 
 def _plain(text: str) -> str:

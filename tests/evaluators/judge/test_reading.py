@@ -21,6 +21,7 @@ def read(reply, items=THREE, answer="An answer."):
 
 
 PASS_FAIL_PASS = verdicts(True, False, True)
+ALL_PASS = verdicts(True, True, True)
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,11 @@ PASS_FAIL_PASS = verdicts(True, False, True)
         json.dumps([{"criterion": item, "status": "FAIL" if "jargon" in item else "PASS"} for item in THREE]),
         "{'criteria': [{'n': 1, 'ok': True}, {'n': 2, 'ok': False, 'why': 'it\\'s \"CPI\"'}, {'n': 3, 'ok': True}]}",
         '{"criterion": 1, "passed": true}\n{"criterion": 2, "passed": false}\n{"criterion": 3, "passed": true}',
+        json.dumps([{"requirement": item, "passed": "jargon" not in item} for item in reversed(THREE)]),
+        json.dumps([{"criterion": f"{n} - {item}", "passed": n != 2} for n, item in enumerate(THREE, 1)]),
+        "1. ✅ PASS\n2. ❌ **FAIL**\n3. ✅ PASS",
+        f"Sure! Here you go: {PASS_FAIL_PASS}",
+        f"<thought>{ALL_PASS}?</thought>{PASS_FAIL_PASS}",
         "1. PASS - it says please\n2. FAIL - it says CPI\n3. PASS",
         "- **Criterion 1:** Yes\n- **Criterion 2:** No, it says CPI\n- **Criterion 3:** Yes\n\nOverall: FAIL",
         "1) It is polite: met\n2) No jargon is used: not met\n3) It gives the price: met (it says $3)",
@@ -58,12 +64,49 @@ def test_shapes_that_need_no_guess_are_read(reply):
         "Yes, nothing is missing.",
         "<think>Criterion 1 holds, but does criterion 2?</think>Yes",
         "Yes - the answer meets all of the criteria. No issues found.",
-        "It is kind, plain and priced.\n**Verdict:** PASS",
+        "Yes, the answer meets all three criteria.",
+        "Every criterion is met.\n**Verdict:** PASS",
+        '```json\n{"all_criteria_met": true}\n```',
         '{"passed": true, "reason": "fine", "issues": []}',
     ],
 )
 def test_a_plain_yes_covers_every_item(reply):
     assert read(reply) == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"I checked each one, but briefly.\n\n```json\n{ALL_PASS}\n```\n\nAll three criteria are met.",
+        f"```json\n{ALL_PASS}\n```\nIt is polite and does not use jargon. Let me know if you need more.",
+        f"1. It is polite: yes\n2. No jargon is used: yes\n3. It gives the price: yes\n\n{ALL_PASS}",
+        verdicts(True, True, True, reason="No jargon appears, but it does not fail to be clear."),
+        *(
+            json.dumps({"verdicts": [{"criterion": n, "passed": True, "repair": repair} for n in "123"]})
+            for repair in (None, False, "", "N/A", "No.", "No change needed")
+        ),
+        json.dumps({**json.loads(ALL_PASS), "overall": "pass", "summary": "A kind advert.", "issues": []}),
+        "1. PASS - it says please\n2. PASS - no jargon\n3. PASS - $3\n\nOverall: PASS",
+    ],
+)
+def test_the_usual_ways_to_pass_each_item_are_read(reply):
+    assert read(reply) == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "It says please.\n**Verdict:** PASS",
+        '{"passed": true, "reason": "It says please."}',
+        '{"verdicts": [{"passed": true, "reason": "It says please.", "repair": ""}]}',
+    ],
+)
+def test_a_reasoned_pass_that_names_no_item_is_enough_for_one_only(reply):
+    assert (read(reply, ONE), read(reply, THREE)) == ([True], None)
+
+
+def test_a_yes_that_repeats_one_item_covers_only_that():
+    assert read("Yes, the answer is correct.", ["The answer is correct.", "It is polite."]) is None
 
 
 @pytest.mark.parametrize(
@@ -121,6 +164,17 @@ def test_a_no_keeps_its_reason(reason):
         '{"criterion": "It is short.", "passed": true}',
         "1. PASS, but only partly",
         '{"a":' * 5000,
+        *["Verdict: Yes, No, No", "Verdict: true, false, true", "Verdict: PASS (no)", "Yes\nYes", "Yes, yes"],
+        "Price: FAIL\nVerdict: PASS",
+        '{"passed": true, "verdicts": null}',
+        '{"passed": true, "verdicts": [null, null, null]}',
+        '{"passed": true, "polite": "yes", "river": "no"}',
+        '{"passed": true, "score": 0.1}',
+        '{"passed": true, "reason": "Not met: it is rude."}',
+        '{"requirement": "It is short.", "passed": true}',
+        '{"result": {"passed": true}, "note": "I could not read it."}',
+        'The answer should have been {"status": "approved"}.',
+        "The function should return [true] here.",
     ],
     ids=lambda reply: reply[:50],
 )
@@ -148,7 +202,37 @@ def test_doubtful_replies_are_not_read(reply, items):
         "1.\nVerdict: PASS",
         "It is polite: yes\nVerdict: PASS",
         "1. PASS\n2. FAIL\n3. PASS\nOverall: PASS",
-        f"{verdicts(*[True] * 3)}\n2. FAIL, on second thoughts",
+        f"{ALL_PASS}\n2. FAIL, on second thoughts",
+        f"{ALL_PASS}\nWait, it gives no price.",
+        f"{ALL_PASS}\nPrice: no",
+        f"{ALL_PASS}\nCriterion 3 does not hold.",
+        *(
+            json.dumps({**json.loads(ALL_PASS), **more})
+            for more in ({"failed": [3]}, {"acceptable": False}, {"summary": "FAIL"}, {"overall": "partial"})
+        ),
+        *(
+            json.dumps([{key: name, "passed": True}] * times)
+            for key in ("requirement", "criterion_text", "text", "reason")
+            for name in (THREE[0], "Politeness")
+            for times in (1, 3)
+        ),
+        *(json.dumps({key: THREE[0], "passed": True}) for key in ("requirement", "criterion_text", "text", "reason")),
+        json.dumps([{"id": n, "requirement": THREE[0], "passed": True} for n in (1, 2, 3)]),
+        json.dumps([{"criterion": f"{n}. {THREE[0]}", "passed": True} for n in (1, 2, 3)]),
+        json.dumps([{"criterion": n, "passed": True, "checks": [{"passed": False}]} for n in (1, 2, 3)]),
+        *["[true, null, true, true]", '[true, true, true, "maybe"]', "Expected: [true, true, true]\nGot nothing."],
+        f"The answer does not meet criterion 3.\n{ALL_PASS}",
+        f"<thought>\n{ALL_PASS}\n</thought>",
+        f"<think>Hmm.</think><think>\n{ALL_PASS}",
+        "Yes, the answer has issues.",
+        '{"passed": true, "repair": "Repair it."}',
+        "It is polite.\nVerdict: PASS",
+        "Verdict: PASS - it is polite",
+        "Yes, this criterion is met.",
+        "Yes, both are met.",
+        "Yes, all 2 criteria are met.",
+        "1. Yes\n2. Yes\n3. Yes, No",
+        "1. PASS\n2. PASS\n3. PASS\nHowever, it gives no price.",
     ],
 )
 def test_partial_repeated_and_contradictory_replies_are_not_read(reply):
