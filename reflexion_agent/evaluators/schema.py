@@ -4,29 +4,26 @@ import hashlib
 import inspect
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from reflexion_agent.errors import ModelError, RunStopped
-from reflexion_agent.evaluators.functions import BadVerdictError
 from reflexion_agent.evaluators.json_data import field_path, read_json, shown, without_prose
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.evaluators.schema_rules import Rule, faults_under, name_of
 from reflexion_agent.text import cut
 from reflexion_agent.verdicts import Finding, Verdict
 
 MAX_FINDINGS = 20
-
-Rule = Callable[[Any], Iterable[Finding] | Finding | Verdict | bool | tuple[bool, str] | None]
 
 
 class Schema:
     """The answer must fit a pydantic model or a JSON Schema, and then keep every rule.
 
     A rule is a function of the parsed value that yields a `Finding` for each fault. It may instead return a bool,
-    a bool with a reason or a `Verdict`, or raise.
+    a bool with a reason or a `Verdict`, or assert and return nothing.
     """
 
     def __init__(self, schema: type[BaseModel] | Mapping[str, Any], rules: Iterable[Rule] = ()) -> None:
@@ -54,7 +51,7 @@ class Schema:
         self.requirement = f"Give the final answer as data that fits this JSON Schema: {shape}"
 
     def __repr__(self) -> str:
-        return f"Schema({self._name} {self._digest}, rules=[{', '.join(map(_name_of, self.rules))}])"
+        return f"Schema({self._name} {self._digest}, rules=[{', '.join(map(name_of, self.rules))}])"
 
     def evaluate(self, answer: Any, context: Context) -> Verdict:
         try:
@@ -65,7 +62,7 @@ class Schema:
         value, findings = self._parse(data)
         if findings:
             return self._verdict(f"The answer does not fit the schema at {_places(findings)}.", findings)
-        findings = [finding for rule in self.rules for finding in _apply(rule, value)]
+        findings = [finding for rule in self.rules for finding in faults_under(rule, value)]
         if findings:
             return self._verdict(f"The answer breaks a rule at {_places(findings)}.", findings, value)
         return self._verdict("The answer fits.", [], value)
@@ -132,41 +129,3 @@ def _finding(fault: Mapping[str, Any]) -> Finding:
     if wanted:
         return Finding(where, wanted[1], shown(fault["input"]), "Correct this value.")
     return Finding(where, "a valid value", shown(fault["input"]), fault["msg"].removeprefix("Value error, "))
-
-
-def _apply(rule: Rule, value: Any) -> list[Finding]:
-    try:
-        outcome: Any = rule(value)
-        if isinstance(outcome, Iterator):
-            outcome = list(outcome)
-    except (RunStopped, ModelError):
-        raise
-    except Exception as error:
-        return [_broken(rule, f"{type(error).__name__}: {cut(str(error), 300)}")]
-    match outcome.item() if getattr(outcome, "shape", None) == () else outcome:  # NumPy's scalars
-        case None | True | (True, str() | None) | Verdict(passed=True):
-            return []
-        case False | (False, None | ""):
-            return [_broken(rule, "that it does not")]
-        case Verdict(passed=False) if outcome.findings:
-            return list(outcome.findings)
-        case (False, str(reason)) | Verdict(passed=False, reason=reason):
-            return [_broken(rule, f"that it does not: {cut(reason, 300)}")]
-        case Finding():
-            return [outcome]
-        case [*findings] if all(isinstance(finding, Finding) for finding in findings):
-            return findings
-    raise BadVerdictError(
-        f"The rule {_name_of(rule)} gave {shown(outcome)}. A rule yields Finding objects or returns a bool."
-    )
-
-
-def _broken(rule: Rule, found: str) -> Finding:
-    """A rule that does not say what is wrong may at least have a docstring that says what is right."""
-    stated = inspect.getdoc(rule) if inspect.isroutine(rule) else None
-    expected = f'"{cut(" ".join(stated.split()), 200)}" to hold' if stated else "it to hold"
-    return Finding(f"rule {_name_of(rule)}", expected, found, "Correct the values that it checks.")
-
-
-def _name_of(rule: Rule) -> str:
-    return str(getattr(getattr(rule, "func", rule), "__name__", type(rule).__name__))

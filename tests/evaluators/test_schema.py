@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import re
 from datetime import date
 from decimal import Decimal
 from functools import partial
@@ -138,6 +139,46 @@ def test_a_rule_that_returns_anything_else_is_the_callers_mistake(outcome):
     )
     with pytest.raises(TypeError, match="yields Finding"):
         agent.run("Make a bill.")
+
+
+def true_if_large(bill):  # noqa: RET503
+    if bill.total > 5:
+        return True
+
+
+def refuses_before_it_yields(bill):
+    if bill.total < 5:
+        return False
+    yield from adds_up(bill)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda bill: re.match("1999", str(bill.issued)),
+        lambda bill: bill.total > 5 or None,
+        lambda bill: {}.get("paid") if bill.total else None,
+        true_if_large,
+        refuses_before_it_yields,
+    ],
+)
+def test_a_rule_whose_silence_may_mean_no_never_passes(rule):
+    with pytest.raises(TypeError, match="bool on every path"):
+        check(Bill, BILL, rule)
+
+
+def test_a_rule_that_only_asserts_holds_by_returning_nothing():
+    def at_least(least, bill):
+        if not bill.lines:
+            return
+        assert bill.total >= least, "too low"
+
+    class Positive:
+        def __call__(self, bill):
+            assert bill.total > 0
+
+    assert check(Bill, BILL, partial(at_least, 0), Positive(), Positive().__call__).passed is True
+    assert "too low" in check(Bill, BILL, partial(at_least, 5)).findings[0].found
 
 
 @pytest.mark.parametrize("form", [lambda holds: (holds, "too low"), lambda holds: Verdict(holds, "too low")])
