@@ -15,6 +15,7 @@ from reflexion_agent.attempts import Attempt
 from reflexion_agent.budget import Meter
 from reflexion_agent.evaluators.assessment import assess
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.evaluators.requirements import requirements_of
 from reflexion_agent.events import Note, RunComplete, RunStarted
 from reflexion_agent.identity import identify_evaluator, identify_inputs
 from reflexion_agent.keeping import Keeper
@@ -70,7 +71,7 @@ class Run:
         evaluators = settings.as_evaluators(agent.evaluators)
         items = criteria.items if criteria else ()
         self._evaluators = [criteria, *evaluators] if criteria else evaluators
-        self._requirements = [*items, *filter(None, (getattr(each, "requirement", "") for each in evaluators))]
+        self._requirements = [*items, *requirements_of(evaluators, request.task)]
         self._started = RunStarted(
             run_id=request.run_id or uuid.uuid4().hex[:12],
             task=request.task,

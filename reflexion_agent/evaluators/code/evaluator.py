@@ -15,6 +15,7 @@ from reflexion_agent.chat import ModelLike, is_embedded, message, text_of, was_c
 from reflexion_agent.errors import RunStopped
 from reflexion_agent.evaluators.code.process import Limits
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.evaluators.requirements import with_given_code
 from reflexion_agent.prompts import render
 from reflexion_agent.text import MAX_ANSWER_CHARS, cut
 from reflexion_agent.verdicts import Finding, Verdict
@@ -93,6 +94,10 @@ class CodeTests(ABC):
 
     @property
     def requirement(self) -> str:
+        return with_given_code(self._form, self.prompt)
+
+    @property
+    def _form(self) -> str:
         return render("tests.requirement", language=self.language, entry_point=self.entry_point)
 
     def __repr__(self) -> str:
@@ -103,7 +108,7 @@ class CodeTests(ABC):
     def evaluate(self, answer: Any, context: Context) -> Verdict:
         if not isinstance(answer, str) or not answer.strip() or len(answer) > MAX_ANSWER_CHARS:
             found = f"{len(answer):,} characters" if isinstance(answer, str) else f"a {type(answer).__name__}"
-            return self._verdict(Outcome([Finding("answer", "source code", found, self.requirement)]))
+            return self._verdict(Outcome([Finding("answer", "source code", found, self._form)]))
         try:
             suites, missing = self._suites(context)
             if suites:
