@@ -24,7 +24,24 @@ _BINDS_ITS_LINES = re.compile(
     r"|only|exactly these)\b",
     re.IGNORECASE,
 )
-_LABEL = re.compile(r"(?i)\**(?:\w+ )?(?:criteria|requirements|rules|constraints|checklist)\**")
+_LIST = r"(?:criteria|requirements|rules|constraints|checklist|guidelines|conditions|instructions|rubric)"
+_LABEL = re.compile(rf"(?i)\**(?:\w+ )?{_LIST}\**")
+_ANSWER = r"(?:it|you|(?:(?:the|your|a) )?(?:final |good |successful )?(?:answer|response|output|result|reply|text))"
+# A lead-in that only announces the list. "Title rules" and "Optional criteria" say more, and are not among these.
+_NEUTRAL = re.compile(
+    rf"""(?ix)
+    (?:please\ )?(?:(?:make\ sure|ensure)\ (?:that\ )?)?
+    (?:here\ (?:are|is)\ |(?:{_ANSWER}\ )?(?:(?:must|should|shall|has\ to|needs\ to)\ )?
+       (?:meet|satisfy|satisfie|follow|obey|fulfill?|respect|observe|adheres?\ to|compl(?:y|ies)\ with)s?\ )?
+    (?:(?:all|each)\ (?:of\ )?)?(?:(?:the|my|our)\ )?
+    (?:(?:(?:these|following)\ )?
+       (?:(?:success|acceptance|evaluation|grading|quality|general|hard|mandatory|additional|other|answer|output
+           |response|format|formatting|style|content)\ )?{_LIST}
+      |these|following)
+    (?:\ (?:for\ (?:success|{_ANSWER})|below))?(?:\ (?:are|is|apply|must\ (?:all\ )?be\ met))?(?:\ as\ follows)?
+    """
+)
+_POINTS_AHEAD = re.compile(r"(?i)\b(?:these|following|below|follows)\b")
 _ALTERNATIVE = re.compile(r"(?i:or|otherwise|alternatively)\b")
 _WRAP_WIDTH = 40
 _MAX_LINES = 5 * MAX_CRITERIA
@@ -42,7 +59,18 @@ class _Entry:
 
     @property
     def leads_in(self) -> bool:
-        return self.text.rstrip("*_").endswith(":") or self.is_heading
+        return self.text.rstrip("*_").endswith(":") or self.is_heading or self._announces_a_list
+
+    @property
+    def is_neutral(self) -> bool:
+        return _NEUTRAL.fullmatch(self.text.strip("#*_:. ")) is not None
+
+    @property
+    def _announces_a_list(self) -> bool:
+        """Without a colon, "Requirements" and "Follow these rules." do; "Follow the rules" is a criterion."""
+        return (
+            not self.marker and self.is_neutral and bool(_LABEL.fullmatch(self.text) or _POINTS_AHEAD.search(self.text))
+        )
 
     @property
     def is_open_ended(self) -> bool:
@@ -55,7 +83,7 @@ class _Entry:
 
 
 def split_criteria(criteria: str | Sequence[str]) -> tuple[str, ...]:
-    """The items of the criteria, without their numbers or bullets. A lead-in is repeated before each of its items."""
+    """The items of the criteria, without their markers. A lead-in that carries meaning is repeated before each item."""
     outlines = [_entries(text) for text in _checked(criteria)]
     if sum(map(len, outlines)) <= _MAX_LINES:
         items = tuple(item for entries in outlines for entry in _nested(entries) for item in _items(entry))
@@ -187,6 +215,8 @@ def _items(entry: _Entry) -> Iterator[str]:
     lead = entry.text.lstrip("# ") if entry.is_heading else entry.text
     if not children:
         yield lead
+    elif entry.is_neutral and entry.leads_in:
+        yield from children
     elif (entry.leads_in or entry.is_open_ended) and not _BINDS_ITS_LINES.search(lead):
         yield from (f"{lead.strip('*_:')}: {child}" for child in children)
     else:

@@ -36,6 +36,25 @@ def test_every_layout_gives_the_same_items(text):
 
 
 @pytest.mark.parametrize(
+    "lead_in",
+    [
+        "Criteria:",
+        "Requirements",
+        "## Success criteria",
+        "**Rules:**",
+        "The answer must meet the following criteria:",
+        "Your response should satisfy all of the following:",
+        "Please follow these rules.",
+        "Here are the requirements for your answer:",
+        "The criteria are as follows:",
+    ],
+)
+@pytest.mark.parametrize("items", ["\n1. Be brief\n2. Be kind", "\n\n  - Be brief\n  - Be kind", "\nBe brief\nBe kind"])
+def test_a_lead_in_that_only_announces_the_list_is_left_out(lead_in, items):
+    assert split_criteria(lead_in + items) == ("Be brief", "Be kind")
+
+
+@pytest.mark.parametrize(
     ("text", "items"),
     [
         (
@@ -48,7 +67,12 @@ def test_every_layout_gives_the_same_items(text):
         ("Do:\n- smile\nDon't:\n- shout\nBe brief", ["Do: smile", "Don't: shout", "Be brief"]),
         ("Avoid:\nCommas\n\nBe brief", ["Avoid: Commas", "Be brief"]),
         ("## Never\n- shout\n## Always\n- smile", ["Never: shout", "Always: smile"]),
-        ("Criteria\n1. Be brief", ["Criteria: Be brief"]),
+        ("Optional criteria:\n- A table", ["Optional criteria: A table"]),
+        ("Title rules\n1. No commas", ["Title rules: No commas"]),
+        ("Include the following:\n- A table", ["Include the following: A table"]),
+        ("Criteria:\n1. Avoid:\n   - puns\n2. Ends", ["Avoid: puns", "Ends"]),
+        ("Meet one of these criteria:\n- a link\n- a table", ["Meet one of these criteria: a link; a table"]),
+        ("Follow the rules\nBe brief", ["Follow the rules", "Be brief"]),
         ("1. Each line:\n   - rhymes\n   - scans\n2. Ends", ["Each line: rhymes", "Each line: scans", "Ends"]),
         ("1. Has a summary.\n   - short\n   - last\n2. Ends", ["Has a summary: short; last", "Ends"]),
         ("At least one of these:\n- a link\n- a table", ["At least one of these: a link; a table"]),

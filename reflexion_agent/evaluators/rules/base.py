@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from reflexion_agent.evaluators.protocol import Context
@@ -36,6 +37,9 @@ class Rule(ABC):
         return self.requirement
 
     def evaluate(self, answer: Any, context: Context | None = None) -> Verdict:
+        if answer is None or not as_text(answer).strip():  # Saying nothing would keep every "at most" and "no".
+            finding = Finding("the answer", "an answer", "none", "Pass the answer itself to final_answer.")
+            return self._verdict(False, "there is no answer", (finding,))
         if is_media(answer):
             return self._verdict(None, f"the answer is {as_text(answer).strip('()')}, and this rule measures text")
         if len(as_text(answer)) > MAX_ANSWER_CHARS:
@@ -68,8 +72,13 @@ class AllOf(Rule):
         return f"AllOf({', '.join(map(repr, self.rules))})"
 
     def stated(self, subject: str) -> str:
-        first, *others = (rule.stated(subject) for rule in self.rules)
-        return ", and ".join([first, *(other.removeprefix(f"{subject} ") for other in others)])
+        clauses = [rule.stated(subject) for rule in self.rules]
+        shared = f"{subject} must "
+        others = (
+            clause.removeprefix(f"{subject} ") if before.startswith(shared) and clause.startswith(shared) else clause
+            for before, clause in pairwise(clauses)
+        )
+        return ", and ".join([clauses[0], *others])
 
     def findings(self, passage: Passage) -> list[Finding]:
         return [finding for rule in self.rules for finding in rule.findings(passage)]

@@ -13,6 +13,7 @@ from reflexion_agent.verdicts import Finding
 
 # Scripts written without spaces have no word boundaries to look for.
 _SPACED_LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u9fff]"
+_ADDRESSES = ("links", "URLs")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,12 +86,16 @@ class Count(Tally):
 
     def count(self, passage: Passage) -> int:
         found = UNITS[self.unit].find(passage)
-        return len(set(map(identity, found))) if self.distinct else len(found)
+        different = len(set(map(identity, found)))
+        # One address written four times is not the four that were asked for.
+        return different if self.distinct or (self.unit in _ADDRESSES and different < self.low) else len(found)
 
     def amount(self, number: int) -> str:
         return amount(number, self.unit).replace(" ", " distinct " if self.distinct else " ", 1)
 
     def repair(self, found: int) -> str:
+        if self.unit in _ADDRESSES and 0 < found < self.low:
+            return f"{super().repair(found)} A repeated address counts once."
         return f"{super().repair(found)} {UNITS[self.unit].hint if found == 0 else ''}".strip()
 
 

@@ -55,7 +55,9 @@ def _parser(nesting: bool) -> "MarkdownIt":
             return url
 
     # An indented answer is nearly always a triple-quoted string, not a code block.
-    parser = Parser("commonmark", {"html": False, "maxNesting": _MAX_NESTING}).enable("table").disable("code")
+    # A source given as "[1]: https://..." must stay text, where the "reference" rule would swallow it.
+    parser = Parser("commonmark", {"html": False, "maxNesting": _MAX_NESTING})
+    parser.enable("table").disable(["code", "reference"])
     return parser if nesting else parser.disable(["list", "blockquote"])
 
 
@@ -150,7 +152,7 @@ def _links(children: Sequence["Token"]) -> Iterator[str]:
             continue
         for edge in run:
             in_link = edge.type == "link_open"
-            if in_link and edge.attrs["href"]:
+            if in_link and edge.attrs["href"] not in ("", "#"):
                 yield str(edge.attrs["href"])
 
 

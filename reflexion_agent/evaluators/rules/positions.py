@@ -132,6 +132,7 @@ def _edge_word(passage: Passage, at_end: bool) -> Passage:
 
 
 def _edge_sentence(passage: Passage, at_end: bool) -> Passage:
+    passage = _edge_block(passage, at_end) if at_end else passage
     sentences = passage.sentences or passage.headings or [plain("")]
     return sentences[-1 if at_end else 0]
 

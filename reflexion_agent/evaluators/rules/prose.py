@@ -3,16 +3,16 @@
 import re
 import unicodedata
 
-_URL = re.compile(r"(?<![\w@./-])(?:(?:https?|ftp)://|www\.)[^\s<>\"“”`|\\]+", re.IGNORECASE)
+_URL = re.compile(r"(?<![\w@./-])(?:(?:https?|ftp)://|www\.)(?:(?![,;]https?://)[^\s<>\"“”`|\\])++", re.IGNORECASE)
 _AFTER_A_URL = ".,;:!?'’*_~…"
 _OPENER_OF = {")": "(", "]": "[", "}": "{"}
 _CHUNK = re.compile(r"\S+")
-_BETWEEN_WORDS = re.compile(r"\s+|[—―]|--")
+_BETWEEN_WORDS = re.compile(r"\s+|[—―]|--|(?<=[\u3040-\u9fff])|(?=[\u3040-\u9fff])")
 _EDGE_QUOTES = "\"'“”‘’«»()[]{}*_"
 _CITATIONS = re.compile(r"(?:\[\^?\d{1,3}\]){1,9}$")
 _DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.){2,5}")
 _AFTER_WIDE_STOP = re.compile(r"(?<=[。！？])(?![。！？」』”])")
-_STRAIGHT = str.maketrans("‘’“”‑", "''\"\"-")
+_STRAIGHT = str.maketrans("‘’“”‑", "''\"\"-", "\u200b\u00ad")
 
 # These lead into the next word, so they never end a sentence.
 _LEADING = re.compile(
@@ -21,8 +21,13 @@ _LEADING = re.compile(
 # These end a sentence only if what follows looks like the start of one.
 _ABBREVIATION = re.compile(
     r"(?:etc|inc|ltd|co|corp|jr|sr|st|ave|al|approx|est|dept|ca|figs?|eq|vol|pp?|ch|ft|lbs?|oz|hrs?|mins?|tbsp|tsp"
-    r"|jan|feb|apr|jun|jul|aug|sept?|oct|nov|dec)\.",
+    r"|jan|feb|apr|jun|jul|aug|sept?|oct|nov|dec|mon|tue|thu|fri|govt|univ|blvd|rd|avg|misc|incl|excl|esp"
+    r"|kg|km|cm|secs?)\.",
     re.IGNORECASE,
+)
+# After these, a capital and a full stop is a label, not a person's initial.
+_LABELLED = re.compile(
+    r"(?i)an?|vitamin|plan|option|grade|type|class|group|appendix|section|part|point|letter|hepatitis"
 )
 _SENTENCE_OPENER = re.compile(
     r"(?:The|A|An|It|Its|This|That|These|Those|There|They|Their|He|She|We|You|I|His|Her|Our|Your|My|But|And|So|Yet|Then"
@@ -64,7 +69,7 @@ def has_word(text: str) -> bool:
 
 
 def words_in(text: str) -> list[str]:
-    """What stands between spaces or long dashes and holds a letter or digit. An address is one word."""
+    """What stands between spaces or long dashes and holds a letter or digit, and each Chinese or Japanese character."""
     return [word for word in _BETWEEN_WORDS.split(_URL.sub(_undashed, text)) if has_word(word)]
 
 
@@ -79,28 +84,30 @@ def sentences_in(text: str) -> list[str]:
     uses_capitals = text != text.lower()
     sentences, start = [], 0
     for before, chunk, following in zip([None, *chunks], chunks, chunks[1:], strict=False):
-        opens_sentence = before is None or before.end() == start
-        if _ends_sentence(chunk[0], following[0], opens_sentence, uses_capitals):
+        previous = before[0] if before and before.end() != start else ""
+        if _ends_sentence(previous, chunk[0], following[0], uses_capitals):
             sentences.append(text[start : chunk.end()])
             start = chunk.end()
     sentences.append(text[start:])
     return [sentence.strip() for sentence in sentences if has_word(_CITATIONS.sub("", without_urls(sentence)))]
 
 
-def _ends_sentence(chunk: str, following: str, opens_sentence: bool, uses_capitals: bool) -> bool:
+def _ends_sentence(previous: str, chunk: str, following: str, uses_capitals: bool) -> bool:
     uncited = _CITATIONS.sub("", chunk)
     word, following = uncited.strip(_EDGE_QUOTES), following.lstrip(_EDGE_QUOTES)
-    if not word.endswith((".", "!", "?", "…", "。", "！", "？")) or _LEADING.fullmatch(word):
+    if not word.endswith((".", "!", "?", "…", "。", "！", "？", "।", "؟", "۔")) or _LEADING.fullmatch(word):
         return False
     if word.endswith(("..", "…")):
         return following[:1].isupper()
     if not uncited.endswith(word):
         return not (uses_capitals and following[:1].islower())  # "Stop!" she said.
-    if word in ("No.", "Mar."):
+    if word in ("No.", "Mar.", "Art."):
         return not following[:1].isdigit()
     if word[:-1].isdigit() and word.endswith("."):
-        return not (opens_sentence and len(word) <= 3)  # The "2." of a list written on one line.
+        return bool(previous) or len(word) > 3  # The "2." of a list written on one line.
     is_initial = len(word) == 2 and word[0].isupper() and word.endswith(".") and word != "I."
+    if is_initial and _LABELLED.fullmatch(previous):
+        return True
     if is_initial or word == "St." or (_DOTTED.fullmatch(word) and word[0].isupper()):
         return _SENTENCE_OPENER.match(following) is not None
     if _ABBREVIATION.fullmatch(word) or _DOTTED.fullmatch(word):

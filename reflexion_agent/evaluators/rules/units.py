@@ -13,7 +13,10 @@ Finder = Callable[[Passage], Sequence[str]]
 
 _NUMBER = r"(?<![\w.,])(?<![^\W\d]-)(?<!\[)(?<!\[\^)\d++(?:[.,:/]\d++)*+"
 _PUNCTUATION = ".,;:!?\"'“”‘’()"
-_PICTURE = "[\U0001f300-\U0001faff\u2600-\u2604\u2607-\u2712\u2714\u2716-\u2767\u2795-\u2797\u2b50\u23e9-\u23f3]"
+_PICTURE = (
+    "[\U0001f300-\U0001faff\U0001f191-\U0001f19a\u2600-\u2604\u2607-\u2712\u2714\u2716-\u2767\u2795-\u2797"
+    "\u2b1b\u2b1c\u2b50\u2b55\u231a\u231b\u23e9-\u23f3]"
+)
 _EMOJI = f"[\U0001f1e6-\U0001f1ff]{{2}}|{_PICTURE}(?:[\ufe0f\U0001f3fb-\U0001f3ff]|\u200d{_PICTURE})*|.\ufe0f"
 
 
@@ -84,7 +87,7 @@ def _characters(passage: Passage) -> str:
 
 def _questions(passage: Passage) -> list[str]:
     texts = [part.text for part in passage.sentences + passage.headings]
-    return [text for text in texts if text.rstrip("\"'”’)!").endswith(("?", "？"))]
+    return [text for text in texts if text.rstrip("\"'”’)!").endswith(("?", "？", "؟"))]
 
 
 def _capitalised_words(passage: Passage) -> list[str]:
@@ -149,12 +152,12 @@ UNITS: dict[str, Unit] = {
     "lowercase letters": Unit("lowercase letter", lambda passage: list(filter(str.islower, passage.wording))),
     "words in capitals": Unit("word in capitals", _capitalised_words),
     "punctuation marks": Unit("punctuation mark", _in_wording(r"[.,;:!?…—–\"“”()\[\]]|(?<!\w)['‘’-]|['‘’-](?!\w)")),
-    "commas": Unit("comma", _in_wording("[,，]")),
+    "commas": Unit("comma", _in_wording("[,，،]")),
     "full stops": Unit("full stop", _in_wording(r"(?<!\d)\.|\.(?!\d)|。")),
     "semicolons": Unit("semicolon", _in_wording("[;；]")),
     "colons": Unit("colon", _in_wording("[:：]")),
     "exclamation marks": Unit("exclamation mark", _in_wording("[!！]")),
-    "question marks": Unit("question mark", _in_wording("[?？]")),
+    "question marks": Unit("question mark", _in_wording("[?？؟]")),
     "quotation marks": Unit("quotation mark", _in_wording('["“”«»]')),
     "apostrophes": Unit("apostrophe", _in_wording(r"(?<=\w)['’]")),
     "parentheses": Unit("parenthesis", _in_wording(r"\([^()]*+\)|[()]")),

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from reflexion_agent.evaluators.rules import AllOf, Count, Each, Mentions, Nth, read_rule
@@ -58,6 +58,9 @@ def test_english_and_python_give_the_same_rule(text, rule):
         ("Start with a capital letter", '"Yes"', "yes"),
         ("End with a question", 'So. "Why?"', "Why? So."),
         ("The last word is 'done'", "It is **done**.", "Done it."),
+        ("End with a question", "# Why?", "Why?\n\n# Notes"),
+        ('The last words are "thank you"', "Well, thank you.", "Thank you all."),
+        ('Never say "delve"', "Dig in.", "De\u200blve in."),
         ('"a" comes before "b"', "a b a", "b a"),
         ('At least 2 bullets mention "x"', "- x\n- y\n- x", "- x x\n- y"),
         ("Do not repeat any word", "one two", "One two one."),
@@ -102,7 +105,7 @@ SAMPLES = {
     "bullet points": "- One\n",
     "numbered items": "1. One\n",
     "headings": "## One\n",
-    "links": "[a](https://a.org) ",
+    "links": "[a](https://a.org/{}) ",
     "commas": "a, ",
 }
 NUMBERS = {2: "two", 3: "three", 12: "a dozen", 21: "twenty-one"}
@@ -110,6 +113,10 @@ FRAMES = ["It has {}.", "The answer must contain {}", "Use {} in your response."
 QUALIFIERS = ["If possible, {}", "{} unless asked", "{} about cats", "{} or a table", "{}, roughly", "{} and is polite"]
 
 requests = st.tuples(*map(st.sampled_from, (FRAMES, list(QUANTITIES), list(NUMBERS), list(SAMPLES), [False, True])))
+
+
+def sample(unit, count):
+    return "".join(map(SAMPLES[unit].format, range(count)))
 
 
 def worded(frame, quantity, number, unit, spelled):
@@ -120,7 +127,8 @@ def worded(frame, quantity, number, unit, spelled):
 @given(requests, st.sampled_from([str, str.upper, str.lower, str.title]), st.integers(-2, 2))
 def test_any_quantity_of_any_unit_in_any_frame_is_decided_as_arithmetic_says(request, case, offset):
     _, quantity, number, unit, _ = request
-    verdict = read_rule(case(worded(*request))).evaluate(SAMPLES[unit] * (number + offset))
+    assume(number + offset > 0)
+    verdict = read_rule(case(worded(*request))).evaluate(sample(unit, number + offset))
     assert verdict.passed is QUANTITIES[quantity](number + offset, number)
 
 
@@ -132,11 +140,11 @@ def test_a_qualifier_sends_the_whole_criterion_to_the_judge(request, qualifier):
 
 @seeded
 @given(
-    st.sampled_from(["more than", "fewer than"]), st.integers(2, 5), st.sampled_from(list(SAMPLES)), st.integers(0, 6)
+    st.sampled_from(["more than", "fewer than"]), st.integers(2, 5), st.sampled_from(list(SAMPLES)), st.integers(1, 6)
 )
 def test_not_reverses_the_verdict(relation, number, unit, found):
     plain, denied = (read_rule(f"It must {word}have {relation} {number} {unit}") for word in ("", "not "))
-    assert plain.evaluate(SAMPLES[unit] * found).passed is not denied.evaluate(SAMPLES[unit] * found).passed
+    assert plain.evaluate(sample(unit, found)).passed is not denied.evaluate(sample(unit, found)).passed
 
 
 PHRASINGS = [row["criterion"].split() for row in rows("readings.jsonl")]

@@ -114,3 +114,38 @@ def test_what_cannot_be_measured_is_unjudged(answer):
 def test_a_bad_argument_is_named(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build()
+
+
+@pytest.mark.parametrize("answer", [None, "", " \n"])
+@pytest.mark.parametrize("rule", [Count("words", at_most=10), Mentions("x", at_most=0), LetterCase("lower")])
+def test_saying_nothing_keeps_no_rule(rule, answer):
+    verdict = rule.evaluate(answer)
+    assert (verdict.passed, verdict.reason) == (False, "There is no answer.")
+
+
+@pytest.mark.parametrize("unit", ["links", "URLs"])
+def test_a_repeated_address_counts_once_towards_a_minimum_and_each_time_towards_a_maximum(unit):
+    answer = "https://a.org/x and https://www.a.org/x/ and [again](https://a.org/x#top)"
+    verdict = Count(unit, at_least=2).evaluate(answer)
+    assert (verdict.passed, verdict.findings[0].found) == (False, "1")
+    assert "counts once" in str(verdict.findings[0])
+    assert Count(unit, at_most=2).evaluate(answer).passed is False
+    assert Count(unit, at_least=2).evaluate(f"{answer} https://b.org").passed is True
+
+
+@pytest.mark.parametrize(
+    ("unit", "answer", "count"),
+    [
+        ("links", "Sources:\n\n[1]: https://a.org\n[2]: https://b.org", 2),
+        ("links", "https://a.org,https://b.org", 2),
+        ("links", "See [here](#).", 0),
+        ("words", "你好世界, said Li。", 6),
+        ("sentences", "Take vitamin C. Drink water.", 2),
+        ("sentences", "The govt. of India cites Sec. 3 and Art. 5 now.", 1),
+        ("sentences", "यह एक है। यह दो है।", 2),
+        ("questions", "كيف حالك؟ بخير.", 1),
+        ("emoji", "⭕ ⌚ 🆗", 3),
+    ],
+)
+def test_awkward_answers_are_counted_as_a_reader_would(unit, answer, count):
+    assert Count(unit, at_least=count, at_most=count).evaluate(answer).passed is True

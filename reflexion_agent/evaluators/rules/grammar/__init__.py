@@ -8,7 +8,10 @@ from operator import or_
 from reflexion_agent.evaluators.rules.base import Rule
 from reflexion_agent.evaluators.rules.grammar import (
     clauses,
+    commands,
+    entries,
     forms,
+    frames,
     nouns,
     objects,
     order,
@@ -24,18 +27,31 @@ from reflexion_agent.evaluators.rules.grammar.tokens import significant, tokens_
 MAX_RULE_CHARS = 1_000
 MAX_RULE_TOKENS = 60
 
-_SOURCES = (quantities, nouns, phrases, parts, objects, order, forms, verbs, clauses)
+_SOURCES = (quantities, nouns, phrases, parts, objects, order, forms, verbs, commands, clauses, entries, frames)
 GRAMMAR = reduce(or_, (each.grammar for each in _SOURCES))
 
 # Wordings that the grammar could parse, but whose meaning depends on more than it sees.
-_DOUBTFUL = re.compile(
-    r"""
-      \b(?:heading|header|title|section|paragraph|sentence|line|bullet|item|list|block|table|link|summary)\b.*\bit\b
-    | [:(].*[.;]\ [^)]                                                 # How far does the lead-in reach?
-    | (?<!hundred\ and\ )\b(?:one|two|three|four|five|six|seven|eight)\ (?:and|to|or|-)\ \w+\ (?:hundred|thousand)\b
-    """,
-    re.VERBOSE,
+_DOUBTS = (
+    # What is "it"?
+    r"\b(?:heading|header|title|section|paragraph|sentence|line|bullet|item|list|block|table|link|summary)\b"
+    r"(?! in it\W*$).*\bit\b",
+    # How far does the lead-in reach?
+    r"[:(].*[.;] [^)]",
+    # Does "two to three hundred" start at 2 or at 200?
+    r"(?<!hundred and )\b(?:one|two|three|four|five|six|seven|eight) (?:and|to|or|-) \w+ (?:hundred|thousand)\b",
+    r"\b\d (?:and|to|or|-) \d+k\b",
+    # How many are "the first sentences"?
+    r"\b(?:first|last|final|opening|closing) (?:sentences|lines|paragraphs|sections|bullets|items|headings)\b",
+    # Are "numbers over 100" large, or many?
+    r"\b(?:number|figure|percentage|digit)s? (?:: )?(?:over|under|above|below|between|from|(?:up )?to|\w+ than|[<>]=?)"
+    r" (?:\d|ten|zero)",
+    # Three times each, or between them?
+    r'" (?:, )?(?:and )?".*\btimes? (?:in )?(?:total|all|overall|altogether)\b',
+    # What exactly is denied?
+    r"\bavoid\w* at (?:least|most)\b|\bnot really\b",
+    r"\b(?:not|never) (?:start|begin|open)\b.*(?<!,) and (?:end|finish|close)\b",
 )
+_DOUBTFUL = re.compile("|".join(_DOUBTS))
 
 
 def read_rule(text: str) -> Rule | None:

@@ -6,14 +6,16 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     WHOLE,
     Bounds,
     Draft,
+    Joint,
     Scope,
     Scoped,
     accompanied,
     at_most,
-    both,
     bounded,
     ceiling,
     followed_by,
+    is_ceiling,
+    leaves,
     negated,
     parts_of,
     placed,
@@ -25,12 +27,16 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
 )
 from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole
 from reflexion_agent.evaluators.rules.grammar.phrases import each_of, heading
-from reflexion_agent.evaluators.rules.positions import EndsWith, OpensWith, Reads, StartsWith, Titled
-from reflexion_agent.evaluators.rules.units import PARTS
+from reflexion_agent.evaluators.rules.positions import ClosesWith, EndsWith, OpensWith, Reads, StartsWith, Titled
+
+_LAYOUT = ("Markdown marks", "bullets", "lists", "items", "headings", "tables", "spans", "code blocks")
 
 
 def _worded(scope: Scope, text: str) -> Draft:
     require(scope.kind == "nth")
+    if scope.part == "word" and len(text.split()) > 1:
+        require(scope.position in (1, -1))
+        return within(scope.inside, StartsWith(text) if scope.position == 1 else EndsWith(text))
     return within(scope, Titled(text) if scope.part in ("heading", "section") else Reads(text))
 
 
@@ -58,48 +64,47 @@ def _never_occurs(things: Draft, bounds: Bounds | None, scope: Scope | None) -> 
     return negated(within(scope, bounded(things, bounds)))
 
 
-def _measured(unit: Draft, scope: Scope | None, bounds: Bounds) -> Draft:
-    return within(scope, bounded(unit, bounds))
-
-
-def _not_measured(unit: Draft, scope: Scope | None, bounds: Bounds) -> Draft:
-    return negated(_measured(unit, scope, bounds))
-
-
 def _none_does(part: str, scope: Scope | None, draft: Draft) -> Draft:
+    require(not isinstance(draft, Joint))  # 'No bullet has "a" and "b"' allows either alone.
     return within(scope, Scoped(Scope("any", part), negated(draft)))
 
 
-def _at_least(number: int, unit: Draft) -> Draft:
-    return bounded(unit, Bounds(number, None))
+def _unformatted(draft: Draft) -> Draft:
+    """In "plain text, no Markdown" the second half explains the first. In "plain text, no commas" it does not."""
+    require(all(unit_of(leaf).endswith(_LAYOUT) and is_ceiling(leaf) for leaf in leaves(draft)))
+    return draft
 
 
 grammar = Grammar(
     terminals={
         "each": ahead(lambda token: token.key in ("each", "every")),
         "unquoted": ahead(lambda token: token.kind != "quote"),
-        # "Sections: 3" is a count; "Section 3" is not.
-        "unnumbered": ahead(lambda token: token.key not in PARTS),
     }
 )
-grammar.words("used", "used | included | mentioned | present | found | given | provided | cited | named | repeated")
-grammar.words("appear", "appear~ | occur~ | show~ up | come~ up | feature~ | {be} {used} | be")
-grammar.words("allowed", "allowed | permitted")
 grammar.words(
-    "banned", "forbidden | banned | prohibited | disallowed | off limits | avoided | absent | omitted | left out"
+    "used",
+    "used | included | contained | mentioned | present | found | given | provided | cited | named | repeated",
 )
-grammar.words("most", "maximum | max [.] | upper limit | [hard | strict] (limit | cap)")
+grammar.words(
+    "appear",
+    "appear~ | occur~ | show~ up | (come~ | turn~ | pop~ | crop~) up | make~ a appearance | feature~ | {be} {used}"
+    " | be",
+)
+grammar.words("allowed", "allowed | permitted | welcome | acceptable | accepted | tolerated")
+grammar.words(
+    "banned",
+    "forbidden | banned | prohibited | disallowed | off limits | avoided | absent | omitted | left out"
+    " | off the table | a no go | unwelcome | unacceptable | excluded | to be avoided",
+)
 grammar.words("all", "both | each [of] | all [of]")
 grammar.words("none", "no [single] | none of the | not (one | a single)")
-grammar.words("least", "minimum | min [.]")
 grammar.define("spot", {"<place> | <anywhere> | from <whole>": same})
-grammar.define("of_scope", {"(of | in) <scope>": same, "per <part>": lambda part: Scope("each", part)})
 
 # The subject is the answer, or a part of it.
 grammar.define(
     "sentence",
     {
-        "<scope> <predicate> | [the] <plural> [each | all] <predicate> [each]": within,
+        "<scope> <predicate> | [the | your] <plural> [each | all] <predicate> [each | apiece]": within,
         "{none} <part> [<of_scope>] [may | can | {must}] [ever] <actions>": _none_does,
         "<quantity> [of the] <part> <assertion>": some,
         "<scope> [{must}] ({be} | read~) [exactly] [the (word | phrase | sentence | text)] <quote>": _worded,
@@ -108,12 +113,26 @@ grammar.define(
         "the (first | opening) line {is} a <unit>": lambda unit: OpensWith(_heading_unit(unit)),
         "the (first | opening) character {is} <quote>": StartsWith,
         "the (last | final) character {is} <quote>": EndsWith,
+        "the (first | opening) (character | letter) {is} {unquoted} <opening>": same,
+        "the (last | final) character {is} {unquoted} <ending>": same,
         "<scope> {is_not} <quote>": lambda scope, text: negated(_worded(scope, text)),
         "{whole} [{must}] ({be} | read~) exactly <quote>": lambda text: Reads(text, match_case=True),
         "(the | your) <list> [{must}] ({have} | consist~ of | {be}) <quantity> {items} [long]": bounded,
-        "(all | every | each) [the] (letter~ | word~ | text) [in {whole}] {is} [written] [in] <case>": same,
+        "(all | every | each) [of] [the] (letter~ | word~ | text | character~) [in {whole}] [{is}] [written] [in]"
+        " <case>": same,
+        "only <case> [letters] {is} ({allowed} | used)": same,
         "there {is} <objects> | you <predicate> | <json_clause>": same,
-        "there {is_not} <objects>": negated,
+        "there {is_not} <objects> [{at_all}]": negated,
+        "there (may | can) [only] be <objects> | you (get | are allowed) <counted>": ceiling,
+        "(use | have | let) <quote> (as | be) <one_part> | make <quote> <one_part>": lambda text, scope: _worded(
+            scope, text
+        ),
+        "(make | let) <one_part> [be | read] <quote>": _worded,
+        "the first thing [in {whole}] {is} <opening> | the last thing [in {whole}] {is} <ending>": same,
+        "the (first | opening) <simple_number> words {is} <quote>": lambda _, text: StartsWith(text),
+        "the (last | final | closing) <simple_number> words {is} <quote>": lambda _, text: EndsWith(text),
+        "<title> {is} (one of the {section} | a {heading})": heading,
+        "nothing {is} (capitalized | capitalised)": lambda: Count("capital letters", at_most=0),
     },
 )
 
@@ -121,15 +140,20 @@ grammar.define(
 grammar.define(
     "sentence",
     {
-        "[{all}] <things> [{must}] [{all}] {appear} [<frequency>] [each] [somewhere | in there] [<place>]": _occurs,
+        "[{all}] <things> [{must}] [{all}] {appear} [<frequency>] [each] [somewhere] [<place>] [somewhere]": _occurs,
+        "<phrase> {is} part of {whole}": same,
         "<things> {not} {appear} [<frequency>] [{at_all}] [<spot>]": _never_occurs,
         "<things> (is | are) (not | never) ({used} | {allowed}) [<frequency>] [{at_all}] [<spot>]": _never_occurs,
-        "<things> ({is} {banned} | appear~ nowhere) [<frequency>] [<spot>]": _never_occurs,
+        "<things> ({is} [both | all] {banned} | [{must}] {appear} nowhere) [<frequency>] [<spot>]": _never_occurs,
+        "none of these {text} (may | can | {must}) {appear} <mentions>": negated,
         "<things> (may | can) [only] {appear} <frequency> [<place>]": _may_occur,
-        "<counted> [{must}] {appear} [anywhere] [<place>] | (<counted> | <things>) [{be}] required [<place>]": placed,
+        "<counted> [{must}] {appear} [anywhere] [<place>]"
+        " | (<counted> | <things>) ([{be}] (required | needed | mandatory) | is a must | {must} exist)"
+        " [<place>]": placed,
         "<counted> ([{be}] {allowed} | (may | can | {must}) {appear}) [anywhere] [<spot>]": (
             lambda draft, scope: within(scope, ceiling(draft))
         ),
+        "only <number> <unit> ([{be}] {allowed} | (may | can) {appear})": at_most,
         "[all | the | each | every] <unit> {is} (unique | distinct)": lambda unit: NoRepeats(unit_of(unit)),
         "no <unit> [{must} | may] ({be} repeated | (appear~ | {be} used) (two times | more than one time))": (
             lambda unit: NoRepeats(unit_of(unit))
@@ -137,68 +161,23 @@ grammar.define(
     },
 )
 
-# The subject is a measurement.
-grammar.words("the", "the | its | your | [the] {answer_s}")
-grammar.define(
-    "sentence",
-    {
-        "[{the}] <measure> [<of_scope>] [{is} | [{must}] {stay} | of | equals] <quantity>": _measured,
-        "[{the}] <measure> [<of_scope>] {is_not} <quantity>": _not_measured,
-        "[{the}] <measure> [<of_scope>] {not} {exceed} <number>": (
-            lambda unit, scope, number: within(scope, at_most(number, unit))
-        ),
-        "[{the}] [total | overall] [{answer}] length [<of_scope>] <description>": within,
-        "[the] <part> length <description>": lambda part, draft: within(Scope("each", part), draft),
-        "none of these {text} (may | can | {must}) {appear} <mentions>": negated,
-        "[the] ({most} [length] | length limit) [<of_scope>] [is | of] <cap>": within,
-        "[the] {least} length [<of_scope>] [is | of] <number> <unit>": (
-            lambda scope, number, unit: within(scope, _at_least(number, unit))
-        ),
-        "<number> <unit> is the {most} [length]": at_most,
-        "<number> <unit> is the {least} [length]": _at_least,
-        "[the] ({most} (<measure> | <plain_unit>) | <plain_unit> (limit | cap)) [is | of] <number>": (
-            lambda unit, number: at_most(number, unit)
-        ),
-        "[the] {least} (<measure> | <plain_unit>) [is | of] <number>": lambda unit, number: _at_least(number, unit),
-    },
-)
-
-grammar.words("all_needed", "[, | -] (all | each | both) [{must}] ({appear} | [{be}] required)")
 grammar.define("mentions", {"<words>": lambda texts: each_of(Mentions, texts)})
 grammar.define(
     "fragment",
     {
         "<predicate>": same,
         "<complement> | <later_objects> | [a] <length> {answer} [only]": as_a_whole,
-        "(i | we) (need | want | expect | would like | require) (<later_objects> | {whole} to <action>)": same,
-        "<complement> {and} <predicate>": followed_by,
+        "<complement> {and} (<predicate> | <complement>)": followed_by,
         "<complement> [,] with <later_objects>": accompanied,
-        "<one_part> <quote>": _worded,
-        "everything <form>": same,
+        "<one_part> [= | -] <quote>": _worded,
+        "no <ending> at the [very] end | no <opening> at the [very] (start | beginning)": negated,
+        "not (one | a single) <part> <length>": lambda part, length: _none_does(part, None, length),
+        "no (trailing | final | closing) (period | full stop)": lambda: ClosesWith("full stops", forbidden=True),
+        "nothing in bold": lambda: Count("bold spans", at_most=0),
+        "(everything | all) (<form> | (in | on) <length>)": same,
         "<one_part> <verbless> | [the] <plural> {unquoted} <verbless> [each]": within,
-        "{unnumbered} <unit> <quantity>": bounded,
-        "{without} <things> | ({banned} {text} | {text} to avoid) <mentions> | {banned} <phrase>": negated,
-        "(required (word~ | term~ | phrase~ | keyword~) | keywords [required]) <mentions> [{all_needed}]": same,
-        "(required {section} | {section} required) <titles> [{all_needed}]": lambda titles: each_of(heading, titles),
-        "plain text [only] (, | ; | - | with) <counted>": ceiling,
+        "{without} <things>": negated,
+        "[[write] in] (plain text | [plain] prose) [only] (, | ; | - | with) <counted>": _unformatted,
+        "<list> | <json> [output] [{is}] required": same,
     },
 )
-
-grammar.words("ensure", "(make (sure | certain) | ensure | be sure | check | verify) [that | to] | remember to")
-grammar.words("stop", "; | . [also [,]]")
-grammar.words("then", "[,] and | , but | , | {stop}")
-grammar.words(
-    "label",
-    "[success | acceptance] criteria | requirement~ | rule~ | constraint~ | checklist | format | formatting | structure"
-    " | style | content | tone | case | punctuation | output format | important | note"
-    " | [{whole}] [{must}] (meet~ | satisfy | follow~) [all [of]] {these}"
-    " [criteria | requirements | rules | constraints]",
-)
-grammar.define("statement", {"<sentence> | <fragment>": same})
-grammar.define(
-    "clause", {"[(also | additionally | finally) [,]] [{ensure}] <statement>": same, "<place> [,] <statement>": within}
-)
-grammar.define("later_clause", {"<sentence>": same, "{each} <one_part> <verbless>": within})
-grammar.define("later_clauses", {"<later_clause> [{then} <later_clauses>]": both})
-grammar.define("clauses", {"<clause> [{then} <later_clauses>]": both, "<clause> {stop} <clauses>": followed_by})
-grammar.define("criterion", {"[{label}] <clauses>": same})

@@ -47,19 +47,22 @@ def _worded_edge(at_end: bool, match_case: bool, text: str) -> Draft:
 
 
 grammar = Grammar()
-grammar.names("case", {LetterCase("lower"): "lowercase | lower case | lowercased"})
+grammar.names("case", {LetterCase("lower"): "lowercase | lower case | lowercased | lower cased | small letters"})
 grammar.names("case", {LetterCase("upper"): "uppercase | upper case | caps | [block] capitals | capital letters"})
 grammar.words("entirely", "all | entirely | only | completely | fully | wholly | exclusively | strictly")
 
 grammar.words(
     "valid",
-    "[syntactically | strictly] valid | well formed | parseable | parsable | raw | pure | plain | strict"
+    "[syntactically | strictly] valid | syntactically correct | well formed | parseable | parsable | raw | pure"
+    " | plain | strict"
     " | machine readable",
 )
 grammar.words("keys", "[top level] (key~ | field~ | property | properties)")
 grammar.words("alone", "[, | -] (only | [and | with] (nothing else | no {other_text}))")
 grammar.words(
-    "other_text", "(other | extra | surrounding | additional) (text | prose) | text (around it | before or after it)"
+    "other_text",
+    "(other | extra | surrounding | additional) (text | prose) | text (around it | before or after it)"
+    " | prose | commentary | explanation~ | preamble",
 )
 grammar.words(
     "having", "with | containing | having | [,] [that | which | and] [{must}] (has | have | contain~ | include~)"
@@ -69,7 +72,7 @@ grammar.names("only", {True: "exactly | only | just"})
 grammar.names(
     "json_shape",
     {
-        ValidJson(): "json [document | value]",
+        ValidJson(): "json [document | value | parseable | parsable | formatted | that parses]",
         ValidJson("object"): "json (object | dictionary)",
         ValidJson("array"): "json (array | list)",
         ValidJson(allow_fence=True): "json (format | [code] block)",
@@ -78,6 +81,7 @@ grammar.names(
 grammar.define(
     "json_value", {"[only | just | nothing but] [a | one] [single] [{valid} [[,] {valid}]] <json_shape>": same}
 )
+grammar.define("key_list", {"a <quote> {keys} and a <quote> {keys}": lambda *keys: Listing(keys)})
 grammar.define("key_list", {"[{these} | a] {keys} [{titled}] <words> | [the | a] <quotes> {keys}": same})
 grammar.define("json", {"<json_value> [{alone}]": same, "<json_value> {having} [<only>] <key_list>": _with_keys})
 grammar.define(
@@ -88,7 +92,8 @@ grammar.define("json_clause", {"the <json_shape> [output | response] {having} [<
 grammar.define(
     "form",
     {
-        "[{entirely}] [in] [{entirely}] <case> [letters | characters | text] [[,] only] [[,] throughout]": same,
+        "[{entirely}] [in] [{entirely}] <case> [letters | characters | text] [[,] only] [[,] (throughout"
+        " | from start to finish)]": same,
         "[{entirely}] [in | as] <json> | [in | as | in the form of] <counted_list>": same,
         "(in | with | inside | within) [double] (quotation marks | quotes)": InQuotes,
         "[in | as | in the form of] a [markdown] <list> | in <list> (form | format)": same,

@@ -28,6 +28,8 @@ _LARGEST_CAST = 7
 # American punctuation puts the criterion's own full stop inside the quotes: Mention "Paris."
 _ENDS_THE_CRITERION = re.compile(r"[^.]{2,}[^\W\d]\.")
 _MARKUP = ("bold spans", "italic spans", "links", "Markdown marks")
+_SIZED = ("bullets", "numbered items", "list items", "paragraphs", "sections", "lines")
+_SIZE_OF_ONE_PART = {"words": 25, "sentences": 4, "characters": 100}
 _SIZES = ("word", "sentence", "line", "paragraph", "section")
 
 
@@ -81,6 +83,16 @@ def require(condition: object) -> None:
 
 def parts_of(draft: Draft) -> tuple[Draft, ...]:
     return draft.parts if isinstance(draft, Joint) else (draft,)
+
+
+def leaves(draft: Draft) -> list[Draft]:
+    """The rules in a draft, however they are joined or scoped."""
+    match draft:
+        case Joint(inner) | Either(inner):
+            return [leaf for each in inner for leaf in leaves(each)]
+        case Scoped(_, scoped):
+            return leaves(scoped)
+    return [draft]
 
 
 def both(*drafts: Draft | None) -> Draft:
@@ -188,7 +200,16 @@ def within(scope: Scope | None, draft: Draft) -> Draft:
 def followed_by(first: Draft, second: Draft) -> Draft:
     """Both, unless the second might share the first one's scope: "start each line with X and use no commas"."""
     require(not is_scoped(parts_of(first)[-1]) or isinstance(parts_of(second)[0], Scoped))
+    require(not _may_size_each(parts_of(first)[-1], parts_of(second)[0]))
     return both(first, second)
+
+
+def _may_size_each(parts: Draft, size: Draft) -> bool:
+    """In "3 bullets, 10 words max", the length is too short to be surely that of them all."""
+    if not (isinstance(parts, Count) and isinstance(size, Count) and size.at_most and parts.unit in _SIZED):
+        return False
+    several = max(parts.low, parts.at_most or 0) > 1
+    return several and size.at_most <= _SIZE_OF_ONE_PART.get(size.unit, 0)
 
 
 def accompanied(first: Draft, second: Draft) -> Draft:
@@ -199,6 +220,7 @@ def accompanied(first: Draft, second: Draft) -> Draft:
     else:
         is_length = isinstance(last, Count) and last.unit in ("words", "characters")
         require(is_length or isinstance(last, LetterCase | ValidJson))
+        require(not (isinstance(last, ValidJson) and second == Count("code blocks", at_most=0)))  # Said already.
     return both(first, second)
 
 

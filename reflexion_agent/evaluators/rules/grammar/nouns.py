@@ -6,13 +6,16 @@ from reflexion_agent.evaluators.rules.grammar.meanings import either, require, s
 
 _UNITS = {
     "words": "word~",
-    "characters": "(character~ | char~) [[,] ((including | counting | with) (spaces | whitespace) | spaces included)]",
+    "characters": "(character~ | char~) [[,] ((including | incl [.] | counting | with) (spaces | whitespace)"
+    " | spaces (included | count))]",
     "non-space characters": "(character~ | char~) [,] (excluding | not (counting | including) | without)"
-    " (spaces | whitespace) | non (space | whitespace) character~",
+    " (spaces | whitespace) | (character~ | char~) [,] spaces (excluded | do not count)"
+    " | non (space | whitespace) character~",
     "letters": "letters",
     "sentences": "sentence~",
     "lines": "[non (empty | blank)] line~ [of text]",
-    "paragraphs": "paragraph~ [[,] [each] separated (by | with) ([a] blank line~ | two (new lines | newlines))]",
+    "paragraphs": "(paragraph~ | para~)"
+    " [[,] [each] separated (by | with) ([a] blank line~ | two (new lines | newlines))]",
     "sections": "[headed | titled] section~ | section~ with (headings | headers)",
     "headings": "[section] {heading}",
     "Markdown headings": "markdown [section] {heading}",
@@ -80,7 +83,7 @@ def _level(number: int) -> int:
 
 grammar = Grammar()
 grammar.words("heading", "heading~ | header~ | section title~")
-grammar.words("bullet", "bullet~ | (bullet | bulleted) (point~ | [list] item~) | bulletpoint~")
+grammar.words("bullet", "bullet~ | (bullet | bulleted) (point~ | pt~ | [list] item~) | bulletpoint~")
 grammar.words("numbered_item", "numbered ([list] item~ | point~ | step~ | entry | entries | bullet~ | bullet point~)")
 grammar.words("bulleted_list", "(bullet [point] | bulleted | unordered) list~")
 grammar.words("numbered_list", "(numbered | ordered) list~")

@@ -1,6 +1,7 @@
 """What an answer can have: "3 bullets of 10 words each", "no commas or colons", '"tax" at least twice'."""
 
 from reflexion_agent.evaluators.rules.counts import Count, Mentions, NoRepeats, Tally
+from reflexion_agent.evaluators.rules.formats import LetterCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
@@ -24,18 +25,19 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     some,
     unit_of,
 )
+from reflexion_agent.evaluators.rules.grammar.quantities import compared
 from reflexion_agent.evaluators.rules.positions import Reads, StartsWith
 from reflexion_agent.evaluators.rules.prose import has_word
 from reflexion_agent.evaluators.rules.scopes import Some
 from reflexion_agent.evaluators.rules.units import PARTS, UNITS
 
-_TEXT = ("words", "characters", "non-space characters", "sentences", "lines", "paragraphs")
-_LENGTHS = (*_TEXT, "letters", "sections", "bullets", "numbered items", "list items")
+TEXT_UNITS = ("words", "characters", "non-space characters", "sentences", "lines", "paragraphs")
+_LENGTHS = (*TEXT_UNITS, "letters", "sections", "bullets", "numbered items", "list items")
 
 
 def _unquantified(unit: Draft) -> Draft:
     """A phrase such as "write a sentence" does not mean at least one."""
-    return either(unit) if isinstance(unit, Count) and unit.unit in _TEXT else unit
+    return either(unit) if isinstance(unit, Count) and unit.unit in TEXT_UNITS else unit
 
 
 def _length(amount: Draft) -> Draft:
@@ -51,6 +53,7 @@ def as_a_whole(draft: Draft) -> Draft:
 def _each_of_them(amount: Draft, draft: Draft) -> Draft:
     part = UNITS[unit_of(amount)].singular
     require(part in PARTS)
+    require(not (isinstance(draft, LetterCase) and unit_of(amount) in TEXT_UNITS))  # That is said of the whole.
     return both(amount, Scoped(Scope("any" if is_ceiling(amount) else "each", part), draft))
 
 
@@ -81,13 +84,13 @@ def _listed(first: Draft, rest: Draft) -> Draft:
 
 def _followed_by_number(first: Draft, rest: Draft) -> Draft:
     """In "at least 3 headings and 2 tables", "at least" may cover the tables too."""
-    require(_is_exact(parts_of(first)[0]) or not _is_exact(parts_of(rest)[0]))
+    require(is_exact(parts_of(first)[0]) or not is_exact(parts_of(rest)[0]))
     return followed_by(first, rest)
 
 
-def _is_exact(draft: Draft) -> bool:
+def is_exact(draft: Draft) -> bool:
     if isinstance(draft, Scoped):
-        return _is_exact(draft.draft)
+        return is_exact(draft.draft)
     return isinstance(draft, Tally) and draft.low == draft.at_most
 
 
@@ -102,6 +105,17 @@ def _list_of(items: Draft, bounds: Bounds) -> Draft:
 
 def _all_different(amount: Draft) -> Draft:
     return both(amount, NoRepeats(unit_of(amount)))
+
+
+def _allowance(amount: Draft) -> Draft:
+    require(isinstance(amount, Tally) and amount.at_most)
+    return ceiling(amount)
+
+
+def _counted_afterwards(unit: Draft, bounds: Bounds) -> Draft:
+    """In "numbers over 100" and "sentences under 20", the limit is on their size."""
+    require(unit_of(unit) not in (*TEXT_UNITS, "figures", "percentages", "digits"))
+    return bounded(unit, bounds)
 
 
 def _but_not(first: Draft, things: Draft) -> Draft:
@@ -125,13 +139,13 @@ grammar.words("items", "item~ | entry | entries | point~ | step~ | bullet~ | bul
 grammar.names("list", {Count("bullets"): "{bulleted_list}", Count("numbered items"): "{numbered_list}"})
 grammar.names("list", {Count("list items"): "list"})
 grammar.define("length", {"<amount> [long | in length]": _length})
-grammar.define("measure", {"[total] <plain_unit> count | [total] (number | count) of <unit>": same})
+grammar.define("measure", {"[total] <plain_unit> count | [total] (number | count | # | no [.]) of <unit>": same})
 
 # Things named with no quantity: at least one of each is meant.
 grammar.define(
     "unit_thing",
     {
-        "[a | any] <unit>": _unquantified,
+        "[a | any | any (kind | sort | form | type) of] <unit> | a <unit> of (some | any) (kind | sort)": _unquantified,
         "[a | any] <part> [that (is | are) | of | with] <length>": (
             lambda part, length: either(Scoped(Scope("any", part), length))
         ),
@@ -161,6 +175,7 @@ grammar.define(
     "counted_list",
     {
         "[a] <list> (of | with | containing) <quantity> {items}": _list_of,
+        "<quantity> (item~ | point~) as {bullet}": lambda bounds: bounded(Count("bullets"), bounds),
         "<quantity> {items} (in | as) (a | the) <list> | a <quantity> {items} <list>": (
             lambda bounds, items: _list_of(items, bounds)
         ),
@@ -175,6 +190,10 @@ grammar.define(
         "<number_of> [, | -] [with | and] (each [one | of them | of which] | all) <description>": _each_of_them,
         "<number_of> (of | with | , | [,] containing) <objects> (each | apiece)": _each_of_them,
         "<number_of> <length> (each | apiece)": lambda amount, length: _each_of_them(amount, ceiling(length)),
+        "<number_of> [, | -] [with] none [of them] <description>": lambda amount, draft: _each_of_them(
+            amount, negated(draft)
+        ),
+        "<unit> [,] <limit> [of them]": _counted_afterwards,
         "<amount> [,] (all | each) (different | distinct | unique)": _all_different,
         "<quantity> <quote>": lambda bounds, mark: bounded(_symbol_count(mark), bounds),
         "<amount> (of | with | containing) <length>": the_only_one,
@@ -186,16 +205,16 @@ grammar.define(
         ),
         "(a | the) title <quote>": lambda text: Scoped(Scope("nth", "title", 1), Reads(text)),
         "<limit> or <limit> <unit>": lambda one, other, unit: either(bounded(unit, one), bounded(unit, other)),
-        "<thing> [[,] for] <frequency>": _so_often,
+        "<thing> [[,] for | in there] <frequency>": _so_often,
         "(each | all) of <thing> <frequency> | <thing> (each <frequency> | <frequency> each)": _each_so_often,
-        "[absolutely] (no | zero | neither) <things> [{at_all}] | (none | neither) of <things>": negated,
+        "[absolutely] (no [use of] | zero | neither) <things> [{at_all}] | (none | neither) of <things>": negated,
         "not (a single | [even] one) <unit>": negated,
-        "no (capitals | caps)": lambda: Count("capital letters", at_most=0),
+        "no (capitals | caps | capitalization | capitalisation)": lambda: Count("capital letters", at_most=0),
         "no (repeated | duplicate | duplicated) <unit>": lambda unit: NoRepeats(unit_of(unit)),
         "(both | all [of] | each of | every one of) <phrase> | (both | all of | each of) <headings>": _all_of,
         "a <measure> [of] <quantity>": bounded,
         "a [total] length of <amount>": _length,
-        "a (limit | cap | budget | (maximum | max) length) of <number> <unit>": at_most,
+        "a [hard | strict] (limit | cap | budget | (maximum | max) length) of <number> <unit>": at_most,
         "[a] <number> <unit> (limit | cap | budget)": at_most,
         "(only | all | nothing but) <case> [letters | characters | text] | <case> [letters] only": same,
     },
@@ -204,6 +223,10 @@ grammar.define(
     "object",
     {
         "<counted> [<place>]": placed,
+        "<number> <unit> per <part> <afterthought>": (
+            lambda number, unit, part, relation: placed(bounded(unit, compared(relation, number)), Scope("each", part))
+        ),
+        "<amount> in a <part>": lambda amount, part: placed(_allowance(amount), Scope("any", part)),
         "<counted> <anywhere>": lambda draft, scope: placed(ceiling(draft), scope),
     },
 )

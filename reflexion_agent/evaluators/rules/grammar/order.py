@@ -7,7 +7,7 @@ from reflexion_agent.evaluators.rules.grammar.phrases import each_of, heading
 from reflexion_agent.evaluators.rules.positions import HeadingsInOrder, PhrasesInOrder, Titled
 
 
-def _in_order(*drafts: Draft) -> Draft:
+def in_order(*drafts: Draft) -> Draft:
     parts = parts_of(both(*drafts))
     titles = [part.title for part in parts if isinstance(part, Heading) and not part.level]
     phrases = [part.text for part in parts if isinstance(part, Mentions)]
@@ -22,26 +22,27 @@ def _ranked(title: str, position: int) -> Draft:
 grammar = Grammar()
 grammar.words("this_order", "[,] [appearing] in ([exactly] (this | that) [exact] | the (following | given)) order")
 grammar.words("next", "[,] (before | followed by | [and] then) | - > | >")
-grammar.words("come", "come~ | appear~ | occur~ | {be} [placed | mentioned]")
+grammar.words("come", "come~ | go~ | appear~ | occur~ | {be} [placed | mentioned]")
 grammar.define("title_list", {"<titles>": lambda titles: each_of(heading, titles)})
 grammar.define("title_chain", {"{next} <title> [<title_chain>]": lambda title, rest: both(heading(title), rest)})
 grammar.define(
     "ordered",
     {
-        "<things> {this_order} | {section} {this_order} <title_list>": _in_order,
-        "[{these}] {section} [{is}] [,] in order [,] <title_list>": _in_order,
-        "the {section} {is} <title_list> {this_order}": _in_order,
-        "<headings> {next} <headings> | <headings> <title_chain> | <phrase> before <phrase>": _in_order,
+        "<things> {this_order} | {section} {this_order} <title_list>": in_order,
+        "[{these}] {section} [{is}] [,] in order [,] <title_list>": in_order,
+        "the {section} {is} <title_list> {this_order}": in_order,
+        "<headings> {next} <headings> | <headings> <title_chain> | <phrase> before <phrase>": in_order,
     },
 )
 grammar.define(
     "sentence",
     {
-        "<thing> [{must}] ({come} before | precede~) <thing> | <things> [{must}] {come} {this_order}": _in_order,
+        "<thing> [{must}] ({come} (before | ahead of) | precede~) <thing>"
+        " | <things> [{must}] {come} {this_order}": in_order,
         "<thing> [{must}] {come} after <thing> | <headings> [{must}] follow~ <headings>": (
-            lambda second, first: _in_order(first, second)
+            lambda second, first: in_order(first, second)
         ),
-        "[the] {section} [{must}] {come} ({this_order} | in [the] order) <title_list>": _in_order,
+        "[the] {section} [{must}] {come} ({this_order} | in [the] order) <title_list>": in_order,
         "<named_section> [{must}] {come} <ordinal>": _ranked,
     },
 )

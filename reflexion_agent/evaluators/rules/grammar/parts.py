@@ -30,15 +30,29 @@ grammar.words(
     "answer | response | reply | output | text | result | submission | essay | article | [blog] post | story | poem"
     " | email | letter | report | message | tweet | document | piece | draft | review | haiku | thing"
     " | doc | copy | bio | memo | guide | speech | song | resume | readme | write up | announcement | advert | ad"
-    " | (product | job) description | cover letter | press release | newsletter | recipe | itinerary | joke | riddle",
+    " | (product | job) description | cover letter | press release | newsletter | recipe | itinerary | joke | riddle"
+    " | content | completion | answers | responses | replies"
+    " | outputs",
 )
-grammar.words("entire", "final | entire | whole | full | complete | overall")
-grammar.define("whole", {"it | everything | [the | your | this] [{entire}] {answer} [as a whole]": lambda: WHOLE})
+grammar.words(
+    "entire", "final | entire | whole | full | complete | overall | generated | returned | finished | written"
+)
+grammar.words("you_write", "[that] you (write | give [me] | produce | return | send [back | me] | provide | generate)")
+grammar.define(
+    "whole",
+    {
+        "it [all] | all of it | (everything | what | whatever) {you_write} | everything": lambda: WHOLE,
+        "[all of] [the | your | this] [model's | agent's | assistant's] [{entire}] {answer} [as a whole"
+        " | {you_write}]": (lambda: WHOLE),
+    },
+)
+grammar.names("whole_or_section", {name.title(): name for name in ("summary", "explanation", "description", "caption")})
 grammar.define(
     "named_section",
     {
         "[the] section [{titled}] <title> | [the] (<title> | <usual_title>) section": same,
-        "the (text | content | section) (under | below) (the {heading} <quote> | [the] <quote> [{heading}])": same,
+        "the (text | content | section | part) (under | below) (the {heading} <quote>"
+        " | [the] <quote> [{heading}])": same,
     },
 )
 grammar.define(
@@ -49,11 +63,13 @@ grammar.define(
         "<part> [number | #] <simple_number>": _numbered,
         "[the | its | your] (title | headline)": lambda: Scope("nth", "title", 1),
         "<named_section>": lambda title: Scope("section", title),
-        "(the | your) summary": lambda: Scope("summary", "Summary"),
-        "(each | every [single] | all [[of] the] | each [one] of the) <part>": lambda part: Scope("each", part),
+        "(the | your) <whole_or_section> [{you_write}]": lambda title: Scope("summary", title),
+        "(each [individual] | every [single] | all [[of] the] | (each [one] | every one) of the) <part>": lambda part: (
+            Scope("each", part)
+        ),
     },
 )
-grammar.words("answer_s", "answer's | response's | text's")
+grammar.words("answer_s", "answer's | response's | text's | output's | reply's")
 grammar.define(
     "scope",
     {
@@ -66,7 +82,7 @@ grammar.define(
     "place",
     {
         "[anywhere | somewhere] (in | within | throughout | inside | across) <scope>": same,
-        "[in] total | in all | overall | altogether": lambda: WHOLE,
+        "[in] total | in all | overall | altogether | in there": lambda: WHOLE,
         "(per | for (each | every)) <part>": lambda part: Scope("each", part),
         "on (each | every) line": lambda: Scope("each", "line"),
         "on the <ordinal> line": lambda position: Scope("nth", "line", position),

@@ -8,6 +8,7 @@ from reflexion_agent.evaluators.rules.counts import Heading, Letter, Mentions
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import Draft, both, either, require, same
 from reflexion_agent.evaluators.rules.grammar.tokens import Token
+from reflexion_agent.evaluators.rules.prose import has_word
 
 _NOT_THE_WORD_MEANT = re.compile(
     r"a|the|and|or|not|no|in|at|of|to|that|which|from|count|limit|length|order|choice|above|below|given|provided|listed"
@@ -17,7 +18,7 @@ _USUAL_TITLE = re.compile(
     r"Abstract|Introduction|Overview|Background|Methods?|Results|Discussion|Risks|Recommendations|Conclusions?|Summary"
     r"|References|Sources|FAQ"
 )
-_NOT_A_TITLE = re.compile(r"and|or|markdown|english|title|case|x|n")
+_NOT_A_TITLE = re.compile(r"and|or|markdown|english|spanish|french|german|chinese|bold|italic|title|case|x|n")
 
 
 class Listing(NamedTuple):
@@ -82,6 +83,15 @@ def heading(title: str, level: int | None = None) -> Heading:
     return Heading(title.rstrip(".,") or title, level)
 
 
+def _symbols(listing: Listing) -> Draft:
+    require(not any(map(has_word, listing.texts)))
+    return each_of(Mentions, listing)
+
+
+def _hashtags(listing: Listing) -> Draft:
+    return each_of(lambda tag: Mentions("#" + tag.removeprefix("#")), listing)
+
+
 def _several(listing: Listing) -> Listing:
     require(len(listing.texts) > 1)
     return listing
@@ -120,7 +130,8 @@ grammar.define("quoted", {"{list_start} <quotes>": same})
 grammar.define("several_words", {"<words>": _several})
 grammar.words(
     "text",
-    "word~ | keyword~ | key word~ | term~ | phrase~ | string~ | substring~ | text | name~ | character~ | symbol~",
+    "word~ | keyword~ | key word~ | term~ | phrase~ | string~ | substring~ | text | name~ | character~ | symbol~"
+    " | wording | expression~ | url~ | email address~ | (company | brand | product) name",
 )
 grammar.words("exact", "exact | literal | precise")
 grammar.words("any_case", "[,] (in any (case | capitalization | capitalisation) | case insensitive | ignoring case)")
@@ -128,12 +139,14 @@ grammar.words("same_case", "[,] (case sensitive | with (that | this) [exact] (ca
 grammar.define(
     "phrase",
     {
-        "[[{these} | a] [{exact}] {text}] <quoted> [{any_case} | verbatim | somewhere | by name]": lambda texts: (
-            each_of(Mentions, texts)
-        ),
+        "[[{these} | a] [{exact}] {text}] <quoted> [{any_case} | verbatim | word for word | somewhere"
+        " | by name]": lambda texts: each_of(Mentions, texts),
         "[{these} [{exact}] {text}] <quoted> {same_case}": (
             lambda texts: each_of(lambda text: Mentions(text, match_case=True), texts)
         ),
+        "(the | a | any) <quoted> (symbol~ | sign~ | character~) | the (emoji~ | sign~) <quoted>": _symbols,
+        "[{these}] hashtag~ <quoted>": _hashtags,
+        "the [{exact}] sentence <quote> [verbatim]": Mentions,
         "the (word | keyword) <bare_word> [{any_case}]": Mentions,
         "({these} (words | terms) | [{these}] keywords) <several_words>": lambda texts: each_of(Mentions, texts),
         "[the] letter~ <letters>": lambda letters: each_of(Letter, letters),
@@ -149,7 +162,7 @@ grammar.define(
             lambda level, titles: each_of(lambda title: heading(title, level), titles)
         ),
         "[the | a] <quoted> {section}": lambda titles: each_of(heading, titles),
-        "[the | a] <usual_title> {section} | (the | a) <bare_title> section | the <bare_title> {heading}": heading,
+        "[the | a] <usual_title> {section} | (the | a) <bare_title> {section}": heading,
         "a section with the {heading} <title>": heading,
     },
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
-from reflexion_agent.evaluators.rules.grammar.meanings import Bounds, bounded, require, same
+from reflexion_agent.evaluators.rules.grammar.meanings import Bounds, Draft, bounded, require, same
 from reflexion_agent.evaluators.rules.grammar.tokens import Token
 
 _SMALL = (
@@ -48,7 +48,7 @@ def _repeated(number: int, again: int) -> int:
     return number
 
 
-def _compared(relation: str, number: int) -> Bounds:
+def compared(relation: str, number: int) -> Bounds:
     low = {">=": number, ">": number + 1, "==": number}.get(relation, 0)
     return Bounds(low, {"<=": number, "<": number - 1, "==": number}.get(relation))
 
@@ -74,6 +74,17 @@ def _neither(first: Bounds, second: Bounds) -> Bounds:
     under, over = (second, first) if first.high is None else (first, second)
     require(under.low == 0 and under.high is not None)
     return Bounds((under.high or 0) + 1, over.low - 1)
+
+
+def _ranged(low: int, unit: Draft, high: int, again: Draft) -> Draft:
+    require(unit == again)
+    return bounded(unit, _range(low, high))
+
+
+def _closed(bounds: Bounds) -> Bounds:
+    """Bounds to which "no more" adds nothing."""
+    require(bounds.high is not None and bounds.low != bounds.high)
+    return bounds
 
 
 def _is_number(token: Token) -> bool:
@@ -105,22 +116,23 @@ grammar.define(
         "<multiplier> thousand [[and] <hundreds>]": lambda count, rest: _scaled(count, 1000, rest),
         "<multiplier> dozen": lambda count: 12 * count,
         "half a dozen": lambda: 6,
-        "[a | one] single": lambda: 1,
+        "[a | one] single | one and only one": lambda: 1,
+        "a pair of": lambda: 2,
         "<hundreds> <simple_number>": _repeated,
     },
 )
-grammar.words("more", "more | greater | longer | higher")
+grammar.words("more", "more | greater | longer | higher | further")
 grammar.words("fewer", "fewer | less | shorter | lower")
 grammar.names(
     "relation",
     {
-        ">=": "at [the very] least | [a | at a] (minimum | min [.]) [of] | (no | not) ({fewer} than | under | below)"
+        ">=": "at [the very] least | [a | at [a]] (minimum | min [.]) [of] | (no | not) ({fewer} than | under | below)"
         " | >= | {more} than or equal to | at or (above | over)",
-        "<=": "at [the] [very] most | [a | at a | up to a] (maximum | max [.]) [of] | up to | within | <="
+        "<=": "at [the] [very] most | [a | at [a] | up to a] (maximum | max [.]) [of] | up to | within | <="
         " | (no | not) ({more} than | over | above) | {fewer} than or equal to | not (exceeding | to exceed)"
         " | at or (below | under) | nothing ({more} than | over)",
-        ">": "[strictly] ({more} than | over | above) | in excess of | >",
-        "<": "[strictly] ({fewer} than | under | below) | <",
+        ">": "[strictly] ({more} than | over | above) | in excess of | exceeding | beyond | >",
+        "<": "[strictly] ({fewer} than | under | below) | sub | <",
         "==": "exactly | precisely | just | only | equal to | =",
     },
 )
@@ -130,11 +142,11 @@ grammar.names(
         ">=": "or ({more} | above | over) | [,] ([at [a | the]] (minimum | min) | at [the] [very] least)"
         " | and (up | above)",
         "<=": "or ({fewer} | under | below) | [,] ([at [a | the]] (maximum | max) | at [the] [very] most | tops)"
-        " | [,] [and] no more",
+        " | [,] [and | but] (no | not) (more | longer)",
         "==": "[,] (exactly | precisely | only) | [,] (no | neither) more [,] [and] (no | nor) (less | fewer)",
     },
 )
-grammar.define("limit", {"<relation> [,] [a total of] <number>": _compared})
+grammar.define("limit", {"<relation> [,] [a total of] <number>": compared})
 grammar.define(
     "quantity",
     {
@@ -143,11 +155,12 @@ grammar.define(
         "[a] total of <number>": lambda number: Bounds(number, number),
         "multiple": lambda: Bounds(2, None),
         "<number> +": lambda number: Bounds(number, None),
-        "<number> <afterthought>": lambda number, relation: _compared(relation, number),
+        "<number> <afterthought>": lambda number, relation: compared(relation, number),
         "[anywhere | somewhere] between <number> (and | to | -) <number> [[,] inclusive]": _range,
-        "[[anywhere] from | within | in the range [of]] <number> (to | - | through) <number> [[,] inclusive]": _range,
+        "[[anywhere] from | within | [somewhere] in the range [of]] <number> ([up] to | - | through) <number>"
+        " [[,] inclusive]": _range,
         "[either] <number> or <number>": _neighbours,
-        "<limit> [,] [and | but] <limit>": _overlap,
+        "<limit> [, | /] [and | but] <limit>": _overlap,
         "(neither | not) <limit> nor <limit>": _neither,
     },
 )
@@ -164,7 +177,7 @@ for _symbol, _noun, _apply in (("amount", "unit", bounded), ("frequency", "times
                 lambda bounds, noun, apply=_apply: apply(noun, bounds)
             ),
             f"<number> <{_noun}> [long] <afterthought>": (
-                lambda number, noun, relation, apply=_apply: apply(noun, _compared(relation, number))
+                lambda number, noun, relation, apply=_apply: apply(noun, compared(relation, number))
             ),
             f"<limit> <{_noun}> [long] [,] [and | but] <limit>": (
                 lambda first, noun, second, apply=_apply: apply(noun, _overlap(first, second))
@@ -174,10 +187,12 @@ for _symbol, _noun, _apply in (("amount", "unit", bounded), ("frequency", "times
 grammar.define(
     "amount",
     {
-        "<relation> a <unit>": lambda relation, unit: bounded(unit, _compared(relation, 1)),
+        "between <number> <unit> and <number> <unit>": _ranged,
+        "<quantity> <unit> , no more": lambda bounds, unit: bounded(unit, _closed(bounds)),
+        "<relation> a <unit>": lambda relation, unit: bounded(unit, compared(relation, 1)),
         "<number> <unit> <afterthought> [,] [and] <number> <afterthought>": (
             lambda one, unit, first, other, second: bounded(
-                unit, _overlap(_compared(first, one), _compared(second, other))
+                unit, _overlap(compared(first, one), compared(second, other))
             )
         ),
     },

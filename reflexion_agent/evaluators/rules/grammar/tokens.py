@@ -23,6 +23,15 @@ _SPELLINGS = {
     "dont": "do not",
     "doesnt": "does not",
     "it's": "it is",
+    "that's": "that is",
+    "let's": "let us",
+    "i'd": "i would",
+    "we'd": "we would",
+    "i'm": "i am",
+    "we're": "we are",
+    "you'll": "you will",
+    "you'd": "you had",
+    "you're": "you are",
     "there's": "there is",
     "once": "one time",
     "twice": "two times",
@@ -36,6 +45,20 @@ _SPELLINGS = {
 }
 # Whatever these set apart must be understood like the rest, so they add nothing.
 _SILENT = ("(", ")", "[", "]", ":")
+_EMPHASIS = (
+    "please",
+    "pls",
+    "plz",
+    "kindly",
+    "explicitly",
+    "literally",
+    "really",
+    "definitely",
+    "seriously",
+    "honestly",
+)
+_BETWEEN_ITEMS = (":", ",", "and", "or", "nor")
+_WORDS_FOLLOW = re.compile(r"\b(?:(?:the|these|following) (?:word|term)s?|keywords?)\b(?! count)[^\"]*$")
 
 
 @dataclass(frozen=True)
@@ -63,12 +86,27 @@ def tokens_of(text: str) -> list[Token]:
 
 def _keys(written: str) -> list[str]:
     key = written.lower().replace("’", "'")
-    return _SPELLINGS.get(key, key.replace("n't", " not")).split()
+    return _SPELLINGS.get(key, key.replace("n't", " not").replace("_count", " count")).split()
+
+
+def _may_be_named(tokens: list[Token], position: int) -> bool:
+    """Whether a word may be one to look for, as in "avoid the words very and really" or a heading's title."""
+    before = " ".join(token.key or '"' for token in tokens[:position])
+    after = tokens[position + 1].key if position + 1 < len(tokens) else "."
+    is_listed = position > 0 and tokens[position - 1].key in _BETWEEN_ITEMS and after in (*_BETWEEN_ITEMS, ".")
+    is_in_title = tokens[position].text.istitle() and before[-1:].isalpha()
+    return is_listed or is_in_title or _WORDS_FOLLOW.search(before) is not None
 
 
 def significant(tokens: list[Token]) -> list[Token]:
-    """The tokens without brackets, colons, "please" and the closing punctuation."""
-    kept = [token for token in tokens if token.key not in (*_SILENT, "please")]
+    """The tokens without brackets, colons, emphasis and the punctuation at either end."""
+    kept = [
+        token
+        for position, token in enumerate(tokens)
+        if token.key not in _SILENT and (token.key not in _EMPHASIS or _may_be_named(tokens, position))
+    ]
+    while kept and kept[0].key == ",":
+        kept.pop(0)
     while kept and kept[-1].key in (".", "!", ";", ",", "and"):
         kept.pop()
     return kept

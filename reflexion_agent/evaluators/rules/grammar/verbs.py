@@ -1,9 +1,9 @@
 """What is said of a subject: "must not exceed 50 words", "is a numbered list", "starts with a heading"."""
 
 from reflexion_agent.evaluators.rules.counts import Count, NoRepeats, Tally
+from reflexion_agent.evaluators.rules.formats import LetterCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, Unclear, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
-    WHOLE,
     Bounds,
     Draft,
     Scope,
@@ -13,17 +13,22 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     ceiling,
     either,
     followed_by,
+    is_presence,
+    leaves,
     negated,
     placed,
+    require,
     same,
     unit_of,
     within,
 )
-from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole, the_only_one
+from reflexion_agent.evaluators.rules.grammar.objects import TEXT_UNITS, as_a_whole, the_only_one
 from reflexion_agent.evaluators.rules.positions import ClosesWith, Titled
 
+_CITABLE = ("links", "URLs", "addresses", "figures", "percentages", "hashtags", "bullets", "items")
 
-def _capped(unit: Draft, bounds: Bounds) -> Draft:
+
+def capped(unit: Draft, bounds: Bounds) -> Draft:
     """After "limit it to", a bare number is a maximum."""
     return bounded(unit, Bounds(0, bounds.high) if bounds.bare else bounds)
 
@@ -34,6 +39,29 @@ def _exceeded(limit: Draft, scope: Scope | None = None) -> Draft:
     return within(scope, bounded(limit, Bounds(limit.at_most + 1, None)))
 
 
+def _cited(draft: Draft) -> Draft:
+    """To "quote 2 sentences" or "name 10 characters" is not to have that many."""
+    require(all(leaf.unit.endswith(_CITABLE) for leaf in leaves(draft) if isinstance(leaf, Count)))
+    return draft
+
+
+def _added(draft: Draft) -> Draft:
+    """To "add 2 sentences" is to have more than that."""
+    require(not any(leaf.unit in TEXT_UNITS for leaf in leaves(draft) if isinstance(leaf, Count)))
+    return draft
+
+
+def _asked(draft: Draft) -> Draft:
+    require(all(unit_of(leaf) == "questions" for leaf in leaves(draft)))
+    return draft
+
+
+def _removed(things: Draft) -> Draft:
+    """To "remove 2 links" says nothing of how many are left."""
+    require(all(map(is_presence, leaves(things))))
+    return negated(things)
+
+
 def _without(draft: Draft, things: Draft) -> Draft:
     return accompanied(draft, negated(things))
 
@@ -42,11 +70,15 @@ def _without(draft: Draft, things: Draft) -> Draft:
 grammar = Grammar(
     terminals={
         "finite": ahead(lambda token: not token.key.endswith("ing")),
+        "alone_next": ahead(lambda token: token.key in ("only", "just", "nothing")),
+        "not_one": ahead(lambda token: token.key != "a"),
         "lower": ahead(lambda token: token.key.startswith("lower")),
     }
 )
 grammar.words(
-    "must", "(must | should | shall | will | (has | have | need~ | ought | {be} [required]) to) [also | always]"
+    "must",
+    "(must | should | shall | will | (has [got] | have [got] | need~ | ought"
+    " | {be} [required | expected | supposed]) to) [also | always]",
 )
 grammar.words("not", "(must | should | shall | will | may | can | do | does | ought) (not | never) [to] [ever] | never")
 grammar.words("not", "(is | are) not [allowed | permitted] to | (must | should) at no point")
@@ -55,37 +87,56 @@ grammar.words("is", "[{must}] {be}")
 grammar.words("is_not", "{not} be | (is | are) (not | never)")
 grammar.words(
     "have",
-    "has | have | having | contain* | include* | use* | mention* | feature* | provide* | give* | write* | list* | say*"
-    " | cite* | show* | present* | offer* | incorporate* | employ* | insert* | name* | reference* | refer* to"
-    " | make* use of | carry | carries | hold~ | ask* | pose* | work* in | supply | supplies | state~ | report~"
-    " | quote~ | give me",
+    "(has | have) [got] | having | contain* | include* | use* | feature* | provide* | give* | write* | show* | present*"
+    " | offer* | incorporate* | employ* | insert* | make* use of | carry | carries | hold~ | supply | supplies"
+    " | (give | send | show) (me | us) | come~ with",
+)
+grammar.words(
+    "cite",
+    "mention* | say* | cite* | name* | reference* | refer* to | state~ | report~ | quote~ | list*"
+    " | bring* up | call~ out | spell~ out | name drop~",
 )
 grammar.words("consist", "consist* of | comprise* | return~ | output~ | produce~ | link~ to | write (in | on)")
 grammar.words("consist", "{reply} (with | using | in)")
+grammar.words("span", "phrase~ | term~")
 grammar.words("reply", "answer~ | respond~ | reply | replies")
-grammar.words("composed", "(made [up] | composed) of | (divided | split | broken [up] | {arranged}) (into | in | as)")
+grammar.words(
+    "composed", "(made [up] | composed) of | (divided | split | broken [up] | {arranged}) (into | in | as | across)"
+)
 grammar.words("arranged", "organized | organised | structured | arranged | laid out")
-grammar.words("arrange", "divide | split | break | organize | organise | structure | arrange | format | present | give")
-grammar.words("written", "written | formatted | given | presented | returned | wrapped | enclosed | expressed | typed")
+grammar.words(
+    "written",
+    "written | formatted | (parsed | parseable | parsable) | delivered | provided | rendered | given | presented"
+    " | returned | wrapped | enclosed | expressed | typed",
+)
 grammar.words(
     "stay", "stay* | remain* | run* [to | for] | come* (in at | in | to) | fall* | total~ | span~ | go* | keep"
 )
-grammar.words("stay", "take~ up | amount~ to | land~ | clock~ in at | measure~ | number~")
-grammar.words("exceed", "exceed* | surpass* | (go* | run* | extend*) (beyond | past)")
-grammar.words("start", "(start* | begin* | open* | lead* | kick~) [off | out] with")
-grammar.words("end", "(end* | finish* | close* | conclude* | sign* off | terminate*) (with | on) | end* in")
+grammar.words("stay", "dip~ | take~ up | amount~ to | land~ | clock~ in at | measure~ | number~")
+grammar.words("exceed", "exceed* | surpass* | top~ | cross | (go* | run* | extend* | stretch*) (beyond | past)")
 grammar.words(
-    "avoid", "avoid* | omit* | exclude* | leave* out | (refrain* | abstain* | stay* away) from | steer* clear of"
+    "start", "(start* | begin* | open* | lead* | kick~) [off | out] (with | on | by saying) | {be} prefixed (with | by)"
 )
-grammar.words("avoid", "skip~ | drop | ban | do without")
+grammar.words(
+    "end",
+    "(end* | (finish* | close*) [up | off | out] | conclude* | sign* off | wrap* up | terminate*)"
+    " (with | on | by saying) | end* in",
+)
+grammar.words("avoid", "avoid* | (refrain* | abstain* | (stay* | keep*) away) from | (steer* | stay*) clear of | ban")
+grammar.words(
+    "remove",
+    "omit* | exclude* | (leave* | cut | strip | take) out | leave off | get rid of | remove | eliminate | skip~"
+    " | lose | ditch | (do | go) without | make~ no (mention | use) of",
+)
 grammar.words("nothing_after", "[, | .] [and | with] (nothing [else] | no [other] (words | text)) {following}")
+grammar.words("nothing_after", "as (the | its | your) [very] (last | final | closing) (word~ | thing)")
 grammar.words("following", "(after | following | [{must} | may] follow~) [this | that] [phrase] | afterwards")
 grammar.words("without", "[,] without [ever] [using | saying | mentioning | containing] | [,] with no")
 
 grammar.define(
     "maximum",
     {
-        "<quantity> <unit>": lambda bounds, unit: _capped(unit, bounds),
+        "<quantity> <unit>": lambda bounds, unit: capped(unit, bounds),
         "(a | the) <number> <unit> (limit | cap) | (a | the) (limit | cap) of <number> <unit>": at_most,
         "<amount>": ceiling,
     },
@@ -94,7 +145,7 @@ grammar.define("cap", {"<maximum> [long | in length] [<place>]": placed})
 grammar.define(
     "complement",
     {
-        "[in] <length> [<place>]": placed,
+        "[in | any] <length> [<place>]": placed,
         "<lengths>": same,
         "<amount> (of | with | containing) <length>": the_only_one,
         "{composed} <objects> | [{written} | {arranged}] <form> | ({written} (in | as | on) | kept) <length>": same,
@@ -103,51 +154,41 @@ grammar.define(
         "(free | devoid) (of | from) <things> | <unit> free": negated,
         "{titled} <title>": Titled,
         "[{written} as | phrased as] a question": lambda: ClosesWith("questions"),
+        "in the <number> (to | -) <number> <unit> range": lambda low, high, unit: bounded(unit, Bounds(low, high)),
         "non empty": lambda: Count("characters"),
     },
 )
 grammar.define(
     "action",
     {
-        "{have} [,] <objects> | add <things>": same,
+        "{have} [,] <objects>": same,
+        "({cite} [,] | back {whole} up with) <objects>": _cited,
+        "(add [in] | (work* | throw | put | sprinkle | slip | weave | drop) in) <objects>": _added,
+        "(ask* | pose*) <objects>": _asked,
         "{consist} <object> | {be} <complement>": as_a_whole,
         "{stay} <length> [<place>]": placed,
-        "({reply} | write~ | return~ | output~ | parse~ | format) <form> | {reply} with <json>": same,
-        "(use~ | give~ | provide~ | produce~ | [only | just] contain~) <json>": same,
-        "only (use~ | write~) [in] <case> [letters] | use~ {lower} <case> [letters]": same,
+        "({reply} | write~ | return~ | output~ | parse~ | format | emit~) <form> | {reply} [only] with <json>": same,
+        "(use~ | give~ | provide~ | produce~ | (only | just) contain~) <json> | contain~ {alone_next} <json>": same,
+        "only (use~ | write~) [in] <case> [letters] | use~ {lower} <case> [letters] [throughout | everywhere]": same,
+        "use~ <case> [letters] for everything": same,
         "(write | give | provide) a <length> {answer}": same,
+        "take~ the form of (<counted_list> | a <list>)": same,
+        "lack~ <things>": negated,
         "repeat~ <thing> <frequency>": bounded,
         "{exceed} <maximum> [long | in length] [<place>]": _exceeded,
         "{exceed} <maximum> or <maximum>": lambda one, other: either(_exceeded(one), _exceeded(other)),
         "((keep~ | stick~) | (limit | restrict) [yourself]) to <cap> | fit~ (in | on | within | into) <cap>": same,
         "{stay} (within | under) (a | the) <number> <unit> limit": at_most,
+        "(bold | embolden) <limit> {span} | highlight <limit> {span} in bold": (
+            lambda bounds: bounded(Count("bold spans"), bounds)
+        ),
         "(keep {whole} | {be}) (short | brief | concise | succinct | tight) [, | -] <cap>": same,
         "{start} <opening> | {end} <ending> [{nothing_after}]": same,
         "{avoid} [all | (the | any) use of] <objects> [{at_all}] | {avoid} <action>": negated,
         "{avoid} (repeating | repeated | duplicate) [any] <unit>": lambda unit: NoRepeats(unit_of(unit)),
-        "leave <things> out [of {whole}]": negated,
-    },
-)
-
-# Commands name the part as their object: "keep each line under 60 characters".
-grammar.define("target", {"<scope> | [the | your] <plural>": same, "[the | your] [total] length": lambda: WHOLE})
-grammar.define("target", {"any <part>": lambda part: Scope("any", part)})
-grammar.define(
-    "action",
-    {
-        "(keep* | make* | write*) <target> <complement> [each]": lambda scope, draft: within(scope, as_a_whole(draft)),
-        "(make | let | have) <target> <action>": within,
-        "(write | do | say | phrase) {whole} {without} <things> | (write | {reply}) {without} <things>": negated,
-        "(keep* | limit* | restrict* | hold | confine | trim) <target> (to | at) <cap> [each]": within,
-        "cap <target> at <cap>": within,
-        "({arrange} | provide | return | put | output | wrap | enclose) <target> <form>": within,
-        "{arrange} <target> [up] (into | in | as) <object> | fit <target> (in | into | on) <cap>": within,
-        "(start* | begin* | open*) <target> with <opening>": within,
-        "(end* | finish* | close* | conclude*) <target> with <ending> [{nothing_after}]": within,
-        "(title | name | call) <target> <quote>": lambda scope, title: within(scope, Titled(title)),
-        "(limit | restrict | keep) [the | your] (<measure> | <unit>) to <quantity>": _capped,
-        "cap [the] (<measure> | <unit>) at <quantity> | keep [the | your] <measure> [at] <quantity>": _capped,
-        "(limit | restrict) [[the] use of] <phrase> to (<frequency> | <quantity> (use~ | occurrence~))": _capped,
+        "{remove} [all [the] | the | (the | any) use of] {not_one} <objects> [{at_all}]": _removed,
+        "(lowercase | lower case) {whole}": lambda: LetterCase("lower"),
+        "(stick~ (to | with) | keep~ to) <form> | stop~ (at | after) <cap>": same,
     },
 )
 
@@ -157,8 +198,15 @@ grammar.define(
     "denial",
     {
         "({not} | not) <actions> [{at_all}] | (is | are) (not | never) <complement>": negated,
+        "{not} <actions> per <part>": lambda draft, part: within(Scope("each", part), ceiling(negated(draft))),
+        "{not} (put | place | add) (a | any) <unit> anywhere": negated,
         "{not} <actions> <anywhere>": lambda draft, scope: within(scope, negated(draft)),
-        "{not} {have} (a single | even one) <unit>": negated,
+        "{not} (put | place | add) (any <unit> | <phrase>) (<place> | <anywhere>)": (
+            lambda draft, scope: negated(within(scope, draft))
+        ),
+        "{not} (use | contain | include | have) any (caps | capitals)": lambda: Count("capital letters", at_most=0),
+        "{not} (bold | embolden) (anything | any (text | word~))": lambda: Count("bold spans", at_most=0),
+        "{not} ({have} | {cite}) (a single | even one) <unit>": negated,
         "{not} (capitalize | capitalise) (anything | any (word~ | letter~))": lambda: Count(
             "capital letters", at_most=0
         ),
@@ -172,8 +220,9 @@ grammar.define(
 grammar.define(
     "assertion",
     {
-        "[{must} | also | always] {finite} <action> | (need~ | require~) <objects>": same,
+        "[{must} | also | always] {finite} <action> | [will] (need~ | require~) <objects>": same,
         "(may | can) [only] <action>": ceiling,
+        "can be (parsed | loaded) as <json>": same,
     },
 )
 grammar.define(

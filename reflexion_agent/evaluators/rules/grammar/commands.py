@@ -1,0 +1,58 @@
+"""Commands that name what they act on: "keep each line under 60 characters", "put a link in every paragraph"."""
+
+from reflexion_agent.evaluators.rules.formats import InQuotes
+from reflexion_agent.evaluators.rules.grammar.engine import Grammar
+from reflexion_agent.evaluators.rules.grammar.meanings import WHOLE, Scope, ceiling, negated, placed, same, within
+from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole
+from reflexion_agent.evaluators.rules.grammar.order import in_order
+from reflexion_agent.evaluators.rules.grammar.verbs import capped
+from reflexion_agent.evaluators.rules.positions import Titled
+
+grammar = Grammar()
+grammar.words(
+    "arrange",
+    "divide | split | break | organize | organise | structure | arrange | format | present | give | lay | set | spread"
+    " | separate | group | chunk | put | deliver | send | provide | return | output | render | type | write | print",
+)
+grammar.words("shorten", "keep* | limit* | restrict* | hold | confine | trim | cut | boil | pare | condense")
+grammar.words("tell", "say | tell me | explain | describe | summarize | summarise | answer | do | express | phrase")
+grammar.words("insert", "put | place | work | slip | throw | weave | get | fit")
+grammar.define("target", {"<scope> | [the | your] <plural>": same, "any <part>": lambda part: Scope("any", part)})
+grammar.names("target", {WHOLE: "[the | your] [total] length | this | things"})
+grammar.words("you_use", "[that] you use | used | in {whole}")
+grammar.define("extent", {"<lengths> | <counted>": as_a_whole})
+grammar.define(
+    "action",
+    {
+        "(keep* | make* | write*) <target> <complement> [each]": lambda scope, draft: within(scope, as_a_whole(draft)),
+        "(make | let | have) <target> <action>": within,
+        "({tell} | write) [{whole}] {without} <things> | {reply} {without} <things>": negated,
+        "{shorten} <target> [down] to <cap> [each] | cap <target> at <cap>": within,
+        "{shorten} <target> at <length> [each]": lambda scope, length: within(scope, ceiling(length)),
+        "wrap lines at <cap>": lambda cap: within(Scope("any", "line"), cap),
+        "(wrap | enclose) <target> <form>": within,
+        "put [double] (quotes | quotation marks) around <target>": lambda scope: within(scope, InQuotes()),
+        "{arrange} <target> [up | out | back | to me] <form>"
+        " | (fit | squeeze) <target> (in | into | on | within) <cap>": within,
+        "{arrange} <target> [up | out | down] (into | in | as) <object>": within,
+        "{arrange} {whole} [up | out | down] (with | using | over | across | under) <object>": same,
+        "({tell} [{whole} | this] | (wrap | sum) {whole} up | (wrap | sum) up | get it done) (in | using)"
+        " <extent>": same,
+        "(start* | begin* | open* | kick | lead | prefix | preface) <target> [off | out] with <opening>": within,
+        "(end* | finish* | close* | conclude* | round | sign) <target> [off | out | up] with <ending>"
+        " [{nothing_after}]": within,
+        "wrap <target> up with <ending> [{nothing_after}]": within,
+        "{insert} (<counted> | {determiner} <things>) [in] <place>": placed,
+        "{insert} (<counted> | <phrase>) in [somewhere | there]": same,
+        "{insert} <phrase> into <scope>": placed,
+        "{insert} <opening> at the [very] (start | beginning | top) [of {whole}]": same,
+        "{insert} <ending> at the [very] (end | bottom) [of {whole}]": same,
+        "{insert} <thing> before <thing>": in_order,
+        "(title | name | call) <target> <quote>": lambda scope, title: within(scope, Titled(title)),
+        "(limit | restrict | keep) [the | your] (<measure> [{you_use}] | <unit>) to <quantity>": capped,
+        "cap [the] (<measure> | <unit>) at <quantity> | keep [the | your] <measure> [at] <quantity>": capped,
+        "(limit | restrict) [[the] use~ of] <phrase> to (<frequency> | <quantity> (use~ | occurrence~))": capped,
+        "(leave | keep) <things> out [of {whole}]": negated,
+        "(leave | keep) <things> out of <one_part>": lambda things, scope: within(scope, negated(things)),
+    },
+)

@@ -1,0 +1,96 @@
+"""Whole criteria: clauses joined together, and the courtesies around them, which ask for nothing."""
+
+from reflexion_agent.evaluators.rules.grammar.engine import Grammar
+from reflexion_agent.evaluators.rules.grammar.meanings import (
+    Draft,
+    Scope,
+    both,
+    followed_by,
+    is_presence,
+    leaves,
+    negated,
+    require,
+    same,
+    within,
+)
+from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole, is_exact
+
+
+def _merely(draft: Draft) -> Draft:
+    """In 'just say "yes"', "just" forbids everything else."""
+    require(not any(map(is_presence, leaves(draft))))
+    return draft
+
+
+def _aimed(length: Draft, scope: Scope | None) -> Draft:
+    """Whoever aims for 10 words may land on 11."""
+    require(not is_exact(length))
+    return within(scope, length)
+
+
+grammar = Grammar()
+grammar.words(
+    "label",
+    "[success | acceptance] criteria | [hard | strict | one | another] (requirement~ | rule~ | constraint~) | checklist"
+    " | format | formatting | structure | layout | size | brevity | markup | style | content | tone | case | casing"
+    " | punctuation | capitalization | capitalisation | {answer} (format | type) | important | note | nb | reminder"
+    " | mandatory | [{whole}] [{must}] (meet~ | satisfy | follow~) [all [of]] {these}"
+    " [criteria | requirements | rules | constraints]",
+)
+grammar.words(
+    "aside",
+    "also | additionally | finally | lastly | plus | and | oh | ok | okay | hey | so | now | again | btw | fyi"
+    " | do me a (favor | favour) and | remember | importantly | above all | in addition | by the way | as always"
+    " | this time | heads up | (one more | one last | another) thing | whatever you do | no matter what"
+    " | to be clear | for this one",
+)
+grammar.words("asides", "{aside} [, | - | !] [{asides}]")
+grammar.words(
+    "sign_off",
+    "(, | . | ! | -) (thanks [a lot] | thank you | thx | cheers | please | (ok | okay) [?]"
+    " | no exceptions | no matter what | if you (would | do not mind) | [that is a] hard (limit | cap) | strictly)",
+)
+grammar.words("vital", "[very] (important | essential | crucial | vital | critical | required | mandatory)")
+grammar.words(
+    "ensure",
+    "[you {must}] (make (sure | certain) | ensure | be (sure | certain) | [double] check | verify | confirm"
+    " | see to it) [that] | (remember | note | keep in mind | do not forget | it is {vital} | {i_want}) that",
+)
+grammar.words(
+    "urge",
+    "make sure | be (sure | certain | careful) | take care | remember | (do not | never) forget | try | aim"
+    " | do your best | it is {vital} | {i_want} you",
+)
+grammar.words("i_want", "(i | we) [just] (need | want | expect | require | [would] prefer | would (like | love))")
+grammar.words(
+    "i_refuse", "(i | we) ((do not | never) (want [to see] | allow | accept) | can not have) | you are not allowed"
+)
+grammar.words("never", "(under no circumstances | on no account | at no point | in no case | nowhere) [,] [{must}]")
+
+grammar.define(
+    "request",
+    {
+        "{urge} to <predicate> | (can | could | would | will) you <predicate> [?] | let us <predicate>": same,
+        "{urge} not to <actions> [{at_all}] | {never} [you | {whole}] <actions>"
+        " | {never} [may] <things> {appear}": negated,
+        "({i_want} [to see] | (i am | we are) (looking for | after)) <later_objects>": same,
+        "{i_want} <target> to <action>": within,
+        "{i_want} <target> [to be] <complement>": lambda scope, draft: within(scope, as_a_whole(draft)),
+        "{i_refuse} <objects> [{at_all}] | {i_refuse} (you | {whole}) to <actions>": negated,
+        "((aim | shoot) for | [{must}] (hit~ | reach~)) <length> [<place>]": _aimed,
+        "(just | simply) {finite} <action>"
+        " | ((i | we) only (want | need) | all (i | we) (want | need) is) <extent>": _merely,
+        "would you mind <action> [?]": same,
+        "(you had better not | never [,] ever) <actions> | {not} let <things> {appear} [{at_all}]": negated,
+    },
+)
+
+grammar.words("stop", "; | .")
+grammar.words("then", "[,] and | , but | , | {stop} [also [,]]")
+grammar.define("statement", {"<sentence> | <fragment> | <entry> | <request>": same})
+grammar.define("clause", {"[{asides}] [{ensure}] <statement>": same, "<place> [,] <statement>": within})
+grammar.define("later_clause", {"<sentence>": same, "{each} <one_part> <verbless>": within})
+grammar.define("later_clauses", {"<later_clause> [{then} <later_clauses>]": both})
+grammar.define("clauses", {"<clause> [{then} <later_clauses>]": both, "<clause> {stop} <clauses>": followed_by})
+grammar.define("criterion", {"[{label} [-]] <clauses> [{sign_off}]": same})
+grammar.define("criterion", {"<clauses> (, | . | -) that is (it | all)": _merely})
