@@ -1,6 +1,6 @@
 """How `reflexion bench` scales, through LiteLLM to a provider on loopback. Each task is one call, in the arm `single`.
 
-Run: python benchmarks/experiment_scale.py [throughput] [size] [--tasks 1000]
+Run: python benchmarks/experiment_scale.py [throughput] [size] [--rounds 15] [--tasks 1000]
 """
 
 import argparse
@@ -18,7 +18,6 @@ from reflexion_agent.testing import answer
 
 CONCURRENCY = 32
 REPLY_SECONDS = 2
-ROUNDS = 15
 
 
 @dataclass
@@ -65,8 +64,8 @@ def measure(tasks: int, concurrency: int, reply_seconds: float) -> Measured:
     return measured
 
 
-def throughput() -> bool:
-    one, many = (measure(ROUNDS * count, count, REPLY_SECONDS) for count in (1, CONCURRENCY))
+def throughput(rounds: int) -> bool:
+    one, many = (measure(rounds * count, count, REPLY_SECONDS) for count in (1, CONCURRENCY))
     whole, calling = CONCURRENCY * one.seconds / many.seconds, CONCURRENCY * one.calling_seconds / many.calling_seconds
     print(f"Throughput: {whole:.1f} times that of one, {calling:.1f} while calling (target: at least 24)")
     return min(whole, calling) >= 24
@@ -83,9 +82,12 @@ def size(tasks: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["throughput", "size"])
+    parser.add_argument("--rounds", type=int, default=15, help="for throughput: tasks in a row at each place")
     parser.add_argument("--tasks", type=int, default=1000, help="the smaller of the two sizes")
     arguments = parser.parse_args()
-    parts = {"throughput": throughput, "size": lambda: size(arguments.tasks)}
+    parts = {"throughput": lambda: throughput(arguments.rounds), "size": lambda: size(arguments.tasks)}
+    if unknown := set(arguments.parts) - parts.keys():
+        parser.error(f"the parts are throughput and size, not {', '.join(unknown)}")
     met = [parts[name]() for name in arguments.parts]
     sys.exit(0 if all(met) else "A target was missed.")
 

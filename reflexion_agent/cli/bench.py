@@ -11,6 +11,7 @@ from reflexion_agent.cli import options
 from reflexion_agent.experiments import ExperimentResult, run_experiment, runner
 from reflexion_agent.experiments.arms import ARMS, as_arms
 from reflexion_agent.experiments.factory import PlainAgents
+from reflexion_agent.experiments.outcomes import MISHAPS
 from reflexion_agent.experiments.selection import select_tasks
 from reflexion_agent.experiments.tasks import TaskSet
 from reflexion_agent.redaction import redact
@@ -113,6 +114,9 @@ def _show_result(result: ExperimentResult) -> None:
     _say(f"Spent: {spent.calls:,} calls, {spent.tokens:,} tokens{price}.")
     if result.outcomes:
         _say(f"Results: {result.folder / 'report.html'}, with results.md and results.json beside it.")
+    for ending, words in MISHAPS.items():
+        if runs := [outcome for outcome in result.outcomes if outcome.ending == ending]:
+            _say(f"{words.capitalize()}: {len(runs):,}. The first, in the task {runs[0].task_id!r}: {runs[0].error}")
     if result.remaining:
         cause = f"{result.stopped} Raise it" if result.stopped else "The model had outages. Wait"
         _say(f"Runs still to do: {result.remaining:,}. {cause}, then run the command again.")

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from reflexion_agent.attempts import Category
-from reflexion_agent.events import ReflectionWritten, StopReason
+from reflexion_agent.events import LimitReached, ReflectionWritten, StopReason
 from reflexion_agent.progress import Progress, Status, Trial
 from reflexion_agent.usage import Role, Spending, Usage, add_up
 
-Ending = Literal["finished", "outage", "timed_out", "crashed"]
+Ending = Literal["finished", "outage", "refused", "timed_out", "crashed"]
+MISHAPS = {"outage": "outages", "refused": "refused", "timed_out": "timed out", "crashed": "crashed"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,6 +20,7 @@ class TrialOutcome:
     status: Status
     """The loop's own verdict."""
     score: float
+    answered: bool = True
     hidden: bool | None = None
     """The hidden grade of this trial's answer; a trial without an answer fails."""
     hidden_best: bool | None = None
@@ -41,18 +43,21 @@ class Outcome:
     """Counted from 1."""
     run_id: str
     ending: Ending = "finished"
-    """An outage is the provider's fault and says nothing of the arm. A run that timed out or crashed keeps the trials
-    that had a verdict by then, which may be none, and would return the best of them."""
+    """An outage is the provider's fault and says nothing of the arm. A run that timed out, crashed or was refused (a
+    prompt was too long, or against the provider's policy) keeps the trials that had a verdict by then, if any."""
     stop_reason: StopReason | None = None
     """Why the loop stopped, if it finished."""
     error: str | None = None
     gradable: bool = False
     """Whether the task has a hidden answer."""
     trials: tuple[TrialOutcome, ...] = ()
+    unfinished_usage: Spending = field(default_factory=dict)
+    """What went on a last trial that never got its verdict."""
 
     @property
     def usage(self) -> dict[Role, Usage]:
-        return add_up(spent for trial in self.trials for spent in (trial.usage, trial.reflection_usage))
+        by_trial = (spent for trial in self.trials for spent in (trial.usage, trial.reflection_usage))
+        return add_up([*by_trial, self.unfinished_usage])
 
 
 def trial_outcomes(progress: Progress, grades: Mapping[int, bool | None]) -> tuple[TrialOutcome, ...]:
@@ -62,6 +67,13 @@ def trial_outcomes(progress: Progress, grades: Mapping[int, bool | None]) -> tup
         for trial in progress.trials
         if trial.verdicts is not None
     )
+
+
+def unfinished_usage(progress: Progress, unrecorded: Usage) -> Spending:
+    """What was spent after the last judged trial. `unrecorded` is the part that no event carries."""
+    unjudged = [trial.usage for trial in progress.trials if trial.verdicts is None]
+    ending = [event.usage for event in progress.events if isinstance(event, LimitReached) or event is progress.ended]
+    return _by_role([*unjudged, *ending, {"judge" if unjudged else "actor": unrecorded}])
 
 
 def _best_up_to(trial: Trial, progress: Progress) -> Trial | None:
@@ -74,6 +86,7 @@ def _trial_outcome(trial: Trial, hidden: bool | None, hidden_best: bool | None) 
     return TrialOutcome(
         status=trial.status,
         score=trial.score,
+        answered=trial.attempt.answered,
         hidden=hidden,
         hidden_best=hidden_best,
         usage=_by_role(event.usage for event in trial.events if not isinstance(event, ReflectionWritten)),

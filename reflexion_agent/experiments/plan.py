@@ -1,22 +1,15 @@
-"""What an experiment measures, and the description by which a rerun recognises it."""
+"""What an experiment measures."""
 
-import functools
-import hashlib
-import inspect
 import math
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any
 
-from smolagents import Model
-
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.experiments.arms import ARMS
+from reflexion_agent.experiments.recognition import describe_code
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.models.wrapper import name_of
-from reflexion_agent.redaction import is_secret_name
 from reflexion_agent.settings import check_task, whole_number
 from reflexion_agent.strategies import Strategy
 
@@ -65,37 +58,6 @@ def check_positive(name: str, value: object) -> None:
         raise ValueError(f"{name} must be a number above 0, not {value!r}.")
 
 
-def describe_factory(factory: Callable[..., object]) -> dict[str, Any]:
-    """What can be known of an agent without building it: its factory's code, and the plain values bound to that."""
-    if isinstance(factory, functools.partial):
-        bound = {f"argument {place}": value for place, value in enumerate(factory.args, 1)} | factory.keywords
-        return describe_factory(factory.func) | _plain_values(bound)
-    routine = factory if inspect.isroutine(factory) else type(factory).__call__
-    bound = dict(getattr(getattr(factory, "__self__", factory), "__dict__", {}))
-    with suppress(TypeError, ValueError):
-        names = inspect.getclosurevars(routine)
-        bound |= {**names.globals, **names.nonlocals}
-    # This package's own factory is left out, so that an upgrade does not strand an experiment.
-    ours = routine.__module__.startswith("reflexion_agent.")
-    return _plain_values(bound) | ({} if ours else {"agent factory": _describe_code(routine)})
-
-
-def _plain_values(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        f"agent's {name}": name_of(value) if isinstance(value, Model) else value
-        for name, value in values.items()
-        if isinstance(value, str | int | float | Model) and not is_secret_name(name)
-    }
-
-
 def _describe_arm(arm: Strategy) -> str:
     traits = ", ".join(f"{field.name}={getattr(arm, field.name)!r}" for field in fields(Strategy))
-    return traits if type(arm) is Strategy else f"{_describe_code(type(arm))}: {traits}"
-
-
-def _describe_code(code: Any) -> str:
-    try:
-        source = inspect.getsource(code)
-    except (OSError, TypeError):
-        return str(code.__name__)
-    return f"{code.__name__} (source {hashlib.sha256(source.encode()).hexdigest()[:8]})"
+    return traits if type(arm) is Strategy else f"{describe_code(type(arm))}: {traits}"

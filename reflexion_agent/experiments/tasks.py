@@ -9,6 +9,7 @@ from smolagents import Tool
 
 from reflexion_agent.evaluators.protocol import Evaluator
 from reflexion_agent.experiments.grading import matches
+from reflexion_agent.identity import plain
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Task:
 
     def fingerprint(self) -> str:
         """A digest of the task's kind and contents, the same in every process."""
-        contents = json.dumps([type(self).__name__, asdict(self)], sort_keys=True, default=str)
+        contents = json.dumps([type(self).__name__, asdict(self)], sort_keys=True, default=plain)
         return hashlib.sha256(contents.encode()).hexdigest()[:16]
 
 

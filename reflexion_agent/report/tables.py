@@ -33,6 +33,8 @@ def _arms(summary: Summary) -> Table:
     note = f"{hidden} of {tasks} tasks are graded on a hidden answer; any others by the loop's own verdict."
     if summary.settings.get("oracle"):
         note += " Oracle: runs stopped on the hidden answer, as no real run can."
+    if summary.settings.get("runs_to_do"):
+        note += " Unfinished: only tasks that every arm finished are counted, and those tend to be the easy ones."
     rows = [
         (arm.arm, _rate(arm.pass_rate), f"{arm.mean_trials:.2f}", _spent(arm.cost.values()), f"{arm.runs:,}")
         for arm in summary.arms
@@ -93,9 +95,12 @@ def _failures(summary: Summary) -> Table:
 
 
 def _endings(summary: Summary) -> Table:
-    endings = ("finished", "timed_out", "crashed", "outage")
+    endings = ("finished", "refused", "timed_out", "crashed", "outage")
     rows = [(arm, *(f"{counts.get(each, 0):,}" for each in endings)) for arm, counts in summary.endings.items()]
-    note = "A run that timed out or crashed is scored on its trials so far. An outage is left out of every figure."
+    note = (
+        "A run that timed out, crashed or had a prompt refused is scored on its trials so far. "
+        "After an outage, that repeat of that task is left out of every figure, in every arm."
+    )
     return Table("How runs ended", note, ("arm", *(each.replace("_", " ") for each in endings)), rows)
 
 

@@ -58,3 +58,11 @@ def test_a_dry_run_prints_the_tasks_and_touches_nothing(bench, reflexion, tmp_pa
     assert status == 0 and "Model:" not in err
     assert "Ask for [b]tea" in out and "At most 2 words" in out and '"tea please"' in out and "jam" not in out
     assert not (tmp_path / "results").exists() and not rig.MODELS
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_run_that_went_wrong_is_named_with_its_cause(bench):
+    with MockProvider(Fault(413), answer("jam")) as provider:
+        status, out, _ = bench(provider, "--concurrency", 1)
+
+    assert status == 0 and "Refused: 3. The first, in the task '1'" in out and "context window" in out

@@ -17,6 +17,8 @@ def outcome(task, arm, passes, *, repeat=1, reflection_tokens=0, tokens=100):
         TrialOutcome(
             status="success" if passed else "failure",
             score=float(passed),
+            hidden=passed,
+            hidden_best=passed,
             usage={"actor": Usage(1, tokens)},
             reflection_usage={"reflector": Usage(1, reflection_tokens)} if number < len(passes) else {},
             error_type=None if passed else "criteria_not_met",
@@ -24,7 +26,8 @@ def outcome(task, arm, passes, *, repeat=1, reflection_tokens=0, tokens=100):
         )
         for number, passed in enumerate(passes, start=1)
     )
-    return Outcome(task_id=str(task), arm=arm, repeat=repeat, run_id=f"{task}/{arm}/{repeat}", trials=trials)
+    run_id = f"{task}/{arm}/{repeat}"
+    return Outcome(task_id=str(task), arm=arm, repeat=repeat, run_id=run_id, gradable=True, trials=trials)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.experiments.arms import ARMS, as_arms
 from reflexion_agent.experiments.coordination.ledger import FILE
 from reflexion_agent.store import RunStore
-from reflexion_agent.testing import answer
+from reflexion_agent.testing import answer, code
 from reflexion_agent.usage import total
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
@@ -165,3 +165,25 @@ def test_a_cache_serves_another_experiment_but_merges_no_repeats_or_trials(tmp_p
 
     assert (len(rig.calls()), first.spent.calls, second.spent.calls) == (4, 4, 0)
     assert total(second.outcomes[0].usage).tokens == total(first.outcomes[0].usage).tokens
+
+
+@pytest.mark.parametrize("calls_allowed", [1, 3])
+def test_an_attempt_cut_short_by_the_agents_own_budget_is_charged_and_shared(tmp_path, calls_allowed):
+    def make_agent(task):
+        actor = rig.model(lambda prompt: answer("now") if "pondered" in prompt else code("print('pondered')"))
+        return ReflexionAgent([], actor, evaluators=[rig.polite], budget={"calls": calls_allowed})
+
+    result = run_experiment(rig.tasks(1), make_agent, tmp_path, arms="retry")
+
+    assert len(rig.calls()) == calls_allowed
+    assert total(result.outcomes[0].usage).tokens == result.spent.tokens
+
+
+def test_the_oracle_takes_any_true_grade(tmp_path):
+    class Counted(Task):
+        def grade(self, answer):
+            return answer.count("now")
+
+    result = run_experiment([Counted("a", "Ask.", expected=1)], rig.learner, tmp_path, arms="retry", oracle=True)
+
+    assert [(trial.status, trial.hidden) for trial in result.outcomes[0].trials] == [("success", True)]

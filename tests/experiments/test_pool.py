@@ -12,9 +12,10 @@ import psutil
 import pytest
 from smolagents import tool
 
-from reflexion_agent import ReflexionAgent
+from reflexion_agent import ModelError, ReflexionAgent
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.testing import ScriptedModel, answer, code
+from reflexion_agent.usage import total
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 
@@ -71,9 +72,18 @@ def test_only_the_task_at_fault_is_blamed(tmp_path, monkeypatch, trouble, ending
 
     bad, good = result.outcomes
     assert (bad.ending, [trial.hidden for trial in bad.trials]) == (ending, [False])
+    assert total(bad.usage).calls == 2
     assert (good.ending, [trial.hidden for trial in good.trials]) == ("finished", [False, True])
     assert sorted(label for label, _ in rig.noted_calls(tmp_path) if "first" in label) == ["bad-first", "good-first"]
     assert set(psutil.Process().children()) <= before
+
+
+def test_a_provider_that_never_answers_is_an_outage(tmp_path):
+    def make_agent(task):
+        return ReflexionAgent([], ScriptedModel(lambda prompt: threading.Event().wait()))
+
+    with pytest.raises(ModelError, match="no reply"):
+        run_experiment(rig.tasks(1), make_agent, tmp_path, time_limit=1.5)
 
 
 def stalling(folder):

@@ -235,3 +235,63 @@ def test_a_missing_extra_shows_before_any_call(tmp_path, monkeypatch):
         run_experiment(rig.tasks(1), rig.learner, tmp_path)
 
     assert not rig.calls()
+
+
+def test_a_prompt_that_the_model_will_never_take_is_the_arms_failure(tmp_path):
+    FAILING["actor"] = rig.REFLECTION, rig.Refusal(413, "Too long.")
+    result = run_experiment(rig.tasks(1), fallible, tmp_path, arms="retry,reflect")
+    rig.MODELS.clear()
+
+    assert [(outcome.ending, len(outcome.trials)) for outcome in result.outcomes] == [("finished", 3), ("refused", 1)]
+    assert run_experiment(rig.tasks(1), fallible, tmp_path, arms="retry,reflect") == result
+    assert not rig.calls()
+
+
+def test_raising_the_budget_beside_a_lambda_is_no_change_of_agent(tmp_path):
+    run_experiment(rig.tasks(1), lambda task: rig.learner(task), tmp_path, budget={"calls": 1})
+
+    assert not run_experiment(rig.tasks(1), lambda task: rig.learner(task), tmp_path, budget={"calls": 9}).remaining
+
+
+def factory_with(options, default, helped):
+    def helper():
+        return helped
+
+    def make_agent(task, steps=default):
+        return ReflexionAgent([], rig.model(lambda _: answer(helper())), max_steps=steps, **options)
+
+    return make_agent
+
+
+@pytest.mark.parametrize(
+    ("changed", "named"),
+    [
+        (({"patience": 3}, 2, "a"), "options"),
+        (({"patience": 2}, 3, "a"), "steps"),
+        (({"patience": 2}, 2, "b"), "helped"),
+    ],
+)
+def test_a_finished_experiment_notices_a_change_in_what_its_factory_refers_to(tmp_path, changed, named):
+    run_experiment(rig.tasks(1), factory_with({"patience": 2}, 2, "a"), tmp_path)
+    with pytest.raises(ValueError, match=f"agent's {named} was"):
+        run_experiment(rig.tasks(1), factory_with(*changed), tmp_path)
+
+
+def test_a_factorys_strings_are_not_written_down_since_any_may_be_a_key(tmp_path):
+    mine = "0f3a9c77d1e24b58"
+    run_experiment(rig.tasks(1), lambda task: mine and rig.learner(task), tmp_path)
+
+    assert not any(mine.encode() in file.read_bytes() for file in tmp_path.glob("experiment.db*"))
+
+
+def test_a_factory_that_always_returns_one_agent_is_refused(tmp_path, monkeypatch):
+    agent = rig.learner(None)
+    monkeypatch.setattr(rig, "learner", lambda task: agent)
+    with pytest.raises(ValueError, match="a new agent each time"):
+        run_experiment(rig.tasks(2), lambda task: rig.learner(task), tmp_path)
+
+    assert not rig.calls()
+
+
+def test_a_task_is_known_by_its_contents_in_any_order():
+    assert Task("a", "Ask.", expected={0, 8}).fingerprint() == Task("a", "Ask.", expected={8, 0}).fingerprint()

@@ -5,6 +5,7 @@ import pytest
 
 from reflexion_agent.experiments.analysis.statistics import pass_rate
 from reflexion_agent.experiments.analysis.summary import EvaluatorErrors, summarise
+from reflexion_agent.usage import Usage
 from tests.experiments.simulation import SETTINGS, World, outcome
 
 FAILS, SECOND, THIRD = [False] * 3, [False, True], [False, False, True]
@@ -107,7 +108,35 @@ def test_the_hidden_grade_decides_and_shows_the_evaluators_errors():
     run = outcome("a", "retry", SECOND)
     rejected, accepted = run.trials
     trials = replace(rejected, hidden=True, hidden_best=True), replace(accepted, hidden=False, hidden_best=False)
-    (arm,) = summarise([replace(run, gradable=True, trials=trials)], settings=SETTINGS).arms
+    (arm,) = summarise([replace(run, trials=trials)], settings=SETTINGS).arms
     assert [(each.pass_rate.value, each.own_pass_rate) for each in arm.by_trial] == [(1, 0), (0, 1), (0, 1)]
     assert arm.evaluator == EvaluatorErrors(wrong_answers=1, false_accepts=1, right_answers=1, false_rejects=1)
     assert (arm.errors, arm.worst_criteria) == ({"criteria_not_met": 1}, {"It rhymes.": 1})
+
+
+def test_outages_do_not_flatter_the_arm_that_met_them():
+    # Only a run whose first trial failed calls the reflector, so only those meet its outage.
+    easy = [outcome(task, arm, [True]) for task in range(40, 140) for arm in ("retry", "reflect")]
+    lost = [replace(each, ending="outage") for each in runs("reflect", [False])]
+    summary = summarise(easy + runs("retry", FAILS) + lost, settings=SETTINGS)
+    retry, reflect = summary.arms
+    assert retry.pass_rate == reflect.pass_rate
+    assert "too few tasks to tell" in summary.conclusion
+
+
+def test_the_conclusion_owns_up_to_having_no_hidden_answers():
+    outcomes = [replace(each, gradable=False) for each in runs("retry", FAILS) + runs("reflect", SECOND)]
+    assert summarise(outcomes, settings=SETTINGS).conclusion.startswith("On the loop's own verdicts, at equal")
+
+
+def test_an_unfinished_trial_counts_in_the_tokens():
+    run = replace(outcome("a", "retry", [False]), ending="timed_out", unfinished_usage={"actor": Usage(9, 900)})
+    (arm,) = summarise([run], settings=SETTINGS).arms
+    assert [each.tokens for each in arm.by_trial] == [100, 1000, 1000]
+    assert arm.cost["actor"].tokens == 1000
+
+
+def test_the_evaluator_gets_no_credit_for_rejecting_no_answer():
+    run = outcome("a", "retry", [False])
+    (arm,) = summarise([replace(run, trials=(replace(run.trials[0], answered=False),))], settings=SETTINGS).arms
+    assert arm.evaluator.wrong_answers == 0

@@ -25,12 +25,9 @@ class Comparison:
     """The mean tokens a task at which the two were compared: all that the cheaper one used."""
 
 
-def compare(arm: Sequence[Outcome], control: Sequence[Outcome], trials: int, alpha: float) -> Comparison | None:
-    """Only the runs that both arms have are compared. None if there are none."""
-    shared = {_draw(each) for each in arm} & {_draw(each) for each in control}
-    if not shared:
-        return None
-    ours, theirs = (curve((each for each in side if _draw(each) in shared), trials) for side in (arm, control))
+def compare(arm: Sequence[Outcome], control: Sequence[Outcome], trials: int, alpha: float) -> Comparison:
+    """Both must have runs of the same tasks and repeats."""
+    ours, theirs = curve(arm, trials), curve(control, trials)
     tokens = min(fmean(ours[-1].tokens), fmean(theirs[-1].tokens))
     return Comparison(
         arm=arm[0].arm,
@@ -67,7 +64,3 @@ def _blend(first: list[float], second: list[float], share: float) -> list[float]
 
 def _minus(first: list[float], second: list[float]) -> list[float]:
     return [one - other for one, other in zip(first, second, strict=True)]
-
-
-def _draw(outcome: Outcome) -> tuple[str, int]:
-    return outcome.task_id, outcome.repeat

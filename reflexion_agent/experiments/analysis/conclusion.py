@@ -1,23 +1,34 @@
 """An experiment's one plain sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from reflexion_agent.experiments.analysis.comparison import Comparison
 from reflexion_agent.experiments.analysis.statistics import Estimate
+from reflexion_agent.experiments.outcomes import Outcome
 
 NEGLIGIBLE = 0.05
 
 
-def conclude(comparisons: Sequence[Comparison], *, oracle: bool, unfinished: bool) -> str:
+def conclude(comparisons: Sequence[Comparison], runs: Sequence[Outcome], settings: Mapping[str, Any]) -> str:
     """`comparisons` have intervals widened for their number, so that trying more arms finds no more false winners."""
-    caveats = ["with an oracle that stops on the hidden answer"] * oracle + ["on the runs finished so far"] * unfinished
-    sentence = ", ".join([*caveats, _finding(comparisons)])
+    ungraded = sum(not run.gradable for run in runs)
+    caveats = {
+        "with an oracle that stops on the hidden answer": settings.get("oracle"),
+        f"{'partly ' if ungraded < len(runs) else ''}on the loop's own verdicts": ungraded,
+        "on the runs finished so far": settings.get("runs_to_do"),
+    }
+    arms_differed = bool(settings.get("lessons")) or any(len(run.trials) > 1 for run in runs)
+    finding = _finding(comparisons, arms_differed)
+    sentence = ", ".join([*(caveat for caveat, applies in caveats.items() if applies), finding])
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _finding(comparisons: Sequence[Comparison]) -> str:
+def _finding(comparisons: Sequence[Comparison], arms_differed: bool) -> str:
     if not comparisons:
         return "there is nothing to compare: that takes runs of retry and of another arm that tries again"
+    if not arms_differed:
+        return "there are too few tasks to tell: arms differ only from the second trial on, and no run had one"
     by_trials = {each.arm: each.at_equal_trials for each in comparisons}
     by_tokens = {each.arm: each.at_equal_tokens for each in comparisons if each.at_equal_tokens}
     measure, differences = ("tokens", by_tokens) if len(by_tokens) == len(by_trials) else ("trials", by_trials)

@@ -32,6 +32,8 @@ def curve(outcomes: Iterable[Outcome], trials: int) -> list[Point]:
         # A reflection is charged to the trial that reads it, and a last one, kept as a lesson, to the whole run.
         reflected_on = outcome.trials if cap == trials else outcome.trials[: max(cap - 1, 0)]
         spendings = [*(each.usage for each in outcome.trials[:cap]), *(each.reflection_usage for each in reflected_on)]
+        if cap > len(outcome.trials):
+            spendings.append(outcome.unfinished_usage)
         return sum(total(spending).tokens for spending in spendings)
 
     return [Point(means(passed, cap), means(approved, cap), means(tokens, cap)) for cap in range(trials + 1)]

@@ -74,19 +74,17 @@ class Summary:
 def summarise(outcomes: Sequence[Outcome], *, settings: Mapping[str, Any]) -> Summary:
     trials: int = settings["trials"]
     endings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    counted: defaultdict[str, list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
         endings[outcome.arm][outcome.ending] += 1
-        if outcome.ending != "outage":
-            counted[outcome.arm].append(outcome)
-    rivals = [runs for arm, runs in counted.items() if arm not in (CONTROL, SINGLE.name)]
+    counted = _in_every_arm([outcome for outcome in outcomes if outcome.ending != "outage"])
+    rivals = [runs for arm, runs in counted.items() if CONTROL in counted and arm not in (CONTROL, SINGLE.name)]
 
     def comparisons(alpha: float) -> list[Comparison]:
-        return list(filter(None, (compare(runs, counted.get(CONTROL, ()), trials, alpha) for runs in rivals)))
+        return [compare(runs, counted[CONTROL], trials, alpha) for runs in rivals]
 
     together = comparisons(ALPHA / max(len(rivals), 1))
     return Summary(
-        conclusion=conclude(together, oracle=bool(settings.get("oracle")), unfinished=bool(settings.get("runs_to_do"))),
+        conclusion=conclude(together, [run for runs in counted.values() for run in runs], settings),
         settings=settings,
         tasks=len({outcome.task_id for outcome in outcomes}),
         tasks_with_hidden_answer=len({outcome.task_id for outcome in outcomes if outcome.gradable}),
@@ -96,6 +94,17 @@ def summarise(outcomes: Sequence[Outcome], *, settings: Mapping[str, Any]) -> Su
     )
 
 
+def _in_every_arm(outcomes: Sequence[Outcome]) -> dict[str, list[Outcome]]:
+    """By arm, the runs of the tasks and repeats that all have. What an arm lacks is its hard tasks, which call more."""
+    arms = len({outcome.arm for outcome in outcomes})
+    runs = Counter((outcome.task_id, outcome.repeat) for outcome in outcomes)
+    by_arm: dict[str, list[Outcome]] = {}
+    for outcome in outcomes:
+        if runs[outcome.task_id, outcome.repeat] == arms:
+            by_arm.setdefault(outcome.arm, []).append(outcome)
+    return by_arm
+
+
 def _arm_summary(runs: list[Outcome], trials: int) -> ArmSummary:
     points = curve(runs, trials)[1:]
     by_trial = [
@@ -103,7 +112,7 @@ def _arm_summary(runs: list[Outcome], trials: int) -> ArmSummary:
         for number, point in enumerate(points, start=1)
     ]
     every_trial = [trial for run in runs for trial in run.trials]
-    on_wrong = [trial.status for trial in every_trial if trial.hidden is False]
+    on_wrong = [trial.status for trial in every_trial if trial.hidden is False and trial.answered]
     on_right = [trial.status for trial in every_trial if trial.hidden is True]
     failed_criteria = Counter(criterion for trial in every_trial for criterion in trial.failed_criteria)
     return ArmSummary(

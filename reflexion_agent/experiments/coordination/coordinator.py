@@ -12,7 +12,7 @@ from reflexion_agent.experiments.arms import SINGLE, takes_notes
 from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.tracker import RunTracker
-from reflexion_agent.experiments.outcomes import Outcome, trial_outcomes
+from reflexion_agent.experiments.outcomes import Outcome, trial_outcomes, unfinished_usage
 from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
@@ -96,59 +96,50 @@ class Coordinator:
             else:
                 self._run_arm(draw, arm, first_attempt)
 
-    def _first_attempt(self, draw: Draw) -> tuple[RunTracker, Report]:
-        tracker = RunTracker(draw.run_id(SINGLE), self._ledger, self._limits)
-        if known := self._ledger.outcome(tracker.run_id):
-            return tracker, Report(known.ending, known.error)
-        return tracker, self._send(draw, SINGLE, tracker)
+    def _first_attempt(self, draw: Draw) -> Outcome | None:
+        run_id = draw.run_id(SINGLE)
+        return self._ledger.outcome(run_id) or self._send(draw, SINGLE, self._tracker(run_id))
 
-    def _run_arm(self, draw: Draw, arm: Strategy, first_attempt: Callable[[], tuple[RunTracker, Report]]) -> None:
-        tracker = RunTracker(draw.run_id(arm), self._ledger, self._limits)
-        lessons = self._recall(draw, arm)
+    def _run_arm(self, draw: Draw, arm: Strategy, first_attempt: Callable[[], Outcome | None]) -> None:
+        tracker, lessons = self._tracker(draw.run_id(arm)), self._recall(draw, arm)
         # Lessons change the first prompt, so a run that is given any makes a first attempt of its own.
         if not tracker.progress.events and not lessons:
-            first, report = first_attempt()
-            if report.ending not in ("outage", "stopped"):
-                tracker.begin_from(first, strategy=arm.name, max_trials=self._plan.trials)
-            if report.ending != "finished":
-                return self._keep(draw, arm, tracker, report)
+            if not (first := first_attempt()):
+                return
+            if first.ending != "outage":
+                tracker.begin_from(self._tracker(first.run_id), strategy=arm.name, max_trials=self._plan.trials)
+            if first.ending != "finished" or not first.trials:
+                self._keep(arm, replace(first, arm=arm.name, run_id=tracker.run_id))
+                return
         self._send(draw, arm, tracker, lessons)
-        return None
 
-    def _send(self, draw: Draw, arm: Strategy, tracker: RunTracker, lessons: tuple[str, ...] | None = None) -> Report:
+    def _tracker(self, run_id: str) -> RunTracker:
+        return RunTracker(run_id, self._ledger, self._limits)
+
+    def _send(
+        self, draw: Draw, arm: Strategy, tracker: RunTracker, lessons: tuple[str, ...] | None = None
+    ) -> Outcome | None:
+        """Have a worker take the run to its end. None if the experiment was stopped first."""
         job = replace(
             self._template, task=draw.task, arm=arm, repeat=draw.repeat, run_id=tracker.run_id, lessons=lessons
         )
         report = self._workers.run(job.pickled(), self._plan.time_limit, tracker)
+        if report.ending == "timed_out" and (silence := tracker.seconds_unanswered) > self._plan.time_limit / 2:
+            report = Report("outage", f"The model gave no reply in {silence:,.0f} s. {report.error}")
         tracker.write_off_lost_calls()
         if store := self._lessons_of(draw, arm):
             store.learn(tracker.progress)
-        self._keep(draw, arm, tracker, report)
+        if outcome := _outcome(draw, arm, tracker, report):
+            self._keep(arm, outcome)
         self._check_model(report)
-        return report
+        return outcome
 
-    def _keep(self, draw: Draw, arm: Strategy, tracker: RunTracker, report: Report) -> None:
-        if report.ending == "stopped":
-            return
-        ended = tracker.progress.ended if report.ending == "finished" else None
-        outcome = Outcome(
-            task_id=draw.task.id,
-            arm=arm.name,
-            repeat=draw.repeat,
-            run_id=tracker.run_id,
-            ending=report.ending,
-            stop_reason=ended.stop_reason if ended else None,
-            error=ended.error if ended else report.error,
-            gradable=draw.task.gradable,
-            trials=trial_outcomes(tracker.progress, tracker.grades),
-        )
+    def _keep(self, arm: Strategy, outcome: Outcome) -> None:
         self._ledger.save_outcome(outcome)
         if arm in self._plan.arms:
             self._on_outcome(outcome)
 
     def _check_model(self, report: Report) -> None:
-        if report.fault in ("context", "policy"):  # These come of one prompt, and say nothing of the next.
-            return
         with self._lock:
             self._outages_in_a_row = self._outages_in_a_row + 1 if report.ending == "outage" else 0
             if report.fault in HOPELESS or self._outages_in_a_row >= OUTAGES_IN_A_ROW:
@@ -165,6 +156,24 @@ class Coordinator:
             return None
         # A task's lessons are kept only once its run is over, so it could meet them only if it were listed twice.
         return () if self._times_set[draw.task.task] > 1 else tuple(store.recall(draw.task.task))
+
+
+def _outcome(draw: Draw, arm: Strategy, tracker: RunTracker, report: Report) -> Outcome | None:
+    if report.ending == "stopped":
+        return None
+    ended = tracker.progress.ended if report.ending == "finished" else None
+    return Outcome(
+        task_id=draw.task.id,
+        arm=arm.name,
+        repeat=draw.repeat,
+        run_id=tracker.run_id,
+        ending=report.ending,
+        stop_reason=ended.stop_reason if ended else None,
+        error=ended.error if ended else report.error,
+        gradable=draw.task.gradable,
+        trials=trial_outcomes(tracker.progress, tracker.grades),
+        unfinished_usage=unfinished_usage(tracker.progress, tracker.unrecorded),
+    )
 
 
 def _wait_until_at_most(count: int, under_way: set[Future[None]]) -> None:

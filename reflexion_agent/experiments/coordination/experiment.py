@@ -13,7 +13,8 @@ from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.progress_bar import progress_bar
 from reflexion_agent.experiments.outcomes import Outcome
-from reflexion_agent.experiments.plan import check_positive, describe_factory
+from reflexion_agent.experiments.plan import check_positive
+from reflexion_agent.experiments.recognition import describe_factory
 from reflexion_agent.experiments.tasks import TaskSet
 from reflexion_agent.experiments.workers.jobs import Job, Workers
 from reflexion_agent.experiments.workers.pool import Pool

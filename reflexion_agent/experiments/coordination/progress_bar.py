@@ -8,9 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from reflexion_agent.experiments.coordination.limits import SharedLimits
-from reflexion_agent.experiments.outcomes import Outcome
+from reflexion_agent.experiments.outcomes import MISHAPS, Outcome
 
-_MISHAPS = {"outage": "outages", "timed_out": "timed out", "crashed": "crashed"}
 _LINES_IN_A_LOG = 20
 
 
@@ -32,7 +31,7 @@ def progress_bar(done: int, total: int, limits: SharedLimits, *, shown: bool) ->
 
         def advance(outcome: Outcome) -> None:
             endings[outcome.ending] += 1
-            mishaps = [f"{words}: {endings[ending]:,}" for ending, words in _MISHAPS.items() if endings[ending]]
+            mishaps = [f"{words}: {endings[ending]:,}" for ending, words in MISHAPS.items() if endings[ending]]
             bar.update(runs, advance=1, description=", ".join([f"{limits.spent.tokens:,} tokens", *mishaps]))
             count = done + endings.total()
             if not console.is_interactive and count < total and count % max(total // _LINES_IN_A_LOG, 1) == 0:

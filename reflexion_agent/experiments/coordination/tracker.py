@@ -1,5 +1,6 @@
 """The coordinator's side of one run: the requests that its worker can make."""
 
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,14 @@ class RunTracker:
         self.grades = ledger.grades(run_id)
         self._ledger, self._limits = ledger, limits
         self._calls_under_way = 0
+        self._unanswered_since: float | None = None
+        self.unrecorded = Usage()
+        """What has been spent since the last event."""
+
+    @property
+    def seconds_unanswered(self) -> float:
+        """How long the run has been trying to get a reply from its model."""
+        return 0 if self._unanswered_since is None else time.monotonic() - self._unanswered_since
 
     def __call__(self, request: Request) -> Any:
         method, *arguments = request
@@ -43,11 +52,13 @@ class RunTracker:
     def recorded(self) -> tuple[list[codec.Record], set[int]]:
         """The run's events so far, and the trials that are graded. Each worker that takes the run up asks first."""
         self.write_off_lost_calls()
+        self.unrecorded = Usage()  # Work lost with another worker is done again, and the arm pays for it once.
         return [codec.encode(event) for event in self.progress.events], set(self.grades)
 
     def record(self, record: codec.Record) -> None:
         self.progress.record(event := codec.decode(record))
-        if not isinstance(event, Approved | LimitReached):  # They cost nothing, and go in with the event that follows.
+        self.unrecorded, self._unanswered_since = Usage(), None
+        if not isinstance(event, Approved | LimitReached):  # They are stored with the end, which follows at once.
             self._ledger.save_events(self.progress.events)
 
     def grade(self, trial: int, passed: bool | None) -> None:
@@ -56,9 +67,14 @@ class RunTracker:
 
     def permission(self) -> Permission:
         permission = self._limits.permission()
-        self._calls_under_way += permission == "go"
+        if permission == "go":
+            self._calls_under_way += 1
+            self._unanswered_since = self._unanswered_since or time.monotonic()
         return permission
 
     def spend(self, usage: Usage) -> None:
         self._calls_under_way -= 1
+        self.unrecorded += usage
+        if usage.calls:  # A request that failed counts as no call.
+            self._unanswered_since = None
         self._limits.spend(usage)

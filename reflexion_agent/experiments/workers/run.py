@@ -11,12 +11,13 @@ from reflexion_agent import settings
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.chat import is_embedded
 from reflexion_agent.errors import ModelError, RunStopped
-from reflexion_agent.evaluators.functions import Check, describe
+from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.events import Event, RunComplete, RunStarted
 from reflexion_agent.experiments.arms import SINGLE, Controlled
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
 from reflexion_agent.experiments.workers.model_calls import CallMonitor, MonitoredEvaluator
+from reflexion_agent.identity import identify_evaluator
 from reflexion_agent.models.wrapper import name_of, settings_of
 from reflexion_agent.progress import Progress
 from reflexion_agent.prompts import render
@@ -24,12 +25,21 @@ from reflexion_agent.redaction import is_secret_name, redact
 from reflexion_agent.store import codec
 from reflexion_agent.text import cut
 
+_PLAIN_SETTINGS = (
+    "decoy_test", "instructions", "max_reflections", "max_steps", "patience", "planning_interval", "prompt_style",
+    "reflect_on_success", "reflection_prompt_template",
+)  # fmt: skip
+
 
 def run_job(pickled_job: bytes, ask: Ask) -> Report:
     try:
         job: Job = pickle.loads(pickled_job)
         agent = _agent_for(job)
-        return _run(agent, job, ask) if job.run_id else Report("finished", agent=_describe(agent))
+        if job.run_id:
+            return _run(agent, job, ask)
+        if job.make_agent(job.task) is agent:
+            raise ValueError("The agent factory must return a new agent each time: runs cannot share one.")
+        return Report("finished", agent=_describe(agent))
     except ModelError as error:
         return Report("outage", redact(str(error)))
     except BaseException as error:  # A tool may raise SystemExit.
@@ -58,7 +68,7 @@ def _judge_by_oracle(agent: ReflexionAgent, task: Task) -> None:
 
     def is_correct(answer: Any) -> bool:
         try:
-            return task.grade(answer) is True
+            return bool(task.grade(answer))
         except Exception:  # Its message may quote the hidden answer.
             return False
 
@@ -76,11 +86,9 @@ def _describe(agent: ReflexionAgent) -> dict[str, Any]:
         "embedded": any(map(is_embedded, models.values())),
         "tools": sorted([*agent.tools, *agent.managed_agents]),
         "criteria": agent.success_criteria,
-        "evaluators": [describe(each) for each in agent.evaluators],
-        "max_steps": agent.max_steps,
-        "max_reflections": agent.max_reflections,
-        "patience": agent.patience,
-        "prompt_style": agent.prompt_style,
+        "evaluators": [identify_evaluator(each) for each in agent.evaluators],
+        "budget": vars(settings.as_budget(agent.budget)),
+        **{name: getattr(agent, name) for name in _PLAIN_SETTINGS},
     }
 
 
@@ -100,7 +108,9 @@ def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:
     except RunStopped:
         return Report("stopped")
     except ModelError as error:
-        return Report("outage", redact(str(error)), monitor.failure.kind if monitor.failure else None)
+        fault = monitor.failure.kind if monitor.failure else None
+        # These come of the arm's own prompt. To leave them out as outages would flatter an arm that writes too much.
+        return Report("refused" if fault in ("context", "policy") else "outage", redact(str(error)), fault)
     return Report("stopped" if result.stop_reason == "interrupted" else "finished")
 
 
