@@ -26,7 +26,7 @@ _BINDS_ITS_LINES = re.compile(
 )
 _LIST = r"(?:criteria|requirements|rules|constraints|checklist|guidelines|conditions|instructions|rubric)"
 _LABEL = re.compile(rf"(?i)\**(?:\w+ )?{_LIST}\**")
-_ANSWER = r"(?:it|you|(?:(?:the|your|a) )?(?:final |good |successful )?(?:answer|response|output|result|reply|text))"
+_ANSWER = r"(?:it|you|(?:(?:the|your|a)\ )?(?:(?:final|good)\ )?(?:answer|response|output|result|reply|text))"
 # A lead-in that only announces the list. "Title rules" and "Optional criteria" say more, and are not among these.
 _NEUTRAL = re.compile(
     rf"""(?ix)

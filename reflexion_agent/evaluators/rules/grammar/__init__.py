@@ -34,7 +34,7 @@ GRAMMAR = reduce(or_, (each.grammar for each in _SOURCES))
 _DOUBTS = (
     # What is "it"?
     r"\b(?:heading|header|title|section|paragraph|sentence|line|bullet|item|list|block|table|link|summary)\b"
-    r"(?! in it\W*$).*\bit\b",
+    r"(?>.*?(?:\b(?:and|but|plus|then|with|without|that|which|\w+ing)\b|[.;,:(-])).*\bit\b",
     # How far does the lead-in reach?
     r"[:(].*[.;] [^)]",
     # Does "two to three hundred" start at 2 or at 200?

@@ -94,7 +94,7 @@ grammar.words("allowed", "allowed | permitted | welcome | acceptable | accepted 
 grammar.words(
     "banned",
     "forbidden | banned | prohibited | disallowed | off limits | avoided | absent | omitted | left out"
-    " | off the table | a no go | unwelcome | unacceptable | excluded | to be avoided",
+    " | off the table | a no [go | no] | unwelcome | unacceptable | excluded | to be avoided",
 )
 grammar.words("all", "both | each [of] | all [of]")
 grammar.words("none", "no [single] | none of the | not (one | a single)")
@@ -141,6 +141,7 @@ grammar.define(
     "sentence",
     {
         "[{all}] <things> [{must}] [{all}] {appear} [<frequency>] [each] [somewhere] [<place>] [somewhere]": _occurs,
+        "<opening> [{must}] (open~ | start~ | begin~) {whole} | <ending> [{must}] (end~ | close~) {whole}": same,
         "<phrase> {is} part of {whole}": same,
         "<things> {not} {appear} [<frequency>] [{at_all}] [<spot>]": _never_occurs,
         "<things> (is | are) (not | never) ({used} | {allowed}) [<frequency>] [{at_all}] [<spot>]": _never_occurs,

@@ -32,9 +32,9 @@ grammar.define(
         "wrap lines at <cap>": lambda cap: within(Scope("any", "line"), cap),
         "(wrap | enclose) <target> <form>": within,
         "put [double] (quotes | quotation marks) around <target>": lambda scope: within(scope, InQuotes()),
-        "{arrange} <target> [up | out | back | to me] <form>"
+        "{arrange} [me | us] <target> [up | out | back | to me] <form>"
         " | (fit | squeeze) <target> (in | into | on | within) <cap>": within,
-        "{arrange} <target> [up | out | down] (into | in | as) <object>": within,
+        "{arrange} [me | us] <target> [up | out | down] (into | in | as) <object>": within,
         "{arrange} {whole} [up | out | down] (with | using | over | across | under) <object>": same,
         "({tell} [{whole} | this] | (wrap | sum) {whole} up | (wrap | sum) up | get it done) (in | using)"
         " <extent>": same,

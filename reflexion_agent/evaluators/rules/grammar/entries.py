@@ -60,7 +60,7 @@ grammar.define(
     "sentence",
     {
         "[{the}] <measure> [<of_scope>] [{equals} | [{must}] {stay} | [{must}] equal~ | range] <quantity>": _measured,
-        "[{the}] <measure> [<of_scope>] {is_not} <quantity>": _not_measured,
+        "[{the}] <measure> [<of_scope>] ({is_not} | {not} {stay}) <quantity>": _not_measured,
         "[{the}] <measure> [<of_scope>] {not} {exceed} <number>": _capped,
         "[{the}] [total | overall | target | required] length [<of_scope>] [- | =] <description>": within,
         "[the] <part> length [-] <description>": lambda part, draft: within(Scope("each", part), draft),

@@ -72,7 +72,7 @@ grammar.names("only", {True: "exactly | only | just"})
 grammar.names(
     "json_shape",
     {
-        ValidJson(): "json [document | value | parseable | parsable | formatted | that parses]",
+        ValidJson(): "json [document | value | parseable | parsable | formatted | that (parses | can be parsed)]",
         ValidJson("object"): "json (object | dictionary)",
         ValidJson("array"): "json (array | list)",
         ValidJson(allow_fence=True): "json (format | [code] block)",

@@ -42,7 +42,7 @@ grammar.words(
     "also | additionally | finally | lastly | plus | and | oh | ok | okay | hey | so | now | again | btw | fyi"
     " | do me a (favor | favour) and | remember | importantly | above all | in addition | by the way | as always"
     " | this time | heads up | (one more | one last | another) thing | whatever you do | no matter what"
-    " | to be clear | for this one",
+    " | to be clear | at some point | for this one",
 )
 grammar.words("asides", "{aside} [, | - | !] [{asides}]")
 grammar.words(
@@ -70,7 +70,8 @@ grammar.words("never", "(under no circumstances | on no account | at no point | 
 grammar.define(
     "request",
     {
-        "{urge} to <predicate> | (can | could | would | will) you <predicate> [?] | let us <predicate>": same,
+        "{urge} to <predicate> | (can | could | would | will) you <predicate> [?]": same,
+        "(let us | try and) <predicate>": same,
         "{urge} not to <actions> [{at_all}] | {never} [you | {whole}] <actions>"
         " | {never} [may] <things> {appear}": negated,
         "({i_want} [to see] | (i am | we are) (looking for | after)) <later_objects>": same,

@@ -103,6 +103,11 @@ def _list_of(items: Draft, bounds: Bounds) -> Draft:
     return both(items, bounded(items, bounds))
 
 
+def _listed_items(amount: Draft) -> Draft:
+    require(unit_of(amount) == "numbered items")
+    return amount
+
+
 def _all_different(amount: Draft) -> Draft:
     return both(amount, NoRepeats(unit_of(amount)))
 
@@ -175,6 +180,7 @@ grammar.define(
     "counted_list",
     {
         "[a] <list> (of | with | containing) <quantity> {items}": _list_of,
+        "a list (of | with | containing) <amount>": _listed_items,
         "<quantity> (item~ | point~) as {bullet}": lambda bounds: bounded(Count("bullets"), bounds),
         "<quantity> {items} (in | as) (a | the) <list> | a <quantity> {items} <list>": (
             lambda bounds, items: _list_of(items, bounds)

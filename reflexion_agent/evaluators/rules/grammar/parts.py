@@ -64,9 +64,7 @@ grammar.define(
         "[the | its | your] (title | headline)": lambda: Scope("nth", "title", 1),
         "<named_section>": lambda title: Scope("section", title),
         "(the | your) <whole_or_section> [{you_write}]": lambda title: Scope("summary", title),
-        "(each [individual] | every [single] | all [[of] the] | (each [one] | every one) of the) <part>": lambda part: (
-            Scope("each", part)
-        ),
+        "{every} <part>": lambda part: Scope("each", part),
     },
 )
 grammar.words("answer_s", "answer's | response's | text's | output's | reply's")

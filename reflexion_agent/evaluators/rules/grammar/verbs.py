@@ -89,7 +89,7 @@ grammar.words(
     "have",
     "(has | have) [got] | having | contain* | include* | use* | feature* | provide* | give* | write* | show* | present*"
     " | offer* | incorporate* | employ* | insert* | make* use of | carry | carries | hold~ | supply | supplies"
-    " | (give | send | show) (me | us) | come~ with",
+    " | deliver~ | (give | send | show) (me | us) | come~ with",
 )
 grammar.words(
     "cite",
@@ -98,10 +98,12 @@ grammar.words(
 )
 grammar.words("consist", "consist* of | comprise* | return~ | output~ | produce~ | link~ to | write (in | on)")
 grammar.words("consist", "{reply} (with | using | in)")
+grammar.words("somewhere", "somewhere | at some point")
 grammar.words("span", "phrase~ | term~")
 grammar.words("reply", "answer~ | respond~ | reply | replies")
 grammar.words(
-    "composed", "(made [up] | composed) of | (divided | split | broken [up] | {arranged}) (into | in | as | across)"
+    "composed",
+    "(made [up] | composed) of | (divided | split | spread [out] | broken [up] | {arranged}) (into | in | as | across)",
 )
 grammar.words("arranged", "organized | organised | structured | arranged | laid out")
 grammar.words(
@@ -112,7 +114,7 @@ grammar.words(
 grammar.words(
     "stay", "stay* | remain* | run* [to | for] | come* (in at | in | to) | fall* | total~ | span~ | go* | keep"
 )
-grammar.words("stay", "dip~ | take~ up | amount~ to | land~ | clock~ in at | measure~ | number~")
+grammar.words("stay", "dip~ | take~ [up] | amount~ to | land~ | clock~ in at | measure~ | number~")
 grammar.words("exceed", "exceed* | surpass* | top~ | cross | (go* | run* | extend* | stretch*) (beyond | past)")
 grammar.words(
     "start", "(start* | begin* | open* | lead* | kick~) [off | out] (with | on | by saying) | {be} prefixed (with | by)"
@@ -122,7 +124,9 @@ grammar.words(
     "(end* | (finish* | close*) [up | off | out] | conclude* | sign* off | wrap* up | terminate*)"
     " (with | on | by saying) | end* in",
 )
-grammar.words("avoid", "avoid* | (refrain* | abstain* | (stay* | keep*) away) from | (steer* | stay*) clear of | ban")
+grammar.words(
+    "avoid", "avoid* | (refrain* | abstain* | (stay* | keep* | steer*) away) from | (steer* | stay*) clear of | ban"
+)
 grammar.words(
     "remove",
     "omit* | exclude* | (leave* | cut | strip | take) out | leave off | get rid of | remove | eliminate | skip~"
@@ -161,8 +165,8 @@ grammar.define(
 grammar.define(
     "action",
     {
-        "{have} [,] <objects>": same,
-        "({cite} [,] | back {whole} up with) <objects>": _cited,
+        "{have} [,] <objects> [{somewhere} | in it]": same,
+        "({cite} [,] | back {whole} up with) <objects> [{somewhere}]": _cited,
         "(add [in] | (work* | throw | put | sprinkle | slip | weave | drop) in) <objects>": _added,
         "(ask* | pose*) <objects>": _asked,
         "{consist} <object> | {be} <complement>": as_a_whole,
@@ -188,6 +192,7 @@ grammar.define(
         "{avoid} (repeating | repeated | duplicate) [any] <unit>": lambda unit: NoRepeats(unit_of(unit)),
         "{remove} [all [the] | the | (the | any) use of] {not_one} <objects> [{at_all}]": _removed,
         "(lowercase | lower case) {whole}": lambda: LetterCase("lower"),
+        "(uppercase | upper case) {whole}": lambda: LetterCase("upper"),
         "(stick~ (to | with) | keep~ to) <form> | stop~ (at | after) <cap>": same,
     },
 )
@@ -206,6 +211,8 @@ grammar.define(
         ),
         "{not} (use | contain | include | have) any (caps | capitals)": lambda: Count("capital letters", at_most=0),
         "{not} (bold | embolden) (anything | any (text | word~))": lambda: Count("bold spans", at_most=0),
+        "{not} bother with <things>": negated,
+        "{not} link (anywhere | to anything)": lambda: Count("links", at_most=0),
         "{not} ({have} | {cite}) (a single | even one) <unit>": negated,
         "{not} (capitalize | capitalise) (anything | any (word~ | letter~))": lambda: Count(
             "capital letters", at_most=0
