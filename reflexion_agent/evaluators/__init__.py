@@ -9,9 +9,9 @@ from reflexion_agent.evaluators.panel import Panel
 from reflexion_agent.evaluators.schema import Schema
 
 __all__ = [
+    "Check",
     "Criteria",
     "Critic",
-    "Check",
     "Grounded",
     "Panel",
     "PythonTests",

@@ -38,6 +38,9 @@ grammar.words(
     "entire", "final | entire | whole | full | complete | overall | generated | returned | finished | written"
 )
 grammar.words("you_write", "[that] you (write | give [me] | produce | return | send [back | me] | provide | generate)")
+grammar.words(
+    "every", "each [individual] | every [single] | all [[of] (the | your)] | (each [one] | every one) of (the | your)"
+)
 grammar.define(
     "whole",
     {
