@@ -13,6 +13,7 @@ from reflexion_agent.dialect import Dialect
 from reflexion_agent.evaluators.rules import links_in
 from reflexion_agent.prompts import load, render
 from reflexion_agent.text import cut
+from reflexion_agent.trial import printed_by
 
 MAX_PRINTED_CHARS = 6_000
 MAX_ERROR_CHARS = 1_000
@@ -43,11 +44,13 @@ def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool) -> d
     task = agent.task or ""
     team = {**agent.tools, **agent.managed_agents}
     functions = {name: member.inputs for name, member in team.items() if name != "final_answer"}
-    if functions and not steps and not last:
+    code = _code_allowed(steps, last)
+    # Until a call has worked, an answer could only be made up.
+    if functions and code == "any" and all(step.error for step in steps):
         gbnf = grammar.first_step(tags, functions, filter(str.isidentifier, agent.state))
-        turn = render("compact.first_turn", task=task, functions=functions)
+        turn = render("compact.first_turn", task=task, functions=functions, failures=_outcomes(steps))
     else:
-        gbnf = grammar.later_step(tags, _citable_links(task, steps), code=_code_allowed(steps, last))
+        gbnf = grammar.later_step(tags, _citable_links(task, steps), code=code)
         turn = _later_turn(task, steps, _plan(agent)) if steps else ""
     return {
         "grammar": gbnf,
@@ -74,8 +77,11 @@ def _citable_links(task: str, steps: Sequence[ActionStep]) -> list[str]:
 
 
 def _later_turn(task: str, steps: Sequence[ActionStep], plan: str) -> str:
-    outcomes = {cut(step.code_action or "nothing", MAX_CODE_CHARS): (_printed(step), _error(step)) for step in steps}
-    return render("compact.later_turn", task=task, outcomes=outcomes, plan=plan, failed=bool(steps[-1].error))
+    return render("compact.later_turn", task=task, outcomes=_outcomes(steps), plan=plan, failed=bool(steps[-1].error))
+
+
+def _outcomes(steps: Sequence[ActionStep]) -> dict[str, tuple[str, str]]:
+    return {cut(step.code_action or "nothing", MAX_CODE_CHARS): (_printed(step), _error(step)) for step in steps}
 
 
 def _plan(agent: CodeAgent) -> str:
@@ -93,12 +99,7 @@ def _outcome(step: ActionStep) -> str:
 
 
 def _printed(step: ActionStep) -> str:
-    # After a syntax error nothing ran, and the interpreter repeats the output of the step before.
-    if str(step.error).startswith("Code parsing failed"):
-        return ""
-    observations = (step.observations or "").removeprefix("Execution logs:\n")
-    logs, _, value = observations.partition("Last output from code snippet:\n")
-    return cut((logs if value == "None" else logs + value).strip(), MAX_PRINTED_CHARS)
+    return cut(printed_by(step), MAX_PRINTED_CHARS)
 
 
 def _error(step: ActionStep) -> str:

@@ -31,7 +31,7 @@ class Recorder:
         category, error = categorise(step, self._tool_errors)
         self._tool_errors.clear()
         code = step.code_action or str(step.model_output or "")
-        printed = _printed(step, category)
+        printed = printed_by(step)
         self.action_steps.append(step)
         code, printed, error = (cut(text, MAX_STEP_CHARS) for text in (code, printed, error))
         self._steps.append(Step(code, printed, error, category))
@@ -45,7 +45,7 @@ class Recorder:
     def _printed_by_tools(self) -> list[str]:
         """Tools in a sandbox cannot be watched. The nearest thing is printed text that the code did not spell out."""
         code = "\n".join(step.code_action or "" for step in self.action_steps)
-        printed = [_printed(step, None).splitlines() for step in self.action_steps if not step.is_final_answer]
+        printed = [printed_by(step).splitlines() for step in self.action_steps if not step.is_final_answer]
         return ["\n".join(line for line in lines if line not in code) for lines in printed]
 
 
@@ -66,11 +66,10 @@ class _WatchedTool:
         return getattr(self.__tool, name)
 
 
-def _printed(step: ActionStep, category: str | None) -> str:
+def printed_by(step: ActionStep) -> str:
     # After a syntax error nothing ran, and the interpreter repeats the output of the step before.
-    if category == "syntax_error":
+    if str(step.error).startswith("Code parsing failed"):
         return ""
-    logs, _, value = (
-        (step.observations or "").removeprefix("Execution logs:\n").partition("Last output from code snippet:\n")
-    )
+    observations = (step.observations or "").removeprefix("Execution logs:\n")
+    logs, _, value = observations.partition("Last output from code snippet:\n")
     return (logs if step.is_final_answer or value == "None" else logs + value).strip()

@@ -104,3 +104,9 @@ def test_errors_plans_and_reflections_reach_the_embedded_model():
     system, user = requests[-1]["messages"]
     assert result.trials == 2 and "Name the moon." in system["content"]
     assert "`tide` is not defined" in user["content"] and "Plan B" in user["content"]
+
+
+def test_a_call_that_failed_must_be_corrected_before_the_answer():
+    _, (first, second, third) = run_embedded("<code>\nprint(look_up(topic=tides))\n", LOOK_UP, "The moon.")
+    assert second["grammar"] == first["grammar"] != third["grammar"]
+    assert "`tides` is not defined" in second["messages"][-1]["content"]

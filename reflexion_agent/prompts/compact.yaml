@@ -80,6 +80,11 @@ code_or_text: |
 first_turn: |
   {{ task }}
 
+  {% for code, (_, error) in failures.items() %}
+  You ran {{ code }} and must correct it:
+  {{ error }}
+
+  {% endfor %}
   Do not answer yet. First run {% for name in functions %}print({{ name }}(...)){{ "" if loop.last else " or " }}{% endfor %} to get what you need.
 
 later_turn: |
