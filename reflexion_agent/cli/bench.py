@@ -109,8 +109,10 @@ def _show_tasks(task_set: TaskSet) -> None:
 
 
 def _show_result(result: ExperimentResult) -> None:
+    from reflexion_agent.report.tables import as_money
+
     spent = result.spent
-    price = "" if spent.unpriced_calls else f", ${spent.dollars:,.4f}"
+    price = "" if spent.unpriced_calls else f", {as_money(spent.dollars)}"
     _say(f"Spent: {spent.calls:,} calls, {spent.tokens:,} tokens{price}.")
     if result.outcomes:
         _say(f"Results: {result.folder / 'report.html'}, with results.md and results.json beside it.")

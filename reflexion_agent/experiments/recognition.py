@@ -18,7 +18,7 @@ from reflexion_agent.redaction import is_secret_name
 
 def describe_factory(factory: Callable[..., object]) -> dict[str, Any]:
     """Its code, the functions of its own module that it uses, and the plain values that they refer to."""
-    values = {}
+    values: dict[str, Any] = {}
     while isinstance(factory, functools.partial):
         values |= {f"argument {place}": value for place, value in enumerate(factory.args, 1)} | factory.keywords
         factory = factory.func

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -113,6 +114,12 @@ def _settings(summary: Summary) -> Table:
     return Table("Settings", "", ("setting", "value"), rows)
 
 
+def as_money(dollars: float) -> str:
+    """With at least two significant digits, since a run may cost a hundredth of a cent."""
+    places = max(2, 1 - math.floor(math.log10(dollars))) if dollars else 2
+    return f"${dollars:,.{places}f}"
+
+
 def _rate(rate: Estimate) -> str:
     return f"{rate.value:.1%} ({rate.low:.0%} to {rate.high:.0%})"
 
@@ -132,7 +139,7 @@ def _spent(costs: Iterable[Cost]) -> str:
     costs = list(costs)
     dollars = sum(cost.dollars or 0 for cost in costs)
     priced = dollars and all(cost.dollars is not None for cost in costs)
-    return f"{sum(cost.tokens for cost in costs):,.0f}" + (f" (${dollars:.4f})" if priced else "")
+    return f"{sum(cost.tokens for cost in costs):,.0f}" + (f" ({as_money(dollars)})" if priced else "")
 
 
 def _tally(counts: Mapping[str, int]) -> str:

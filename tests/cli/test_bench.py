@@ -30,7 +30,7 @@ def test_an_experiment_ends_in_its_files_and_one_sentence(bench, tmp_path):
 
     folder = tmp_path / "results" / "shop"
     assert status == 0
-    assert "Spent: 2 calls, 36 tokens, $" in out and "too few tasks" in out.lower().splitlines()[-1]
+    assert "Spent: 2 calls, 36 tokens, $0.000031." in out and "too few tasks" in out.lower().splitlines()[-1]
     assert "6/6" in err
     assert json.loads((folder / "results.json").read_text()) and (folder / "report.html").exists()
     assert not any(KEY.encode() in file.read_bytes() for file in folder.rglob("*") if file.is_file())

@@ -134,5 +134,5 @@ class Experiment:
             "runs_to_do": remaining,
             "calls_made": spent.calls,
             "tokens_bought": spent.tokens,
-            "dollars_spent": None if spent.unpriced_calls else spent.dollars,
+            "dollars_spent": None if spent.unpriced_calls else round(spent.dollars, 8),
         }
