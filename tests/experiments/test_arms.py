@@ -187,3 +187,15 @@ def test_the_oracle_takes_any_true_grade(tmp_path):
     result = run_experiment([Counted("a", "Ask.", expected=1)], rig.learner, tmp_path, arms="retry", oracle=True)
 
     assert [(trial.status, trial.hidden) for trial in result.outcomes[0].trials] == [("success", True)]
+
+
+def test_a_grader_that_chokes_on_a_wrong_answer_does_not_stop_the_run(tmp_path):
+    class Picky(Task):
+        def grade(self, answer):
+            return {"please": True}[answer]
+
+    result = run_experiment([Picky("a", "Ask.", expected=1)], rig.learner, tmp_path, trials=2)
+
+    grades = [[trial.hidden_best for trial in outcome.trials] for outcome in result.outcomes]
+    assert grades == [[None], [None, None], [None, True]]
+    assert {(outcome.ending, outcome.error) for outcome in result.outcomes} == {("crashed", "KeyError: 'now'")}

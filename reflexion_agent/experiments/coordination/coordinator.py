@@ -106,9 +106,11 @@ class Coordinator:
         if not tracker.progress.events and not lessons:
             if not (first := first_attempt()):
                 return
+            shared = self._tracker(first.run_id)
             if first.ending != "outage":
-                tracker.begin_from(self._tracker(first.run_id), strategy=arm.name, max_trials=self._plan.trials)
-            if first.ending != "finished" or not first.trials:
+                tracker.begin_from(shared, strategy=arm.name, max_trials=self._plan.trials)
+            # By its events, since a run whose grader crashed has reached its end all the same.
+            if first.ending == "outage" or not (shared.progress.finished and first.trials):
                 self._keep(arm, replace(first, arm=arm.name, run_id=tracker.run_id))
                 return
         self._send(draw, arm, tracker, lessons)

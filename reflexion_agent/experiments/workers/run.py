@@ -101,7 +101,7 @@ def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:
     agent.strategy = Controlled.of(job.arm, job.plan.temperatures, job.sample)
     agent.max_trials = 1 if job.arm == SINGLE else job.plan.trials
     agent.reflect_on_success &= job.arm.reflects
-    agent.store = _RemoteJournal(ask, monitor, job.task)
+    agent.store = journal = _RemoteJournal(ask, monitor, job.task)
     agent.lessons = None if job.lessons is None else _GivenLessons(job.lessons)
     try:
         result = agent.run(job.task.task, run_id=job.run_id)
@@ -111,7 +111,11 @@ def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:
         fault = monitor.failure.kind if monitor.failure else None
         # These come of the arm's own prompt. To leave them out as outages would flatter an arm that writes too much.
         return Report("refused" if fault in ("context", "policy") else "outage", redact(str(error)), fault)
-    return Report("stopped" if result.stop_reason == "interrupted" else "finished")
+    if result.stop_reason == "interrupted":
+        return Report("stopped")
+    if journal.grader_error:
+        raise journal.grader_error
+    return Report("finished")
 
 
 def _watch_models(agent: MultiStepAgent, monitor: CallMonitor) -> None:
@@ -129,6 +133,8 @@ class _RemoteJournal:
         self._graded: set[int] = set()
         self._progress = Progress()
         self.recorded: Sequence[Event] = ()
+        self.grader_error: Exception | None = None
+        """Held until the run is over, since the hidden answer must not decide when it stops."""
 
     def open(self, started: RunStarted) -> "_RemoteJournal":
         records, self._graded = self._ask(("recorded",))
@@ -150,9 +156,13 @@ class _RemoteJournal:
     def _grade(self) -> None:
         for trial in self._progress.trials:
             if self._task.gradable and trial.verdicts is not None and trial.number not in self._graded:
-                grade = self._task.grade(trial.attempt.answer) if trial.attempt.answered else False
-                self._ask(("grade", trial.number, None if grade is None else bool(grade)))
                 self._graded.add(trial.number)
+                try:
+                    grade = self._task.grade(trial.attempt.answer) if trial.attempt.answered else False
+                except Exception as error:
+                    self.grader_error = self.grader_error or error
+                else:
+                    self._ask(("grade", trial.number, None if grade is None else bool(grade)))
 
 
 @dataclass(frozen=True)
