@@ -199,3 +199,16 @@ def test_a_grader_that_chokes_on_a_wrong_answer_does_not_stop_the_run(tmp_path):
     grades = [[trial.hidden_best for trial in outcome.trials] for outcome in result.outcomes]
     assert grades == [[None], [None, None], [None, True]]
     assert {(outcome.ending, outcome.error) for outcome in result.outcomes} == {("crashed", "KeyError: 'now'")}
+
+
+def test_a_tasks_own_evaluator_may_be_a_plain_function(tmp_path):
+    class Polite(Task):
+        def evaluators(self, *, self_tests=0):
+            return [rig.polite]
+
+    def make_agent(task):
+        return ReflexionAgent([], rig.model(answer("please")))
+
+    result = run_experiment([Polite("a", "Ask.")], make_agent, tmp_path, arms="retry")
+
+    assert [trial.status for trial in result.outcomes[0].trials] == ["success"]

@@ -55,7 +55,7 @@ def _agent_for(job: Job) -> ReflexionAgent:
     agent.tools = {tool.name: tool for tool in task.tools()} | agent.tools
     own = [agent.success_criteria] if isinstance(agent.success_criteria, str) else agent.success_criteria or ()
     agent.success_criteria = list(dict.fromkeys(text for text in (*own, *task.criteria) if text.strip()))
-    agent.evaluators = [*agent.evaluators, *task.evaluators(self_tests=job.plan.self_tests)]
+    agent.evaluators = settings.as_evaluators([*agent.evaluators, *task.evaluators(self_tests=job.plan.self_tests)])
     if job.plan.oracle:
         _judge_by_oracle(agent, task)
     return agent
