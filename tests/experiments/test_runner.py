@@ -117,6 +117,14 @@ def test_an_outage_is_no_failure_and_a_rerun_makes_it_good(tmp_path, role):
     assert (result.outcomes, result.spent) == (whole.outcomes, whole.spent)
 
 
+@pytest.mark.parametrize("error", [rig.Refusal(400, "Bad option."), RuntimeError("Out of memory.")])
+@pytest.mark.parametrize("role", ["judge", "reflector"])
+def test_a_broken_judge_or_reflector_does_not_pass_for_the_arms_result(tmp_path, role, error):
+    FAILING[role] = "", error
+    with pytest.raises(ModelError, match=str(error)):
+        run_experiment(rig.tasks(1), fallible, tmp_path, arms="reflect")
+
+
 def test_the_other_tasks_go_on_through_an_outage(tmp_path):
     FAILING["actor"] = "parcel 2", rig.Refusal(503)
     result = run_experiment(rig.tasks(3), fallible, tmp_path, arms="single,retry", trials=2)

@@ -25,6 +25,8 @@ from reflexion_agent.verdicts import Verdict
 
 HOPELESS = ("key", "forbidden", "unknown_model", "credit")
 """Failures that every other run would meet too."""
+PROMPTS_FAULT = ("context", "policy")
+"""Failures that come of the arm's own prompt. Left out as outages, they would flatter an arm that writes too much."""
 
 # Kept for the process, or every run would spend a place in the rate limit on learning it again.
 _refused_parameters: set[tuple[str, str]] = set()
@@ -55,7 +57,7 @@ class CallMonitor:
         if self._refusal:
             raise self._refusal
         for (name, _), (_, failure) in self._failed.items():
-            if failure.is_transient or failure.kind in HOPELESS:
+            if failure.kind not in PROMPTS_FAULT:
                 raise ModelError(f"The model {name} failed: {failure.cause}. {failure.fix(name)}\n{failure.detail}")
 
     @contextmanager

@@ -16,7 +16,7 @@ from reflexion_agent.events import Event, RunComplete, RunStarted
 from reflexion_agent.experiments.arms import SINGLE, Controlled
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
-from reflexion_agent.experiments.workers.model_calls import CallMonitor, MonitoredEvaluator
+from reflexion_agent.experiments.workers.model_calls import PROMPTS_FAULT, CallMonitor, MonitoredEvaluator
 from reflexion_agent.identity import identify_evaluator
 from reflexion_agent.models.wrapper import name_of, settings_of
 from reflexion_agent.progress import Progress
@@ -109,8 +109,7 @@ def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:
         return Report("stopped")
     except ModelError as error:
         fault = monitor.failure.kind if monitor.failure else None
-        # These come of the arm's own prompt. To leave them out as outages would flatter an arm that writes too much.
-        return Report("refused" if fault in ("context", "policy") else "outage", redact(str(error)), fault)
+        return Report("refused" if fault in PROMPTS_FAULT else "outage", redact(str(error)), fault)
     if result.stop_reason == "interrupted":
         return Report("stopped")
     if journal.grader_error:
