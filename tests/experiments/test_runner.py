@@ -12,7 +12,7 @@ from reflexion_agent.errors import MissingExtraError
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.experiments.coordination.limits import SharedLimits
-from reflexion_agent.testing import answer
+from reflexion_agent.testing import answer, code
 from reflexion_agent.usage import Usage
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
@@ -74,6 +74,17 @@ def test_tasks_in_parallel_share_one_budget(tmp_path):
 
     assert len(rig.calls()) == result.spent.calls == 11
     assert result.stopped == "The budget of 11 calls is used up."
+
+
+def test_a_managed_agents_judge_and_reflector_count_in_the_budget(tmp_path):
+    def make_agent(task):
+        helper = fallible(task)
+        helper.name, helper.description = "helper", "Asks for things."
+        return ReflexionAgent([], rig.model(code("final_answer(helper(task='Ask.'))")), managed_agents=[helper])
+
+    result = run_experiment(rig.tasks(1), make_agent, tmp_path, arms="single")
+
+    assert result.spent.calls == len(rig.calls()) == 6
 
 
 def test_requests_are_spaced_by_the_rate_limit(tmp_path, monkeypatch):

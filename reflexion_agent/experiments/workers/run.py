@@ -95,9 +95,6 @@ def _describe(agent: ReflexionAgent) -> dict[str, Any]:
 def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:
     monitor = CallMonitor(ask, job.sample, job.cache)
     _watch_models(agent, monitor)
-    agent.judge_model = agent.judge_model and monitor.watch(agent.judge_model)
-    agent.reflection_model = agent.reflection_model and monitor.watch(agent.reflection_model)
-    agent.evaluators = [MonitoredEvaluator(each, monitor) for each in agent.evaluators]
     agent.strategy = Controlled.of(job.arm, job.plan.temperatures, job.sample)
     agent.max_trials = 1 if job.arm == SINGLE else job.plan.trials
     agent.reflect_on_success &= job.arm.reflects
@@ -120,6 +117,10 @@ def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:
 def _watch_models(agent: MultiStepAgent, monitor: CallMonitor) -> None:
     agent.model = monitor.watch(agent.model)
     agent.logger.level = LogLevel.OFF
+    if isinstance(agent, ReflexionAgent):
+        agent.judge_model = agent.judge_model and monitor.watch(agent.judge_model)
+        agent.reflection_model = agent.reflection_model and monitor.watch(agent.reflection_model)
+        agent.evaluators = [MonitoredEvaluator(each, monitor) for each in settings.as_evaluators(agent.evaluators)]
     for managed in agent.managed_agents.values():
         _watch_models(managed, monitor)
 
