@@ -203,6 +203,16 @@ def test_a_changed_agent_is_refused_though_its_factory_looks_the_same(tmp_path, 
         run_experiment(rig.tasks(2), functools.partial(make_agent, steps=2), tmp_path)
 
 
+def test_a_changed_grader_is_refused(tmp_path):
+    def run(grade):
+        task = type("Mine", (Task,), {"grade": grade})("a", "Ask.", expected="now")
+        return run_experiment([task], rig.learner, tmp_path, arms="single")
+
+    assert run(lambda self, text: text == self.expected) == run(lambda self, text: text == self.expected)
+    with pytest.raises(ValueError, match="Mine's grader was"):
+        run(lambda self, text: text in self.expected)
+
+
 def test_settings_can_be_corrected_until_something_is_attempted(tmp_path):
     FAILING["actor"] = "", rig.Refusal(404)
     with pytest.raises(ModelError):

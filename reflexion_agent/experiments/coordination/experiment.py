@@ -14,8 +14,8 @@ from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.progress_bar import progress_bar
 from reflexion_agent.experiments.outcomes import Outcome
 from reflexion_agent.experiments.plan import check_positive
-from reflexion_agent.experiments.recognition import describe_factory
-from reflexion_agent.experiments.tasks import TaskSet
+from reflexion_agent.experiments.recognition import describe_code, describe_factory
+from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.experiments.workers.jobs import Job, Workers
 from reflexion_agent.experiments.workers.pool import Pool
 from reflexion_agent.experiments.workers.process import SETUP_SECONDS
@@ -73,7 +73,8 @@ class Experiment:
         self._total = len(task_set.tasks) * self._plan.repeats * len(self._plan.arms)
 
     def run(self) -> ExperimentResult:
-        self._ledger.pin("plan", self._plan.as_data() | describe_factory(self._template.make_agent))
+        code = describe_factory(self._template.make_agent) | _describe_graders(self._task_set.tasks)
+        self._ledger.pin("plan", self._plan.as_data() | code)
         self._ledger.pin_tasks(self._task_set.tasks)
         self._ledger.forget_outages()
         try:
@@ -136,3 +137,12 @@ class Experiment:
             "tokens_bought": spent.tokens,
             "dollars_spent": None if spent.unpriced_calls else round(spent.dollars, 8),
         }
+
+
+def _describe_graders(tasks: tuple[Task, ...]) -> dict[str, str]:
+    """The user's own. Ours are left out, so that an upgrade does not strand an experiment."""
+    return {
+        f"{kind.__name__}'s grader": describe_code(kind.grade)
+        for kind in dict.fromkeys(map(type, tasks))
+        if not kind.grade.__module__.startswith("reflexion_agent.")
+    }
