@@ -33,6 +33,9 @@ class Plan:
     def __post_init__(self) -> None:
         for name, least in (("trials", 1), ("repeats", 1), ("seed", 0), ("self_tests", 0)):
             whole_number(name, getattr(self, name), least=least)
+        for name in ("lessons", "oracle"):
+            if not isinstance(getattr(self, name), bool):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         check_positive("time_limit", self.time_limit)
         if not all(isinstance(each, int | float) and 0 <= each <= 2 for each in self.temperatures):
             raise ValueError(f"temperatures must be numbers from 0 to 2, not {self.temperatures!r}.")

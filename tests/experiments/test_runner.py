@@ -239,6 +239,7 @@ def test_someone_elses_results_are_not_overwritten(tmp_path):
         ({"concurrency": 0}, "concurrency must be"),
         ({"time_limit": float("nan")}, "time_limit must be"),
         ({"temperatures": [7]}, "temperatures must be"),
+        ({"lessons": "lessons.db"}, "lessons must be True or False"),
         ({"start": 1}, "nothing to run"),
         ({"oracle": True}, "'n1' has none"),
         ({"tasks": rig.tasks(1) * 2}, "2 tasks have the id"),
