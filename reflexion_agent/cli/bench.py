@@ -116,8 +116,8 @@ def _show_result(result: ExperimentResult) -> None:
     _say(f"Spent: {spent.calls:,} calls, {spent.tokens:,} tokens{price}.")
     if result.outcomes:
         _say(f"Results: {result.folder / 'report.html'}, with results.md and results.json beside it.")
-    for ending, words in MISHAPS.items():
-        if runs := [outcome for outcome in result.outcomes if outcome.ending == ending]:
+    for mishap, words in [*MISHAPS.items(), ("unjudged", "unjudged")]:
+        if runs := [outcome for outcome in result.outcomes if mishap in (outcome.ending, outcome.stop_reason)]:
             _say(f"{words.capitalize()}: {len(runs):,}. The first, in the task {runs[0].task_id!r}: {runs[0].error}")
     if result.remaining:
         cause = f"{result.stopped} Raise it" if result.stopped else "The model had outages. Wait"

@@ -75,8 +75,15 @@ def _write_run(folder: Path, outcome: Outcome, events: list[Event]) -> _Cell:
         page = f"runs/{hashlib.sha256(outcome.run_id.encode(errors='replace')).hexdigest()[:16]}.html"
         grades = [trial.hidden for trial in outcome.trials]
         _write(folder / page, run_page(Progress(events), hidden=grades, back="../report.html"))
-    label = "pass" if passed(outcome) else "fail" if outcome.ending == "finished" else outcome.ending
-    return _Cell("outage" if outcome.ending == "outage" else label, len(outcome.trials), outcome.error or "", page)
+    return _Cell(_label(outcome), len(outcome.trials), outcome.error or "", page)
+
+
+def _label(outcome: Outcome) -> str:
+    if passed(outcome) and outcome.ending != "outage":
+        return "pass"
+    if outcome.ending != "finished":
+        return outcome.ending
+    return "unjudged" if outcome.stop_reason == "unjudged" and not outcome.gradable else "fail"
 
 
 def _as_data(value: Any) -> Any:

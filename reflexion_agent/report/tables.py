@@ -36,6 +36,8 @@ def _arms(summary: Summary) -> Table:
         note += " Oracle: runs stopped on the hidden answer, as no real run can."
     if summary.settings.get("runs_to_do"):
         note += " Unfinished: only tasks that every arm finished are counted, and those tend to be the easy ones."
+    if unjudged := [f"{arm.unjudged:,} in {arm.arm}" for arm in summary.arms if arm.unjudged]:
+        note += f" Runs that stopped because a check could not decide: {', '.join(unjudged)}."
     rows = [
         (arm.arm, _rate(arm.pass_rate), f"{arm.mean_trials:.2f}", _spent(arm.cost.values()), f"{arm.runs:,}")
         for arm in summary.arms

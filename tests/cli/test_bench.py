@@ -66,3 +66,14 @@ def test_a_run_that_went_wrong_is_named_with_its_cause(bench):
         status, out, _ = bench(provider, "--concurrency", 1)
 
     assert status == 0 and "Refused: 3. The first, in the task '1'" in out and "context window" in out
+
+
+def test_runs_that_could_not_be_judged_are_not_passed_off_as_failures(bench, tmp_path):
+    (tmp_path / "shop.csv").write_text("task,criteria\nAsk for tea,It sounds friendly\n")
+    with MockProvider(answer("tea")) as provider:
+        _, out, _ = bench(provider)
+
+    folder = tmp_path / "results" / "shop"
+    assert "Unjudged: 3. The first" in out and "with 3 of 3 runs left unjudged" in out
+    assert "could not decide: 1 in single, 1 in retry" in (folder / "results.md").read_text(encoding="utf-8")
+    assert (folder / "report.html").read_text(encoding="utf-8").count(">unjudged 1<") == 3

@@ -13,10 +13,12 @@ NEGLIGIBLE = 0.05
 def conclude(comparisons: Sequence[Comparison], runs: Sequence[Outcome], settings: Mapping[str, Any]) -> str:
     """`comparisons` have intervals widened for their number, so that trying more arms finds no more false winners."""
     ungraded = sum(not run.gradable for run in runs)
+    unjudged = sum(run.stop_reason == "unjudged" for run in runs)
     caveats = {
         "with an oracle that stops on the hidden answer": settings.get("oracle"),
         f"{'partly ' if ungraded < len(runs) else ''}on the loop's own verdicts": ungraded,
         "on the runs finished so far": settings.get("runs_to_do"),
+        f"with {unjudged:,} of {len(runs):,} runs left unjudged": unjudged,
     }
     arms_differed = bool(settings.get("lessons")) or any(len(run.trials) > 1 for run in runs)
     finding = _finding(comparisons, arms_differed)

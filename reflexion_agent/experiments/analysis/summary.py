@@ -50,6 +50,8 @@ class ArmSummary:
     arm: str
     tasks: int
     runs: int
+    unjudged: int
+    """The runs that stopped because a check could not decide."""
     pass_rate: Estimate
     by_trial: list[AfterTrial]
     mean_trials: float
@@ -119,6 +121,7 @@ def _arm_summary(runs: list[Outcome], trials: int) -> ArmSummary:
         arm=runs[0].arm,
         tasks=len(points[0].passed),
         runs=len(runs),
+        unjudged=sum(run.stop_reason == "unjudged" for run in runs),
         pass_rate=by_trial[-1].pass_rate,
         by_trial=by_trial,
         mean_trials=len(every_trial) / len(runs),
