@@ -1,4 +1,7 @@
-"""The one reader of JSON Lines, JSON, YAML and CSV files. It reads them as people save them, and never guesses."""
+"""The one reader of JSON Lines, JSON, YAML and CSV files. It reads them as people save them, and never guesses.
+
+Internal: none of these names is public.
+"""
 
 import gzip
 import re

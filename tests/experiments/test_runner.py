@@ -325,3 +325,9 @@ def test_a_factory_that_always_returns_one_agent_is_refused(tmp_path, monkeypatc
 
 def test_a_task_is_known_by_its_contents_in_any_order():
     assert Task("a", "Ask.", expected={0, 8}).fingerprint() == Task("a", "Ask.", expected={8, 0}).fingerprint()
+
+
+def test_the_settings_in_the_results_are_named_with_underscores(tmp_path, no_report):  # noqa: F811
+    run_experiment(rig.tasks(1), fallible, tmp_path, arms="single")
+
+    assert {"model", "judge_model", "reflection_model"} <= no_report[0].keys()

@@ -1,5 +1,5 @@
 import random
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import pytest
 
@@ -140,3 +140,25 @@ def test_the_evaluator_gets_no_credit_for_rejecting_no_answer():
     run = outcome("a", "retry", [False])
     (arm,) = summarise([replace(run, trials=(replace(run.trials[0], answered=False),))], settings=SETTINGS).arms
     assert arm.evaluator.wrong_answers == 0
+
+
+def test_the_names_in_stored_results_stay_as_they_are():
+    # The fields of these classes are the keys of results.json and of the outcomes in experiment.db.
+    def names(value):
+        return " ".join(field.name for field in fields(value))
+
+    run = outcome("a", "reflect", SECOND)
+    summary = summarise([outcome("a", "retry", FAILS), run], settings=SETTINGS)
+    arm = summary.arms[0]
+    stored = (summary, arm, arm.pass_rate, arm.by_trial[0], arm.cost["actor"], arm.evaluator, summary.comparisons[0])
+    assert [names(each) for each in (*stored, run, run.trials[0])] == [
+        "conclusion settings tasks tasks_with_hidden_answer endings arms comparisons",
+        "arm tasks runs unjudged pass_rate by_trial mean_trials cost evaluator errors worst_criteria",
+        "value low high",
+        "trial pass_rate own_pass_rate tokens",
+        "calls tokens dollars",
+        "wrong_answers false_accepts right_answers false_rejects",
+        "arm tasks at_equal_trials at_equal_tokens tokens",
+        "task_id arm repeat run_id ending stop_reason error gradable trials unfinished_usage",
+        "status score answered hidden hidden_best usage reflection_usage error_type failed_criteria",
+    ]

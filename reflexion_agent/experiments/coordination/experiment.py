@@ -130,7 +130,7 @@ class Experiment:
         return {
             "tasks": self._task_set.name,
             "notes": list(self._task_set.notes),
-            **{name: value for name, value in agent.items() if "model" in name and value},
+            **{name.replace(" ", "_"): value for name, value in agent.items() if "model" in name and value},
             **self._plan.as_data(),
             "runs_to_do": remaining,
             "calls_made": spent.calls,
