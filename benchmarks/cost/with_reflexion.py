@@ -1,0 +1,40 @@
+"""The long job with ReflexionAgent, in the prompt style that the argument names."""
+
+import json
+import sys
+
+import job
+from smolagents import tool
+
+from reflexion_agent import ReflexionAgent
+from reflexion_agent.testing import ScriptedModel
+
+LOOK_UP = tool(job.look_up)
+
+
+def rulings(objection: str, trial: int) -> str:
+    """The objection is shared between two criteria, which change from trial to trial."""
+    verdicts = [{"criterion": number, "reason": "It does.", "passed": True} for number in range(1, 6)]
+    for half, start in enumerate((0, 150) if objection else ()):
+        text = objection[start : start + 150]
+        verdicts[(trial + half) % 5] |= {"passed": False, "reason": text[:100], "repair": text[100:]}
+    return json.dumps({"verdicts": verdicts})
+
+
+def run(script: job.Script, style: str) -> object:
+    agent = ReflexionAgent(
+        [LOOK_UP],
+        ScriptedModel(script.act_in_code),
+        judge_model=ScriptedModel(lambda prompt: rulings(script.judge(prompt), script.trial)),
+        reflection_model=ScriptedModel(script.reflect),
+        success_criteria=job.CRITERIA,
+        max_trials=job.TRIALS,
+        prompt_style=style,
+        verbosity_level=-1,
+    )
+    return agent.run(job.TASK).output
+
+
+if __name__ == "__main__":
+    script = job.Script()
+    script.report(run(script, sys.argv[1]))
