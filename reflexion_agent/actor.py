@@ -49,6 +49,7 @@ class Actor(CodeAgent):
     def __init__(self, *, compact_style: bool, **kwargs: Any) -> None:
         self._compact_style = compact_style
         self._brief: Brief | None = None
+        self._fixed_prompt = ""
         self._step_options: dict[str, Any] = {}
         self._closing_reply_was_cut_off = False
         self._conversation: list[Any] = []
@@ -60,7 +61,7 @@ class Actor(CodeAgent):
 
     def initialize_system_prompt(self) -> str:
         # Joined after rendering: a reflection is text, not a template.
-        return self._with_guidance(super().initialize_system_prompt())
+        return self._with_guidance(self._fixed_prompt or super().initialize_system_prompt())
 
     def write_memory_to_messages(self, summary_mode: bool = False) -> list[ChatMessage]:
         if summary_mode or not self._compact_style:
@@ -93,8 +94,11 @@ class Actor(CodeAgent):
             self.monitor.reset()
         self._interpreter.begin_run(reset=reset)
         try:
+            # Once for all trials: smolagents compiles its template anew each time, which costs more than a step.
+            self._fixed_prompt = super().initialize_system_prompt()
             yield
         finally:
+            self._fixed_prompt = ""
             latest = self.memory.steps[len(self._conversation) :]
             stands = bool(latest) and last_trial_stands()
             self._failed_steps = [] if stands else list(latest)

@@ -7,6 +7,9 @@ from reflexion_agent.progress import Trial
 from reflexion_agent.text import cut
 from reflexion_agent.verdicts import Verdict
 
+# Enough to see what kind of thing a tool returned. What was wrong with it is in the findings and the errors.
+MAX_OUTPUT_CHARS = 800
+
 
 def findings(trial: Trial, limit: int) -> str:
     """What failed and how to repair it."""
@@ -23,14 +26,15 @@ def account(steps: tuple[Step, ...], limit: int) -> str:
     for number, step in enumerate(steps, start=1):
         parts.append(f"Step {number}:\n{step.code}")
         if step.output:
-            parts.append(f"Output:\n{step.output}")
+            parts.append(f"Output:\n{cut(step.output, MAX_OUTPUT_CHARS)}")
         if step.category:
             parts.append(f"Error ({step.category}): {step.error}")
     return _fit(parts, limit)
 
 
 def _repair(verdict: Verdict) -> str:
-    details = [str(finding) for finding in verdict.findings]
+    # A judge's finding only restates the criterion, around its advice.
+    details = [each.repair if f'"{verdict.criterion}"' in each.expected else str(each) for each in verdict.findings]
     if verdict.reason and not any(verdict.reason in detail for detail in details):
         details.insert(0, verdict.reason)
     return "\n  ".join([f"- Not met: {verdict.criterion}", *details])

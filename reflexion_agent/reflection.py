@@ -1,6 +1,7 @@
 """Writing a reflection."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Formatter
@@ -8,6 +9,7 @@ from string import Formatter
 from smolagents import ChatMessage, Model
 
 from reflexion_agent import feedback
+from reflexion_agent.attempts import Attempt, Step
 from reflexion_agent.chat import is_embedded, message, text_of, was_cut_off, without_thinking
 from reflexion_agent.errors import ModelError
 from reflexion_agent.events import Note
@@ -24,6 +26,8 @@ EMBEDDED_ACCOUNT_CHARS = 3_000
 EMBEDDED_OPTIONS = {"max_tokens": 100}
 
 TEMPLATE_FIELDS = ("task", "memory_text", "error", "error_type", "answer", "criteria")
+_STRING_LITERAL = r"""(?P<quote>'{3}|"{3}|'|")(?:\\.|(?!(?P=quote))[^\\])*(?P=quote)"""
+_GIVES_TEXT = re.compile(rf"final_answer\(\s*{_STRING_LITERAL}\s*\)", re.DOTALL)
 
 
 def check_template(template: str) -> None:
@@ -63,19 +67,28 @@ class Reflector:
         attempt = trial.attempt
         answer = cut(as_text(attempt.answer), room * 2 // 5) if attempt.answered else "(no answer)"
         findings = feedback.findings(trial, room // 4)
+        template = self.template if trial.failures else None
+        # A user's template may show the steps without the answer.
+        steps = attempt.steps if template is not None else _work(attempt)
         fields = {
             "task": self.task,
             "criteria": "\n".join(f"- {criterion}" for criterion in self.criteria),
-            "memory_text": feedback.account(attempt.steps, room - len(answer) - len(findings)),
+            "memory_text": feedback.account(steps, room - len(answer) - len(findings)),
             "answer": answer,
             "error": findings,
             "error_type": trial.error_type,
         }
-        if trial.failures and self.template is not None:
-            return [message("user", self.template.format(**fields))]
+        if template is not None:
+            return [message("user", template.format(**fields))]
         prompt = "reflection.failure" if trial.failures else "reflection.success"
         advice = earlier[-1].text if earlier else ""
         return [
             message("system", render("reflection.system")),
             message("user", render(prompt, earlier=advice, **fields)),
         ]
+
+
+def _work(attempt: Attempt) -> tuple[Step, ...]:
+    """The steps, less a last one that only spells out the answer."""
+    last = attempt.steps[-1] if attempt.steps else Step("")
+    return attempt.steps[:-1] if not last.category and _GIVES_TEXT.fullmatch(last.code) else attempt.steps

@@ -71,3 +71,31 @@ def test_reflections_reach_the_planner_and_the_out_of_steps_call():
     agent = make_agent(*trial, *trial, planning_interval=1, max_steps=2, max_trials=2)
     agent.run("Go.")
     assert ["Reflection 1." in prompt for prompt in agent.model.prompts] == [False] * 5 + [True] * 5
+
+
+def test_the_reflector_reads_the_answer_once_and_only_part_of_a_long_output():
+    agent = make_agent(code("print('z' * 2000)"), answer("It costs 12."), evaluators=[never], max_trials=2)
+    agent.run("Go.")
+    prompt = agent.reflection_model.prompts[0]
+    assert prompt.count("It costs 12.") == 1 and 500 < prompt.count("z") < 800
+
+
+def test_code_that_works_the_answer_out_is_shown_to_the_reflector():
+    agent = make_agent(code("final_answer('7' * 2)"), evaluators=[never], max_trials=2)
+    agent.run("Go.")
+    assert "final_answer('7' * 2)" in agent.reflection_model.prompts[0]
+
+
+def test_a_judges_objection_is_passed_on_without_repeating_the_criterion():
+    ruling = '{"verdicts": [{"criterion": 1, "reason": "No currency.", "passed": false, "repair": "Add one."}]}'
+    agent = make_agent(answer("12"), success_criteria="It is clear.", judge_model=ScriptedModel(ruling), max_trials=2)
+    agent.run("Go.")
+    assert "- Not met: It is clear.\n  No currency.\n  Add one.\n" in system_prompts(agent.model)[1]
+
+
+def test_the_prompt_keeps_its_fixed_part_and_stops_growing_when_the_memory_is_full():
+    agent = make_agent(answer("x"), evaluators=[never], max_trials=6, max_reflections=2)
+    agent.run("Go.")
+    first, second, *full = system_prompts(agent.model)
+    assert all(prompt.startswith(first) for prompt in (second, *full))
+    assert len(first) < len(second) < len(full[0]) and len(set(map(len, full))) == 1

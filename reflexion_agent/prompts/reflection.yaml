@@ -9,9 +9,11 @@ failure: |
   The answer had to meet these criteria:
   {{ criteria }}
   {% endif %}
+  {% if memory_text %}
 
   What the agent did:
   {{ memory_text | quoted("steps") }}
+  {% endif %}
 
   Its answer:
   {{ answer | quoted("answer") }}
@@ -28,9 +30,11 @@ failure: |
 
 success: |
   {{ task | quoted("task") }}
+  {% if memory_text %}
 
   What the agent did:
   {{ memory_text | quoted("steps") }}
+  {% endif %}
 
   Its answer, which passed every check:
   {{ answer | quoted("answer") }}
