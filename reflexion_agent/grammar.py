@@ -14,11 +14,14 @@ boolean ::= "True" | "False"
 line ::= [^\n]{1,400}
 anything ::= [^\x00]*
 """
-# A state machine: whatever follows "://" must be a known link, and must then end.
+# A state machine: whatever follows "://" must be a known link, and must then end. In Markdown's "](...)" it must end
+# with the bracket, or the model puts a space and goes on to invent a path.
 _TEXT_WITH_KNOWN_LINKS = r"""
-text ::= ([^:] text | ":" colon)?
-colon ::= ([^:/] text | ":" colon | "/" slash)?
-slash ::= ([^:/] text | ":" colon | "/" link [.,;]? ([ \n)>"`] text)?)?
+text ::= ([^:\]] text | ":" colon | "]" bracket)?
+colon ::= ([^:/\]] text | ":" colon | "/" slash | "]" bracket)?
+slash ::= ([^:/\]] text | ":" colon | "/" link [.,;]? ([ \n)>"`] text)? | "]" bracket)?
+bracket ::= ([^:(\]] text | ":" colon | "(" target | "]" bracket)?
+target ::= ([^:h\]] text | "h" [^:t\]] text | "http" "s"? "://" link ")" text)?
 """
 _RULE_FOR_TYPE = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean"}
 

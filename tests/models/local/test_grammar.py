@@ -46,6 +46,11 @@ def test_an_answer_holds_only_known_links(samples):
     assert not any(re.search(r"://[^ab]", reply) for reply in replies)
 
 
+def test_a_markdown_link_closes_where_the_known_link_ends(samples):
+    replies = samples(grammar.later_step(TAGS, ["https://a.org/"], code="none"), "](ht ", count=10, max_tokens=150)
+    assert set(re.findall(r"\]\(https?://a\.org/(.)", "\0".join(replies), re.DOTALL)) - {"\0"} == {")"}
+
+
 @pytest.mark.parametrize(("code", "opening"), [("any", "<code>"), ("answer", "<code>\nfinal_answer("), ("none", None)])
 def test_a_later_step_allows_only_so_much_code(samples, code, opening):
     replies = samples(grammar.later_step(TAGS, [], code=code), "<a", count=12, max_tokens=24)
