@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections import Counter
 from dataclasses import dataclass
 
+from reflexion_agent.evaluators.rules.addresses import hosts
 from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
 from reflexion_agent.evaluators.rules.document import Passage, title_key
 from reflexion_agent.evaluators.rules.prose import folded
@@ -13,7 +14,7 @@ from reflexion_agent.verdicts import Finding
 
 # Scripts written without spaces have no word boundaries to look for.
 _SPACED_LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u9fff]"
-_ADDRESSES = ("links", "URLs")
+_ADDRESSES = ("links", "URLs", "Markdown links", "bare URLs", "HTTPS links")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +163,46 @@ class Heading(Tally):
 
     def repair(self, found: int) -> str:
         return super().repair(found) if found else f'Add the line "{"#" * (self.level or 2)} {self.title}".'
+
+
+@dataclass(frozen=True)
+class LinksTo(Tally):
+    """How many links lead to a site or its subdomains."""
+
+    site: str
+
+    def count(self, passage: Passage) -> int:
+        return sum(f".{host}".endswith(f".{self.site}") for host in hosts(passage))
+
+    def amount(self, number: int) -> str:
+        return f"{amount(number, 'links')} to {self.site}"
+
+
+@dataclass(frozen=True)
+class Choice(Tally):
+    """How many of several rules are kept."""
+
+    options: tuple[Rule, ...]
+
+    def count(self, passage: Passage) -> int:
+        return sum(not option.findings(passage) for option in self.options)
+
+    def amount(self, number: int) -> str:
+        options = (option.stated("it").removeprefix("it must ") for option in self.options)
+        return f"{number:,} of these: {'; '.join(options)}"
+
+    @property
+    def expected(self) -> str:
+        return super().expected.replace("no of", "none of", 1)
+
+    def stated(self, subject: str) -> str:
+        return f"{subject} must do {self.expected}"
+
+    def repair(self, found: int) -> str:
+        return f"Make it do {self.expected}."
+
+    def observed(self, passage: Passage) -> str:
+        return f"found {self.count(passage)} of the {len(self.options)}"
 
 
 @dataclass(frozen=True)

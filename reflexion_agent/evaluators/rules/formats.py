@@ -5,10 +5,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, NoReturn
 
 from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
+from reflexion_agent.evaluators.rules.counts import Tally
 from reflexion_agent.evaluators.rules.document import Passage
 from reflexion_agent.verdicts import Finding
 
-_SHAPES = {None: object, "object": dict, "array": list}
+_SHAPES = {None: object, "object": dict, "array": list, "string": str, "number": float}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class ValidJson(Rule):
     allow_fence: bool = False
 
     def __post_init__(self) -> None:
-        if self.shape not in _SHAPES or (self.keys and self.shape == "array"):
+        if self.shape not in (None, "object", "array") or (self.keys and self.shape == "array"):
             raise ValueError(f"shape must be None, 'object' or (without keys) 'array', not {self.shape!r}.")
         if isinstance(self.keys, str):
             raise TypeError(f"keys must be a list of names, such as [{self.keys!r}].")
@@ -62,19 +63,18 @@ class ValidJson(Rule):
         return f"{subject} must be {self._expected}{keys}{', bare or in a code block' if self.allow_fence else ''}"
 
     def findings(self, passage: Passage) -> list[Finding]:
-        is_fenced = [block.kind for block in passage.blocks] == ["code"]
-        if is_fenced and not self.allow_fence:
+        if _is_fenced(passage) and not self.allow_fence:
             return [Finding(passage.name, self._expected, "a code block", "Give the JSON without the ``` lines.")]
         try:
-            value = json.loads(passage.text if is_fenced else passage.source, parse_constant=_refuse, parse_int=float)
+            value = _loaded(passage)
         except (ValueError, RecursionError) as error:
             repair = "Give only JSON, with double quotes and no text around it."
             return [Finding(passage.name, self._expected, f"an error ({error})", repair)]
         if not isinstance(value, _SHAPES[self.shape]):
             return [Finding(passage.name, self._expected, excerpt(passage.source), f"Give one JSON {self.shape}.")]
-        return self._key_findings(value, passage.name) if self.keys and isinstance(value, dict) else []
+        return self.key_findings(value, passage.name) if self.keys and isinstance(value, dict) else []
 
-    def _key_findings(self, value: dict[str, Any], where: str) -> list[Finding]:
+    def key_findings(self, value: dict[str, Any], where: str) -> list[Finding]:
         missing = [key for key in self.keys if key not in value]
         surplus = [] if self.other_keys else [key for key in value if key not in self.keys]
         return [
@@ -84,6 +84,56 @@ class ValidJson(Rule):
 
     def observed(self, passage: Passage) -> str:
         return f"found {self._expected}"
+
+
+@dataclass(frozen=True)
+class JsonSize(Tally):
+    """How many items a JSON array has, or how many keys an object."""
+
+    container: ValidJson
+
+    def count(self, passage: Passage) -> int:
+        return len(_loaded(passage))
+
+    def amount(self, number: int) -> str:
+        return f"{number:,} {'item' if self.container.shape == 'array' else 'key'}{'' if number == 1 else 's'}"
+
+    def stated(self, subject: str) -> str:
+        return f"{self.container.stated(subject)} with {self.expected}"
+
+    def findings(self, passage: Passage) -> list[Finding]:
+        return self.container.findings(passage) or super().findings(passage)
+
+
+@dataclass(frozen=True)
+class ArrayOf(Rule):
+    """A JSON array whose items are all strings, numbers or objects; objects may need given keys."""
+
+    kind: str
+    item: ValidJson = ValidJson()
+
+    def stated(self, subject: str) -> str:
+        keys = f", and {self.item.stated('each')}" if self.item.keys else ""
+        return f"{subject} must be a valid JSON array of {self.kind}s{keys}"
+
+    def findings(self, passage: Passage) -> list[Finding]:
+        if faults := ValidJson("array").findings(passage):
+            return faults
+        items = enumerate(_loaded(passage), start=1)
+        return [finding for number, item in items for finding in self._item_findings(item, f"item {number}")]
+
+    def _item_findings(self, item: Any, where: str) -> list[Finding]:
+        if not isinstance(item, _SHAPES[self.kind]):
+            return [Finding(where, f"a JSON {self.kind}", "another type", f"Make it a JSON {self.kind}.")]
+        return self.item.key_findings(item, where) if isinstance(item, dict) else []
+
+
+def _is_fenced(passage: Passage) -> bool:
+    return [block.kind for block in passage.blocks] == ["code"]
+
+
+def _loaded(passage: Passage) -> Any:
+    return json.loads(passage.text if _is_fenced(passage) else passage.source, parse_constant=_refuse, parse_int=float)
 
 
 def _refuse(constant: str) -> NoReturn:

@@ -142,6 +142,12 @@ def _edge_character(passage: Passage, at_end: bool) -> Passage:
     return plain(text.rstrip(_CLOSING)[-1:] if at_end else text.lstrip(_OPENING)[:1])
 
 
+def _edge_in_bold(passage: Passage, at_end: bool) -> Passage:
+    source = passage.source.removeprefix(passage.marker)
+    edge = source.rstrip(_STOPS)[-2:] if at_end else source.lstrip()[:2]
+    return _edge_block(passage, at_end) if edge in ("**", "__") else plain("")
+
+
 EDGES: dict[str, Callable[[Passage, bool], Passage]] = {
     **{unit: _edge_block for unit in UNITS if unit.endswith(("headings", "lists"))},
     **dict.fromkeys(("bullets", "numbered items", "code blocks", "tables"), _edge_block),
@@ -150,6 +156,7 @@ EDGES: dict[str, Callable[[Passage, bool], Passage]] = {
     **dict.fromkeys(("full stops", "question marks", "exclamation marks"), _edge_character),
     **dict.fromkeys(("commas", "colons", "semicolons"), _edge_character),
     "questions": _edge_sentence,
+    "bold spans": _edge_in_bold,
 }
 
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
+from reflexion_agent.evaluators.rules import addresses
 from reflexion_agent.evaluators.rules.document import Passage, document_of, plain
 from reflexion_agent.evaluators.rules.markdown import Kind
 from reflexion_agent.evaluators.rules.prose import is_url
@@ -12,6 +14,7 @@ from reflexion_agent.evaluators.rules.prose import is_url
 Finder = Callable[[Passage], Sequence[str]]
 
 _NUMBER = r"(?<![\w.,])(?<![^\W\d]-)(?<!\[)(?<!\[\^)\d++(?:[.,:/]\d++)*+"
+_DOLLARS = rf"(?i)(?:\$|\bUSD) ?\d++(?:[.,]\d++)*+|{_NUMBER} ?(?:[mb]illion |thousand )?(?:dollars?|USD)\b"
 _PUNCTUATION = ".,;:!?\"'“”‘’()"
 _PICTURE = (
     "[\U0001f300-\U0001faff\U0001f191-\U0001f19a\u2600-\u2604\u2607-\u2712\u2714\u2716-\u2767\u2795-\u2797"
@@ -81,6 +84,10 @@ def _nested_items(passage: Passage) -> list[str]:
     return list({block.items[-1]: block.text for block in passage.blocks if len(block.items) > 1}.values())
 
 
+def _block_quotes(passage: Passage) -> list[str]:
+    return [next(run).text for quoted, run in groupby(passage.blocks, lambda block: block.quoted) if quoted]
+
+
 def _characters(passage: Passage) -> str:
     return passage.source.removeprefix(passage.marker)
 
@@ -109,6 +116,7 @@ UNITS: dict[str, Unit] = {
     "words": Unit("word", lambda passage: passage.words),
     "characters": Unit("character", _characters),
     "non-space characters": Unit("non-space character", lambda passage: "".join(_characters(passage).split())),
+    "non-ASCII characters": Unit("non-ASCII character", _in_source(r"[^\x00-\x7f]")),
     "letters": Unit("letter", lambda passage: list(filter(str.isalpha, passage.text))),
     "sentences": _part("sentence"),
     "lines": _part("line"),
@@ -136,12 +144,22 @@ UNITS: dict[str, Unit] = {
     "dividers": Unit("divider", _blocks("divider")),
     "bold spans": Unit("bold span", _marks("bold"), "Write **bold** like this."),
     "italic spans": Unit("italic span", _marks("italic"), "Write *italics* like this."),
+    "inline code spans": Unit("inline code span", _marks("code"), "Write `code` like this."),
+    "images": Unit("image", _marks("image"), "Write one like ![text](address)."),
+    "block quotes": Unit("block quote", _block_quotes, 'Start its line with "> ".'),
     "Markdown marks": Unit("Markdown mark", _markdown_marks),
     "links": Unit("link", lambda passage: passage.links, _LINK),
-    "URLs": Unit("URL", lambda passage: list(filter(is_url, passage.links)), _LINK),
+    "URLs": Unit("URL", addresses.urls, _LINK),
+    "Markdown links": Unit("Markdown link", addresses.markdown_links, "Write one like [text](https://example.com)."),
+    "bare URLs": Unit("bare URL", addresses.bare_urls, _LINK),
+    "HTTPS links": Unit("HTTPS link", partial(addresses.by_scheme, True), _LINK),
+    "non-HTTPS links": Unit("non-HTTPS link", partial(addresses.by_scheme, False)),
+    "linked domains": Unit("linked domain", addresses.domains, _LINK),
     "email addresses": Unit("email address", _in_wording(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+")),
     "figures": Unit("figure", _in_wording(_NUMBER), "Write numbers in digits."),
     "percentages": Unit("percentage", _in_wording(rf"(?i){_NUMBER} ?(?:%|per ?cent\b)"), "Write one like 25%."),
+    "dollar amounts": Unit("dollar amount", _in_wording(_DOLLARS), "Write one like $20."),
+    "YYYY-MM-DD dates": Unit("YYYY-MM-DD date", _in_wording(r"(?<!\d)\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d(?!\d)")),
     "digits": Unit("digit", _in_wording(r"\d")),
     "questions": Unit("question", _questions),
     "hashtags": Unit("hashtag", _in_wording(r"(?<![\w#&])#\d*+[^\W\d]\w*")),

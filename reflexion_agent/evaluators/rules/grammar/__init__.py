@@ -7,14 +7,19 @@ from operator import or_
 
 from reflexion_agent.evaluators.rules.base import Rule
 from reflexion_agent.evaluators.rules.grammar import (
+    choices,
     clauses,
     commands,
+    data,
     entries,
     forms,
     frames,
+    links,
+    lists,
     nouns,
     objects,
     order,
+    outline,
     parts,
     phrases,
     quantities,
@@ -22,13 +27,14 @@ from reflexion_agent.evaluators.rules.grammar import (
 )
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
 from reflexion_agent.evaluators.rules.grammar.meanings import settled
-from reflexion_agent.evaluators.rules.grammar.tokens import significant, tokens_of
+from reflexion_agent.evaluators.rules.grammar.tokens import Token, significant, tokens_of, with_list_in_place
 
 MAX_RULE_CHARS = 1_000
 MAX_RULE_TOKENS = 60
 
-_SOURCES = (quantities, nouns, phrases, parts, objects, order, forms, verbs, commands, clauses, entries, frames)
-GRAMMAR = reduce(or_, (each.grammar for each in _SOURCES))
+_SYNTAX = (quantities, nouns, phrases, parts, objects, forms, verbs, commands, clauses, entries, frames)
+_TOPICS = (choices, data, links, lists, order, outline)
+GRAMMAR = reduce(or_, (each.grammar for each in (*_SYNTAX, *_TOPICS)))
 
 # Wordings that the grammar could parse, but whose meaning depends on more than it sees.
 _DOUBTS = (
@@ -45,10 +51,16 @@ _DOUBTS = (
     # Are "numbers over 100" large, or many?
     r"\b(?:number|figure|percentage|digit)s? (?:: )?(?:over|under|above|below|between|from|(?:up )?to|\w+ than|[<>]=?)"
     r" (?:\d|ten|zero)",
+    # Are "links 1-3" the first three?
+    r"\w (?:link|heading|bullet|item|table)s \d+ (?:to|-) \d",
+    # Are the words in the sections, or their titles?
+    r'\bsections (?:\w+ )?include (?:: )?"',
     # Three times each, or between them?
     r'" (?:, )?(?:and )?".*\btimes? (?:in )?(?:total|all|overall|altogether)\b',
+    # Must "color" appear, or only be preferred to "colour"?
+    r'\b(?:use|say|write|using)s? (?:the \w+ )?" (?:[,(] )?(?:and )?not (?:the \w+ )?"',
     # What exactly is denied?
-    r"\bavoid\w* at (?:least|most)\b|\bnot really\b",
+    r"\bavoid\w* at (?:least|most)\b|\bnot really\b|\b(?:not|never) \w+ at least \w+ of\b",
     r"\b(?:not|never) (?:start|begin|open)\b.*(?<!,) and (?:end|finish|close)\b",
 )
 _DOUBTFUL = re.compile("|".join(_DOUBTS))
@@ -67,8 +79,13 @@ def _read(text: str) -> Rule | None:
     tokens = significant(written)
     if len(tokens) > MAX_RULE_TOKENS or _DOUBTFUL.search(" ".join(token.key or '"' for token in written)):
         return None
+    rules = _rules(tokens) or _rules(significant(with_list_in_place(written)))
+    return rules.pop() if len(rules) == 1 else None
+
+
+def _rules(tokens: list[Token]) -> set[Rule]:
     rules = set()
     for draft in GRAMMAR.readings("criterion", tokens):
         with suppress(Unclear):
             rules.add(settled(draft))
-    return rules.pop() if len(rules) == 1 else None
+    return rules

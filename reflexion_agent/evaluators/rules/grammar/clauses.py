@@ -25,11 +25,9 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     unit_of,
     within,
 )
-from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole
-from reflexion_agent.evaluators.rules.grammar.phrases import each_of, heading
+from reflexion_agent.evaluators.rules.grammar.objects import LAYOUT, as_a_whole
+from reflexion_agent.evaluators.rules.grammar.phrases import Listing, each_of, heading
 from reflexion_agent.evaluators.rules.positions import ClosesWith, EndsWith, OpensWith, Reads, StartsWith, Titled
-
-_LAYOUT = ("Markdown marks", "bullets", "lists", "items", "headings", "tables", "spans", "code blocks")
 
 
 def _worded(scope: Scope, text: str) -> Draft:
@@ -43,6 +41,11 @@ def _worded(scope: Scope, text: str) -> Draft:
 def _one_word(scope: Scope, word: str) -> Draft:
     require(scope.part in ("word", "heading"))
     return _worded(scope, word)
+
+
+def _in_each_section(titles: Listing, draft: Draft) -> Draft:
+    require(not titles.is_choice)
+    return each_of(lambda title: within(Scope("section", title), draft), titles)
 
 
 def _heading_unit(unit: Draft) -> str:
@@ -71,19 +74,20 @@ def _none_does(part: str, scope: Scope | None, draft: Draft) -> Draft:
 
 def _unformatted(draft: Draft) -> Draft:
     """In "plain text, no Markdown" the second half explains the first. In "plain text, no commas" it does not."""
-    require(all(unit_of(leaf).endswith(_LAYOUT) and is_ceiling(leaf) for leaf in leaves(draft)))
+    require(all(unit_of(leaf).endswith(LAYOUT) and is_ceiling(leaf) for leaf in leaves(draft)))
     return draft
 
 
 grammar = Grammar(
     terminals={
         "each": ahead(lambda token: token.key in ("each", "every")),
+        "no_next": ahead(lambda token: token.key == "no"),
         "unquoted": ahead(lambda token: token.kind != "quote"),
     }
 )
 grammar.words(
     "used",
-    "used | included | contained | mentioned | present | found | given | provided | cited | named | repeated",
+    "used | included | contained | mentioned | present | found | given | provided | cited | named",
 )
 grammar.words(
     "appear",
@@ -104,11 +108,16 @@ grammar.define("spot", {"<place> | <anywhere> | from <whole>": same})
 grammar.define(
     "sentence",
     {
-        "<scope> <predicate> | [the | your] <plural> [each | all] <predicate> [each | apiece]": within,
+        "<scope> <predicate> | <plurals> [[{must}] (each | all)] <predicate> [each | apiece]": within,
+        "[the] <several_titles> sections [{must}] (each | both | all) <predicate>"
+        " | both the <several_titles> sections <predicate>": _in_each_section,
         "{none} <part> [<of_scope>] [may | can | {must}] [ever] <actions>": _none_does,
         "<quantity> [of the] <part> <assertion>": some,
         "<scope> [{must}] ({be} | read~) [exactly] [the (word | phrase | sentence | text)] <quote>": _worded,
         "<scope> {is} <bare_title>": _one_word,
+        "the <ordinal> section {is} <usual_title>": lambda position, title: _worded(
+            Scope("nth", "section", position), title
+        ),
         "[the word] <quote> {is} <one_part>": lambda text, scope: _worded(scope, text),
         "the (first | opening) line {is} a <unit>": lambda unit: OpensWith(_heading_unit(unit)),
         "the (first | opening) character {is} <quote>": StartsWith,
@@ -117,7 +126,6 @@ grammar.define(
         "the (last | final) character {is} {unquoted} <ending>": same,
         "<scope> {is_not} <quote>": lambda scope, text: negated(_worded(scope, text)),
         "{whole} [{must}] ({be} | read~) exactly <quote>": lambda text: Reads(text, match_case=True),
-        "(the | your) <list> [{must}] ({have} | consist~ of | {be}) <quantity> {items} [long]": bounded,
         "(all | every | each) [of] [the] (letter~ | word~ | text | character~) [in {whole}] [{is}] [written] [in]"
         " <case>": same,
         "only <case> [letters] {is} ({allowed} | used)": same,
@@ -132,6 +140,7 @@ grammar.define(
         "the (first | opening) <simple_number> words {is} <quote>": lambda _, text: StartsWith(text),
         "the (last | final | closing) <simple_number> words {is} <quote>": lambda _, text: EndsWith(text),
         "<title> {is} (one of the {section} | a {heading})": heading,
+        "<limit> word~ {is} [written] in {capitals}": lambda bounds: bounded(Count("words in capitals"), bounds),
         "nothing {is} (capitalized | capitalised)": lambda: Count("capital letters", at_most=0),
     },
 )
@@ -140,9 +149,13 @@ grammar.define(
 grammar.define(
     "sentence",
     {
-        "[{all}] <things> [{must}] [{all}] {appear} [<frequency>] [each] [somewhere] [<place>] [somewhere]": _occurs,
+        "[{all}] <things> [{must}] [{all}] {appear} [in there] [<frequency>] [each] [somewhere] [<place>]"
+        " [somewhere]": _occurs,
         "<opening> [{must}] (open~ | start~ | begin~) {whole} | <ending> [{must}] (end~ | close~) {whole}": same,
         "<phrase> {is} part of {whole}": same,
+        "<things> {is} repeated <frequency>": bounded,
+        "<things> {is_not} repeated <frequency>": lambda things, bounds: negated(bounded(things, bounds)),
+        "<phrase> {is} a {needed} {text}": same,
         "<things> {not} {appear} [<frequency>] [{at_all}] [<spot>]": _never_occurs,
         "<things> (is | are) (not | never) ({used} | {allowed}) [<frequency>] [{at_all}] [<spot>]": _never_occurs,
         "<things> ({is} [both | all] {banned} | [{must}] {appear} nowhere) [<frequency>] [<spot>]": _never_occurs,
@@ -156,7 +169,8 @@ grammar.define(
         ),
         "only <number> <unit> ([{be}] {allowed} | (may | can) {appear})": at_most,
         "[all | the | each | every] <unit> {is} (unique | distinct)": lambda unit: NoRepeats(unit_of(unit)),
-        "no <unit> [{must} | may] ({be} repeated | (appear~ | {be} used) (two times | more than one time))": (
+        "no <unit> [{must} | may] ({be} repeated | (appear~ | {be} used) {again})"
+        " | the same <unit> {not} {appear} {again} | <unit> {not} (be repeated | repeat)": (
             lambda unit: NoRepeats(unit_of(unit))
         ),
     },
@@ -167,18 +181,25 @@ grammar.define(
     "fragment",
     {
         "<predicate>": same,
-        "<complement> | <later_objects> | [a] <length> {answer} [only]": as_a_whole,
+        "<complement> | <later_objects> | [a] <length> {answer} [only] | <sized_answer>": as_a_whole,
         "<complement> {and} (<predicate> | <complement>)": followed_by,
-        "<complement> [,] with <later_objects>": accompanied,
+        "<complement> ([,] with | , {no_next}) <later_objects>": accompanied,
         "<one_part> [= | -] <quote>": _worded,
         "no <ending> at the [very] end | no <opening> at the [very] (start | beginning)": negated,
+        "no (<ending> at the (end | ends) of | trailing <ending> (on | in | after)) <plurals>": (
+            lambda ending, scope: within(scope, negated(ending))
+        ),
         "not (one | a single) <part> <length>": lambda part, length: _none_does(part, None, length),
         "no (trailing | final | closing) (period | full stop)": lambda: ClosesWith("full stops", forbidden=True),
+        "[{have}] a <unit> at the [very] top": lambda unit: OpensWith(_heading_unit(unit)),
         "nothing in bold": lambda: Count("bold spans", at_most=0),
-        "(everything | all) (<form> | (in | on) <length>)": same,
-        "<one_part> <verbless> | [the] <plural> {unquoted} <verbless> [each]": within,
+        "(everything | all) (<form> | (in | on) <length>) | [the] {entire} {answer} <form>": same,
+        "<one_part> <verbless> | <plurals> {unquoted} <verbless> [each]": within,
         "{without} <things>": negated,
         "[[write] in] (plain text | [plain] prose) [only] (, | ; | - | with) <counted>": _unformatted,
+        "[[write] in | use] (plain text | [plain] prose | paragraphs) [,] (not | rather than | instead of) <things>": (
+            lambda things: _unformatted(negated(things))
+        ),
         "<list> | <json> [output] [{is}] required": same,
     },
 )

@@ -2,11 +2,20 @@
 
 from reflexion_agent.evaluators.rules.formats import InQuotes
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
-from reflexion_agent.evaluators.rules.grammar.meanings import WHOLE, Scope, ceiling, negated, placed, same, within
+from reflexion_agent.evaluators.rules.grammar.meanings import (
+    WHOLE,
+    Scope,
+    bounded,
+    ceiling,
+    negated,
+    placed,
+    same,
+    within,
+)
 from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole
-from reflexion_agent.evaluators.rules.grammar.order import in_order
+from reflexion_agent.evaluators.rules.grammar.phrases import heading
 from reflexion_agent.evaluators.rules.grammar.verbs import capped
-from reflexion_agent.evaluators.rules.positions import Titled
+from reflexion_agent.evaluators.rules.positions import Reads, Titled
 
 grammar = Grammar()
 grammar.words(
@@ -17,8 +26,9 @@ grammar.words(
 grammar.words("shorten", "keep* | limit* | restrict* | hold | confine | trim | cut | boil | pare | condense")
 grammar.words("tell", "say | tell me | explain | describe | summarize | summarise | answer | do | express | phrase")
 grammar.words("insert", "put | place | work | slip | throw | weave | get | fit")
-grammar.define("target", {"<scope> | [the | your] <plural>": same, "any <part>": lambda part: Scope("any", part)})
-grammar.names("target", {WHOLE: "[the | your] [total] length | this | things"})
+grammar.define("target", {"<scope> | <plurals>": same, "any <part>": lambda part: Scope("any", part)})
+grammar.names("target", {WHOLE: "[the | your] [total] length | the total | this | things"})
+grammar.words("quote_marks", "[double] (quotes | quotation marks)")
 grammar.words("you_use", "[that] you use | used | in {whole}")
 grammar.define("extent", {"<lengths> | <counted>": as_a_whole})
 grammar.define(
@@ -31,7 +41,9 @@ grammar.define(
         "{shorten} <target> at <length> [each]": lambda scope, length: within(scope, ceiling(length)),
         "wrap lines at <cap>": lambda cap: within(Scope("any", "line"), cap),
         "(wrap | enclose) <target> <form>": within,
-        "put [double] (quotes | quotation marks) around <target>": lambda scope: within(scope, InQuotes()),
+        "put {quote_marks} around <target> | (surround | wrap | enclose) <target> with {quote_marks}": lambda scope: (
+            within(scope, InQuotes())
+        ),
         "{arrange} [me | us] <target> [up | out | back | to me] <form>"
         " | (fit | squeeze) <target> (in | into | on | within) <cap>": within,
         "{arrange} [me | us] <target> [up | out | down] (into | in | as) <object>": within,
@@ -44,10 +56,12 @@ grammar.define(
         "wrap <target> up with <ending> [{nothing_after}]": within,
         "{insert} (<counted> | {determiner} <things>) [in] <place>": placed,
         "{insert} (<counted> | <phrase>) in [somewhere | there]": same,
+        "{insert} <phrase> in <frequency>": bounded,
+        "use <quote> as (a | one of the) {section}": heading,
         "{insert} <phrase> into <scope>": placed,
         "{insert} <opening> at the [very] (start | beginning | top) [of {whole}]": same,
         "{insert} <ending> at the [very] (end | bottom) [of {whole}]": same,
-        "{insert} <thing> before <thing>": in_order,
+        "{reply} ([with] (only | just | exactly | nothing but) | only with) [the (word | phrase)] <quote>": Reads,
         "(title | name | call) <target> <quote>": lambda scope, title: within(scope, Titled(title)),
         "(limit | restrict | keep) [the | your] (<measure> [{you_use}] | <unit>) to <quantity>": capped,
         "cap [the] (<measure> | <unit>) at <quantity> | keep [the | your] <measure> [at] <quantity>": capped,

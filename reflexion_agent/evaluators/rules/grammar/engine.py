@@ -43,6 +43,7 @@ class Grammar:
 
     productions: dict[str, list[tuple[str, Meaning]]] = field(default_factory=lambda: defaultdict(list))
     terminals: dict[str, Terminal] = field(default_factory=dict)
+    _openers: dict[str, frozenset[str]] = field(default_factory=dict, init=False, repr=False)
 
     def define(self, symbol: str, meanings: Mapping[str, Meaning]) -> None:
         self.productions[symbol] += meanings.items()
@@ -60,6 +61,17 @@ class Grammar:
         for symbol, productions in (*self.productions.items(), *other.productions.items()):
             merged.productions[symbol] += productions
         return merged
+
+    def openers(self, pattern: str) -> frozenset[str]:
+        """The words and <terminals> with which a pattern can start; "" if it can match nothing."""
+        if pattern not in self._openers:
+            found = _leads(_PIECE.findall(pattern)[::-1])
+            for symbol in [lead[1:-1] for lead in found if re.fullmatch(r"<\w+>|\{\w+\}", lead)]:
+                found = found.union(
+                    [f"<{symbol}>"], *(self.openers(each) for each, _ in self.productions.get(symbol, ()))
+                )
+            self._openers[pattern] = frozenset(found)
+        return self._openers[pattern]
 
     def readings(self, symbol: str, tokens: Sequence[Token]) -> list[Any]:
         """Every meaning of all the tokens as the symbol."""
@@ -85,6 +97,12 @@ class _Chart:
         self.grammar, self.tokens = grammar, tokens
         self.keys = [*(token.key for token in tokens), ""]
         self.known: dict[tuple[str, int], list[tuple[int, Any]]] = {}
+        self.next = [self._next(start) for start in range(len(tokens))]
+
+    def _next(self, start: int) -> set[str]:
+        """What stands at a position, so that patterns which cannot start there are not tried."""
+        terminals = self.grammar.terminals.items()
+        return {"", self.keys[start], *(f"<{name}>" for name, find in terminals if any(find(self.tokens, start)))}
 
     def parse(self, symbol: str, start: int) -> list[tuple[int, Any]]:
         if (symbol, start) not in self.known:
@@ -100,6 +118,8 @@ class _Chart:
         if symbol in self.grammar.terminals:
             yield from self.grammar.terminals[symbol](self.tokens, start)
         for pattern, meaning in self.grammar.productions.get(symbol, ()):
+            if self.next[start].isdisjoint(self.grammar.openers(pattern)):
+                continue
             for end, parts in _compiled(pattern)(self, start):
                 with suppress(Unclear):
                     yield end, meaning(*parts)
@@ -129,6 +149,22 @@ def _alternatives(pieces: list[str]) -> _Matcher:
         return found
 
     return match
+
+
+def _leads(pieces: list[str]) -> set[str]:
+    """The pieces that can come first. Takes them from the list as `_alternatives` does."""
+    leads: set[str] = set()
+    is_first = True
+    while pieces and (piece := pieces.pop()) not in (")", "]"):
+        if piece == "|":
+            leads |= {""} if is_first else set()
+            is_first = True
+            continue
+        inner = _leads(pieces) if piece in ("(", "[") else _forms(piece)
+        if is_first:
+            leads |= inner
+        is_first = is_first and piece == "["
+    return leads | {""} if is_first else leads
 
 
 def _element(piece: str, pieces: list[str]) -> _Matcher:

@@ -8,6 +8,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     Scope,
     at_most,
     bounded,
+    ceiling,
     negated,
     require,
     same,
@@ -68,6 +69,10 @@ grammar.define(
         "[the | a] ({least} [{answer}] length | floor) [<of_scope>] [{equals}] <number> <unit>": (
             lambda scope, number, unit: within(scope, _at_least(number, unit))
         ),
+        "the longest <part> {is} <length>": lambda part, length: within(Scope("any", part), ceiling(length)),
+        "(anything | [a | any] {answer}) <length> ({is} (rejected | {banned}) | [will] fail~)": negated,
+        "anything <length> {is} too long": lambda length: ceiling(negated(length)),
+        "not (a | one) [single] <unit> (over | more than) <number>": lambda unit, number: at_most(number, unit),
         "[the] {most} <part> length [{equals}] <cap>": lambda part, draft: within(Scope("any", part), draft),
         "<number> <unit> is (the | your) [absolute] {most} [length]": at_most,
         "<number> <unit> is (the | your) [absolute | bare] {least} [length]": _at_least,
@@ -86,12 +91,15 @@ grammar.define(
         "bullet points [- | =] <quantity>": lambda bounds: bounded(Count("bullets"), bounds),
         "<measure> [-] <amount>": _in_unit,
         "<things> [- | = | ?] (none [{allowed}] | no | off | never | not {allowed} | {banned}) [{at_all}]": negated,
-        "({banned} {text} | blacklist | blocklist | {text} (to avoid | not to use | to exclude)) <mentions>"
+        "({banned} {text} | blacklist | blocklist"
+        " | {text} (to avoid | not to use | to exclude | that {not} {appear})) <mentions>"
         " | {banned} <things>": negated,
-        "({needed} {text} | keywords [required] | {text} to (include | use | mention)) <mentions> [{all_needed}]": same,
+        "({needed} {text} | keywords [required] | {text} (to (include | use | mention) | that {must} {appear}))"
+        " <mentions> [{all_needed}]": same,
         "({needed} {section} | {section} (required | needed | to include)) <titles> [{all_needed}]": (
             lambda titles: each_of(heading, titles)
         ),
+        "[the] [section] {heading} [{must}] include <title_list>": same,
         "prefix <opening> | (suffix | sign off) <ending>": same,
         "(sections | headings | headers) <titles>": _several_headings,
     },

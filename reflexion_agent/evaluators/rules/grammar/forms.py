@@ -1,10 +1,9 @@
-"""What an answer can be, start with and end with: "valid JSON", "all lowercase", "a question mark"."""
+"""What an answer can be, start with and end with: "a table", "all lowercase", "a question mark"."""
 
-from dataclasses import replace
 from functools import partial
 
 from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions
-from reflexion_agent.evaluators.rules.formats import InQuotes, LetterCase, ValidJson
+from reflexion_agent.evaluators.rules.formats import InQuotes, LetterCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Draft,
@@ -17,13 +16,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     same,
     unit_of,
 )
-from reflexion_agent.evaluators.rules.grammar.phrases import Listing
 from reflexion_agent.evaluators.rules.positions import EDGES, ClosesWith, EndsWith, OpensWith, StartsWith, Titled
-
-
-def _with_keys(rule: ValidJson, only: bool | None, keys: Listing) -> ValidJson:
-    require(not keys.is_choice and rule.shape != "array")
-    return replace(rule, keys=keys.texts, other_keys=not only)
 
 
 def _edge(at_end: bool, thing: Draft) -> Draft:
@@ -51,44 +44,6 @@ grammar.names("case", {LetterCase("lower"): "lowercase | lower case | lowercased
 grammar.names("case", {LetterCase("upper"): "uppercase | upper case | caps | [block] capitals | capital letters"})
 grammar.words("entirely", "all | entirely | only | completely | fully | wholly | exclusively | strictly")
 
-grammar.words(
-    "valid",
-    "[syntactically | strictly] valid | syntactically correct | well formed | parseable | parsable | raw | pure"
-    " | plain | strict"
-    " | machine readable",
-)
-grammar.words("keys", "[top level] (key~ | field~ | property | properties)")
-grammar.words("alone", "[, | -] (only | [and | with] (nothing else | no {other_text}))")
-grammar.words(
-    "other_text",
-    "(other | extra | surrounding | additional) (text | prose) | text (around it | before or after it)"
-    " | prose | commentary | explanation~ | preamble",
-)
-grammar.words(
-    "having", "with | containing | having | [,] [that | which | and] [{must}] (has | have | contain~ | include~)"
-)
-grammar.words("fences", "[a | any] [markdown] [code] (fence~ | fencing) | [a | any] code block~ | markdown")
-grammar.names("only", {True: "exactly | only | just"})
-grammar.names(
-    "json_shape",
-    {
-        ValidJson(): "json [document | value | parseable | parsable | formatted | that (parses | can be parsed)]",
-        ValidJson("object"): "json (object | dictionary)",
-        ValidJson("array"): "json (array | list)",
-        ValidJson(allow_fence=True): "json (format | [code] block)",
-    },
-)
-grammar.define(
-    "json_value", {"[only | just | nothing but] [a | one] [single] [{valid} [[,] {valid}]] <json_shape>": same}
-)
-grammar.define("key_list", {"a <quote> {keys} and a <quote> {keys}": lambda *keys: Listing(keys)})
-grammar.define("key_list", {"[{these} | a] {keys} [{titled}] <words> | [the | a] <quotes> {keys}": same})
-grammar.define("json", {"<json_value> [{alone}]": same, "<json_value> {having} [<only>] <key_list>": _with_keys})
-grammar.define(
-    "json", {"<json_value> [,] (no | with no | without) {fences}": lambda rule: replace(rule, allow_fence=False)}
-)
-grammar.define("json_clause", {"the <json_shape> [output | response] {having} [<only>] <key_list>": _with_keys})
-
 grammar.define(
     "form",
     {
@@ -115,4 +70,5 @@ for _symbol, _at_end in (("opening", False), ("ending", True)):
             ),
         },
     )
-grammar.define("opening", {"a capital": lambda: OpensWith("capital letters")})
+grammar.names("opening", {OpensWith("capital letters"): "a capital"})
+grammar.names("opening", {OpensWith("bold spans"): "a (bold | bolded) (word | label | keyword | lead in)"})

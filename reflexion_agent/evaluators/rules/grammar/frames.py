@@ -48,7 +48,8 @@ grammar.words("asides", "{aside} [, | - | !] [{asides}]")
 grammar.words(
     "sign_off",
     "(, | . | ! | -) (thanks [a lot] | thank you | thx | cheers | please | (ok | okay) [?]"
-    " | no exceptions | no matter what | if you (would | do not mind) | [that is a] hard (limit | cap) | strictly)",
+    " | no exceptions | no matter what | if you (would | do not mind) | [that is a] hard (limit | cap) | strictly)"
+    " | hard limit",
 )
 grammar.words("vital", "[very] (important | essential | crucial | vital | critical | required | mandatory)")
 grammar.words(
@@ -74,11 +75,11 @@ grammar.define(
         "(let us | try and) <predicate>": same,
         "{urge} not to <actions> [{at_all}] | {never} [you | {whole}] <actions>"
         " | {never} [may] <things> {appear}": negated,
-        "({i_want} [to see] | (i am | we are) (looking for | after)) <later_objects>": same,
+        "({i_want} [to see] | (i am | we are) (looking for | after)) <later_objects> [back]": same,
         "{i_want} <target> to <action>": within,
         "{i_want} <target> [to be] <complement>": lambda scope, draft: within(scope, as_a_whole(draft)),
         "{i_refuse} <objects> [{at_all}] | {i_refuse} (you | {whole}) to <actions>": negated,
-        "((aim | shoot) for | [{must}] (hit~ | reach~)) <length> [<place>]": _aimed,
+        "((aim | shoot) for | target | [{must}] (hit~ | reach~)) <length> [<place>]": _aimed,
         "(just | simply) {finite} <action>"
         " | ((i | we) only (want | need) | all (i | we) (want | need) is) <extent>": _merely,
         "would you mind <action> [?]": same,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from reflexion_agent.evaluators.rules.base import AllOf, Rule
-from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions, Tally
+from reflexion_agent.evaluators.rules.counts import Choice, Count, Heading, LinksTo, Mentions, Tally
 from reflexion_agent.evaluators.rules.formats import LetterCase, ValidJson
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
 from reflexion_agent.evaluators.rules.positions import (
@@ -22,12 +22,12 @@ T = TypeVar("T")
 
 # "A 200-word essay" means about 200, and "include 2 links" may allow a third.
 _LARGEST_EXACT_LENGTH = 20
-_OFTEN_A_MINIMUM = ("links", "URLs", "figures", "percentages")
+_OFTEN_A_MINIMUM = ("links", "URLs", "figures", "percentages", "domains", "dollar amounts", "dates")
 # "At least 3 characters" is about people.
 _LARGEST_CAST = 7
 # American punctuation puts the criterion's own full stop inside the quotes: Mention "Paris."
 _ENDS_THE_CRITERION = re.compile(r"[^.]{2,}[^\W\d]\.")
-_MARKUP = ("bold spans", "italic spans", "links", "Markdown marks")
+_MARKUP = ("spans", "images", "links", "domains", "bare URLs", "Markdown marks")
 _SIZED = ("bullets", "numbered items", "list items", "paragraphs", "sections", "lines")
 _SIZE_OF_ONE_PART = {"words": 25, "sentences": 4, "characters": 100}
 _SIZES = ("word", "sentence", "line", "paragraph", "section")
@@ -42,7 +42,7 @@ class Bounds(NamedTuple):
 
 @dataclass(frozen=True)
 class Either:
-    """Alternatives. They become a rule only when negated, as in "no commas or colons"."""
+    """Alternatives. They become a rule when negated, as in "no commas or colons", or as a choice of given words."""
 
     options: tuple["Draft", ...]
 
@@ -161,8 +161,9 @@ def bounded(draft: Draft, bounds: Bounds | None) -> Draft:
         return bounded(draft.options[0], bounds)
     if not isinstance(draft, Tally) or bounds.low < 0 or (bounds.high is not None and bounds.high < bounds.low):
         raise Unclear
+    require(not (bounds.bare and isinstance(draft, LinksTo | Choice)))
     if bounds.bare and isinstance(draft, Count):
-        require(draft.unit not in _OFTEN_A_MINIMUM)
+        require(not draft.unit.endswith(_OFTEN_A_MINIMUM))
         require(not draft.unit.endswith(("words", "characters")) or bounds.low <= _LARGEST_EXACT_LENGTH)
     if isinstance(draft, Count) and draft.unit == "characters":
         require(max(bounds.low, bounds.high or 0) > _LARGEST_CAST)
@@ -227,9 +228,10 @@ def accompanied(first: Draft, second: Draft) -> Draft:
 def settled(draft: Draft, part: str | None = None) -> Rule:
     """The finished rule, for the whole answer or for a part of the given kind."""
     match draft:
-        case Either():
-            raise Unclear
+        case Either(options):
+            return chosen(options, part)
         case Joint(parts):
+            require(not _may_regroup(parts))
             rules = [settled(each, part) for each in parts]
             flat = [each for rule in rules for each in (rule.rules if isinstance(rule, AllOf) else [rule])]
             return AllOf(*dict.fromkeys(flat)) if len(set(flat)) > 1 else flat[0]
@@ -243,9 +245,25 @@ def settled(draft: Draft, part: str | None = None) -> Rule:
     return draft
 
 
+def chosen(options: tuple[Draft, ...], part: str | None = None) -> Choice:
+    """A closed choice among things of one kind. An "or" between different requirements is left to the judge."""
+    require(len(options) > 1 and len(set(map(type, options))) == 1)
+    for option in options:
+        is_named = isinstance(option, Mentions | Heading | LinksTo) and is_presence(option)
+        require(is_named or (isinstance(option, Condition) and not option.forbidden))
+    return Choice(tuple(settled(option, part) for option in options))
+
+
+def _may_regroup(parts: tuple[Draft, ...]) -> bool:
+    """Whether "a and b or c" may mean "a and b, or else c"."""
+    choices = [part for part in parts if isinstance(part, Either) and any(map(is_presence, part.options))]
+    return bool(choices) and len(choices) + sum(map(is_presence, parts)) > 1
+
+
 def _can_hold(part: str, rule: Rule) -> bool:
     """Whether the part, as it is measured, could hold what the rule looks for. A section lacks its own heading."""
     sought = rule.unit if isinstance(rule, Count) else rule.what if isinstance(rule, OpensWith) else rule
+    sought = "links" if isinstance(sought, LinksTo) else sought
     if not isinstance(sought, str):
         return not isinstance(sought, Heading)
     if sought.endswith(("headings", "sections")) or sought == f"{part}s":
@@ -254,7 +272,7 @@ def _can_hold(part: str, rule: Rule) -> bool:
         return part == "section" or (part.endswith(("bullet", "item")) and isinstance(rule, Count))
     if sought in ("figures", "digits") and isinstance(rule, OpensWith):
         return part in ("sentence", "word")  # "Each line starts with a number" may mean a list's marker.
-    return sought not in _MARKUP or part not in ("word", "sentence", "line", "title")
+    return not sought.endswith(_MARKUP) or part not in ("word", "sentence", "line", "title")
 
 
 def _settled_scope(scope: Scope, draft: Draft, outer: str | None) -> Rule:

@@ -1,5 +1,7 @@
 """What an answer can have: "3 bullets of 10 words each", "no commas or colons", '"tax" at least twice'."""
 
+from functools import partial
+
 from reflexion_agent.evaluators.rules.counts import Count, Mentions, NoRepeats, Tally
 from reflexion_agent.evaluators.rules.formats import LetterCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
@@ -17,6 +19,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     either,
     followed_by,
     is_ceiling,
+    leaves,
     negated,
     parts_of,
     placed,
@@ -25,6 +28,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     some,
     unit_of,
 )
+from reflexion_agent.evaluators.rules.grammar.phrases import Listing, each_of, heading
 from reflexion_agent.evaluators.rules.grammar.quantities import compared
 from reflexion_agent.evaluators.rules.positions import Reads, StartsWith
 from reflexion_agent.evaluators.rules.prose import has_word
@@ -32,6 +36,7 @@ from reflexion_agent.evaluators.rules.scopes import Some
 from reflexion_agent.evaluators.rules.units import PARTS, UNITS
 
 TEXT_UNITS = ("words", "characters", "non-space characters", "sentences", "lines", "paragraphs")
+LAYOUT = ("Markdown marks", "bullets", "lists", "items", "headings", "tables", "spans", "code blocks")
 _LENGTHS = (*TEXT_UNITS, "letters", "sections", "bullets", "numbered items", "list items")
 
 
@@ -74,6 +79,7 @@ def _each_so_often(things: Draft, bounds: Bounds) -> Draft:
 
 def _all_of(things: Draft) -> Draft:
     """Marked so that it cannot be negated: "do not use both" allows one."""
+    require(not isinstance(things, Either))
     return Joint((both(things), things))
 
 
@@ -99,15 +105,6 @@ def _symbol_count(mark: str) -> Draft:
     return Mentions(mark)
 
 
-def _list_of(items: Draft, bounds: Bounds) -> Draft:
-    return both(items, bounded(items, bounds))
-
-
-def _listed_items(amount: Draft) -> Draft:
-    require(unit_of(amount) == "numbered items")
-    return amount
-
-
 def _all_different(amount: Draft) -> Draft:
     return both(amount, NoRepeats(unit_of(amount)))
 
@@ -127,6 +124,22 @@ def _but_not(first: Draft, things: Draft) -> Draft:
     return followed_by(first, negated(things))
 
 
+def _in_place_of(first: Draft, things: Draft) -> Draft:
+    """In "commas, not dashes" there may be neither, and in "digits, not words" there will be both."""
+    require(all(not isinstance(leaf, Count) or leaf.unit.endswith(LAYOUT) for leaf in leaves(both(first, things))))
+    return _but_not(first, things)
+
+
+def _named_in_full(amount: Draft, titles: Listing) -> Draft:
+    require(not titles.is_choice)
+    return _among_them(amount, each_of(heading, titles))
+
+
+def _in_unit(unit: str, amount: Draft) -> Draft:
+    require(unit_of(amount) == unit)
+    return amount
+
+
 def _among_them(amount: Draft, headings: Draft) -> Draft:
     require(unit_of(amount).endswith(("headings", "sections")))
     return both(amount, headings)
@@ -140,10 +153,13 @@ grammar = Grammar(
 )
 grammar.words("and", "[,] (and | but | plus | as well as | and also | along with | together with) | ,")
 grammar.words("at_all", "[,] (at all | whatsoever | of any (kind | sort) | anywhere | entirely | altogether | ever)")
-grammar.words("items", "item~ | entry | entries | point~ | step~ | bullet~ | bullet point~")
-grammar.names("list", {Count("bullets"): "{bulleted_list}", Count("numbered items"): "{numbered_list}"})
-grammar.names("list", {Count("list items"): "list"})
-grammar.define("length", {"<amount> [long | in length]": _length})
+grammar.define(
+    "length",
+    {
+        "<amount> [long | in length]": _length,
+        "<amount> [total | in total] {spaces_too}": partial(_in_unit, "characters"),
+    },
+)
 grammar.define("measure", {"[total] <plain_unit> count | [total] (number | count | # | no [.]) of <unit>": same})
 
 # Things named with no quantity: at least one of each is meant.
@@ -176,17 +192,6 @@ for _symbol, _first in (("things", "thing"), ("more_things", "next_thing")):
         },
     )
 
-grammar.define(
-    "counted_list",
-    {
-        "[a] <list> (of | with | containing) <quantity> {items}": _list_of,
-        "a list (of | with | containing) <amount>": _listed_items,
-        "<quantity> (item~ | point~) as {bullet}": lambda bounds: bounded(Count("bullets"), bounds),
-        "<quantity> {items} (in | as) (a | the) <list> | a <quantity> {items} <list>": (
-            lambda bounds, items: _list_of(items, bounds)
-        ),
-    },
-)
 grammar.define("one_or_more", {"<quantity>": same, "a": lambda: Bounds(1, None)})
 grammar.define("number_of", {"<amount> | <counted_list>": same})
 grammar.define(
@@ -199,12 +204,15 @@ grammar.define(
         "<number_of> [, | -] [with] none [of them] <description>": lambda amount, draft: _each_of_them(
             amount, negated(draft)
         ),
-        "<unit> [,] <limit> [of them]": _counted_afterwards,
-        "<amount> [,] (all | each) (different | distinct | unique)": _all_different,
+        "<unit> [,] (<limit> | <range>) [of them]": _counted_afterwards,
+        "<amount> [,] ((all | each) (different | distinct | unique)"
+        " | [with] no (duplicates | repeats | two (the same | alike)))": _all_different,
         "<quantity> <quote>": lambda bounds, mark: bounded(_symbol_count(mark), bounds),
         "<amount> (of | with | containing) <length>": the_only_one,
         "<amount> [,] (including | one of (which | them) is | one) <headings>": _among_them,
         "<amount> [,] ({titled} | one of (which | them) is [{titled}]) <title_list>": _among_them,
+        "<amount> [-] <several_titles>": _named_in_full,
+        "no empty sections": lambda: Scoped(Scope("any", "section"), Count("characters")),
         "<one_or_more> <part> (that | which) {not_saying} <predicate> | <one_or_more> <part> <participle>": some,
         "a (postscript | postscript line) [that] (starting | beginning | starts | begins) with <quote>": (
             lambda text: Some("line", StartsWith(text))
@@ -213,15 +221,26 @@ grammar.define(
         "<limit> or <limit> <unit>": lambda one, other, unit: either(bounded(unit, one), bounded(unit, other)),
         "<thing> [[,] for | in there] <frequency>": _so_often,
         "(each | all) of <thing> <frequency> | <thing> (each <frequency> | <frequency> each)": _each_so_often,
-        "[absolutely] (no [use of] | zero | neither) <things> [{at_all}] | (none | neither) of <things>": negated,
+        "[absolutely] (no [use of] | zero | neither) <things> [left | remaining] [{at_all}]"
+        " | (none | neither) of <things>": negated,
         "not (a single | [even] one) <unit>": negated,
-        "no (capitals | caps | capitalization | capitalisation)": lambda: Count("capital letters", at_most=0),
+        "no (one | single) <unit> <plural>": lambda unit, scope: placed(bounded(unit, Bounds(2, None)), scope),
+        "only ascii [characters] | ascii [characters] only": lambda: Count("non-ASCII characters", at_most=0),
+        "no (capitals | caps | capitalization | capitalisation) [{at_all}]": lambda: Count(
+            "capital letters", at_most=0
+        ),
         "no (repeated | duplicate | duplicated) <unit>": lambda unit: NoRepeats(unit_of(unit)),
-        "(both | all [of] | each of | every one of) <phrase> | (both | all of | each of) <headings>": _all_of,
+        "(both [of] | all [[three | four | five] of] | each of | every one of) <phrase>"
+        " | (both | all of | each of) <headings>": _all_of,
+        "both <unit_thing> and <unit_thing>": lambda one, other: _all_of(both(one, other)),
+        "<amount> [,] [written] (in | as) (digits | numerals)": partial(_in_unit, "figures"),
         "a <measure> [of] <quantity>": bounded,
         "a [total] length of <amount>": _length,
         "a [hard | strict] (limit | cap | budget | (maximum | max) length) of <number> <unit>": at_most,
         "[a] <number> <unit> (limit | cap | budget)": at_most,
+        "[a] <number> <unit> (limit | cap) {spaces_too}": lambda number, unit: _in_unit(
+            "characters", at_most(number, unit)
+        ),
         "(only | all | nothing but) <case> [letters | characters | text] | <case> [letters] only": same,
     },
 )
@@ -257,5 +276,7 @@ grammar.define(
     {
         "<loose_object> [,] or <object>": either,
         "<loose_object> [,] (but not | and not | but never) <things>": _but_not,
+        "<loose_object> (([, | -] not | [, | -] [and] never) <things>"
+        " | [,] (rather than | instead of) <unit_thing>)": _in_place_of,
     },
 )

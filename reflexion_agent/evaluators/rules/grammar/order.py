@@ -23,27 +23,47 @@ grammar = Grammar()
 grammar.words("this_order", "[,] [appearing] in ([exactly] (this | that) [exact] | the (following | given)) order")
 grammar.words("next", "[,] (before | followed by | [and] then) | - > | >")
 grammar.words("come", "come~ | go~ | appear~ | occur~ | {be} [placed | mentioned]")
-grammar.define("title_list", {"<titles>": lambda titles: each_of(heading, titles)})
+grammar.define(
+    "title_list",
+    {
+        "<titles>": lambda titles: each_of(heading, titles),
+        "<title> <title_chain>": lambda title, rest: both(heading(title), rest),
+    },
+)
 grammar.define("title_chain", {"{next} <title> [<title_chain>]": lambda title, rest: both(heading(title), rest)})
 grammar.define(
     "ordered",
     {
-        "<things> {this_order} | {section} {this_order} <title_list>": in_order,
-        "[{these}] {section} [{is}] [,] in order [,] <title_list>": in_order,
+        "<things> {this_order} | <headings> [,] in order": in_order,
+        "[{these} | required] {section} ([{is}] [,] in order [,] | {this_order}) <title_list>": in_order,
         "the {section} {is} <title_list> {this_order}": in_order,
-        "<headings> {next} <headings> | <headings> <title_chain> | <phrase> before <phrase>": in_order,
+        "<headings> [first] {next} <headings> | <headings> first <title_chain> | <headings> <title_chain>"
+        " | <phrase> before <phrase>": in_order,
     },
 )
 grammar.define(
     "sentence",
     {
-        "<thing> [{must}] ({come} (before | ahead of) | precede~) <thing>"
+        "<thing> [{must}] ({come} (before | ahead of | above) | precede~) <thing>"
         " | <things> [{must}] {come} {this_order}": in_order,
-        "<thing> [{must}] {come} after <thing> | <headings> [{must}] follow~ <headings>": (
+        "<thing> [{must}] {come} (after | below) <thing> | <headings> [{must}] follow~ <headings>": (
             lambda second, first: in_order(first, second)
         ),
         "[the] {section} [{must}] {come} ({this_order} | in [the] order) <title_list>": in_order,
-        "<named_section> [{must}] {come} <ordinal>": _ranked,
+        "the <title> {heading} [{must}] {come} [the] <ordinal> [one]": (
+            lambda title, position: Scoped(Scope("nth", "heading", position), Titled(title))
+        ),
+        "<named_section> [{must}] {come} [the] <ordinal> [one | section]": _ranked,
     },
 )
-grammar.define("action", {"(put | place) <named_section> <ordinal>": _ranked})
+grammar.define(
+    "action",
+    {
+        "(put | place) <named_section> <ordinal>": _ranked,
+        "({insert} | list | keep) <thing> (before | ahead of | above) <thing>": in_order,
+        "({insert} | list | keep) <thing> (after | below) <thing>": lambda second, first: in_order(first, second),
+        "(order | arrange) the {section} [as [follows]] <title_list>": in_order,
+    },
+)
+grammar.define("entry", {"[the] ({section} order | order of [the] {section}) [{is}] <title_list>": in_order})
+grammar.define("entry", {"{section} <title> <title_chain>": lambda title, rest: in_order(heading(title), rest)})

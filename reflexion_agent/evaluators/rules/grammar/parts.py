@@ -13,8 +13,8 @@ _PARTS = {
     "section": "section~",
     "heading": "[section | markdown] {heading}",
     "list item": "[list] item~ [(in | of | on) the list] | list (entry | entries)",
-    "bullet": "{bullet}",
-    "numbered item": "{numbered_item}",
+    "bullet": "{bullet} [(in | of | on) the list] | item~ (in | of | on) the {bulleted_list}",
+    "numbered item": "{numbered_item} | (item~ | step~ | entry) (in | of | on) the {numbered_list}",
 }
 
 
@@ -83,7 +83,7 @@ grammar.define(
     "place",
     {
         "[anywhere | somewhere] (in | within | throughout | inside | across) <scope>": same,
-        "[in] total | in all | overall | altogether | in there": lambda: WHOLE,
+        "[,] [in] total | in all | overall | altogether | in there": lambda: WHOLE,
         "(per | for (each | every)) <part>": lambda part: Scope("each", part),
         "on (each | every) line": lambda: Scope("each", "line"),
         "on the <ordinal> line": lambda position: Scope("nth", "line", position),
@@ -94,6 +94,15 @@ grammar.define(
     },
 )
 grammar.define("anywhere", {"(in | on | within) any [single | one | of the] <part>": lambda part: Scope("any", part)})
+grammar.define(
+    "plurals",
+    {
+        "[the | your | individual] <plural>": same,
+        "[the] <plural> ((in | under) <named_section> | under <quote>)": (
+            lambda scope, title: replace(scope, inside=Scope("section", title))
+        ),
+    },
+)
 # A bare plural speaks of each: "sentences must be short".
 grammar.names(
     "plural",

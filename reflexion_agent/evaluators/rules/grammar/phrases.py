@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from reflexion_agent.evaluators.rules.counts import Heading, Letter, Mentions
@@ -12,13 +13,17 @@ from reflexion_agent.evaluators.rules.prose import has_word
 
 _NOT_THE_WORD_MEANT = re.compile(
     r"a|the|and|or|not|no|in|at|of|to|that|which|from|count|limit|length|order|choice|above|below|given|provided|listed"
-    r"|once|twice|correctly|properly|again|itself|is|must|should|\w+'\w+"
+    r"|once|twice|correctly|properly|again|itself|is|must|should|etc|others?"
+    r"|similar|equivalents?|synonyms?|variants?|variations?|\w+'\w+"
 )
 _USUAL_TITLE = re.compile(
     r"Abstract|Introduction|Overview|Background|Methods?|Results|Discussion|Risks|Recommendations|Conclusions?|Summary"
     r"|References|Sources|FAQ"
 )
-_NOT_A_TITLE = re.compile(r"and|or|markdown|english|spanish|french|german|chinese|bold|italic|title|case|x|n")
+_NOT_A_TITLE = re.compile(
+    r"and|or|markdown|english|spanish|french|german|chinese|bold|italic|title|case|x|n|h\d|clear|short|concise"
+    r"|descriptive|numbered|capitali[sz]ed|uppercase|lowercase"
+)
 
 
 class Listing(NamedTuple):
@@ -46,7 +51,11 @@ def _bare_word(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]
 
 
 def _is_capitalised(token: Token) -> bool:
-    return token.kind == "word" and token.text.istitle() and not _NOT_A_TITLE.fullmatch(token.key)
+    return (
+        token.kind == "word"
+        and (token.text.istitle() or token.text in ("FAQ", "FAQs"))
+        and not _NOT_A_TITLE.fullmatch(token.key)
+    )
 
 
 def _bare_title(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
@@ -54,12 +63,20 @@ def _bare_title(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]
     end = start
     while end < len(tokens) and _is_capitalised(tokens[end]):
         end += 1
-    if start < end and start > 0 and any(token.text.islower() for token in tokens):
+    keys = [token.key for token in tokens]
+    is_labelled_list = ("," in keys or ">" in keys) and not {"sections", "headings", "headers"}.isdisjoint(keys[:2])
+    if start < end and start > 0 and (is_labelled_list or any(token.text.islower() for token in tokens)):
         yield end, " ".join(token.text for token in tokens[start:end])
 
 
 def _usual_title(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
     if tokens[start].kind == "word" and _USUAL_TITLE.fullmatch(tokens[start].text):
+        yield start + 1, tokens[start].text
+
+
+def _figure(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
+    """A number too large to be spelled out and too small for a comma, or a year."""
+    if tokens[start].kind == "number" and re.fullmatch(r"[2-9]\d|\d{3}|(?:1\d|20)\d\d", tokens[start].text):
         yield start + 1, tokens[start].text
 
 
@@ -97,6 +114,12 @@ def _several(listing: Listing) -> Listing:
     return listing
 
 
+def _joined(is_choice: bool, text: str, rest: Listing) -> Listing:
+    """Nobody knows how "a and b or c" is grouped."""
+    require(len(rest.texts) == 1 or rest.is_choice == is_choice)
+    return Listing((text, *rest.texts), is_choice)
+
+
 def _prepended(text: str, rest: Listing) -> Listing:
     return Listing((text, *rest.texts), rest.is_choice)
 
@@ -109,6 +132,7 @@ grammar = Grammar(
         "bare_title": _bare_title,
         "usual_title": _usual_title,
         "letter": _letter,
+        "figure": _figure,
     }
 )
 grammar.words("titled", "titled | called | named | entitled | headed | labelled | labeled")
@@ -120,35 +144,43 @@ for _item in ("quote", "word", "title", "letter"):
         f"{_item}s",
         {
             f"<{_item}>": lambda text: Listing((text,)),
-            f"<{_item}> [,] (or | nor) <{_item}s>": lambda text, rest: Listing((text, *rest.texts), is_choice=True),
-            f"<{_item}> (, | [,] and) <{_item}s>": _prepended,
+            f"<{_item}> [,] (or | nor) <{_item}s>": partial(_joined, True),
+            f"<{_item}> [,] (and | as well as) <{_item}s>": partial(_joined, False),
+            f"<{_item}> , <{_item}s>": _prepended,
         },
     )
 grammar.define("quotes", {"<quote> <quotes>": _prepended})
 grammar.define("titles", {"<quote> <quotes>": _prepended})
 grammar.define("quoted", {"{list_start} <quotes>": same})
 grammar.define("several_words", {"<words>": _several})
+grammar.define("several_titles", {"<titles>": _several})
 grammar.words(
     "text",
     "word~ | keyword~ | key word~ | term~ | phrase~ | string~ | substring~ | text | name~ | character~ | symbol~"
-    " | wording | expression~ | url~ | email address~ | (company | brand | product) name",
+    " | wording | expression~ | url~ | link | email address~ | (company | brand | product) name"
+    " | pronoun~ | acronym~ | abbreviation~ | buzzword~ | filler (word~ | phrase~) | disclaimer | tagline | slogan"
+    " | placeholder~",
 )
 grammar.words("exact", "exact | literal | precise")
-grammar.words("any_case", "[,] (in any (case | capitalization | capitalisation) | case insensitive | ignoring case)")
+grammar.words("any_case", "[,] ([in] any (case | capitalization | capitalisation) | case insensitive | ignoring case)")
 grammar.words("same_case", "[,] (case sensitive | with (that | this) [exact] (capitalization | capitalisation))")
 grammar.define(
     "phrase",
     {
-        "[[{these} | a] [{exact}] {text}] <quoted> [{any_case} | verbatim | word for word | somewhere"
+        "[[{these} | this | a] [{exact}] {text} [verbatim] | these | the following] <quoted>"
+        " [{any_case} | verbatim | word for word | somewhere"
         " | by name]": lambda texts: each_of(Mentions, texts),
         "[{these} [{exact}] {text}] <quoted> {same_case}": (
             lambda texts: each_of(lambda text: Mentions(text, match_case=True), texts)
         ),
-        "(the | a | any) <quoted> (symbol~ | sign~ | character~) | the (emoji~ | sign~) <quoted>": _symbols,
+        "[the | a | any] <quoted> (symbol~ | sign~ | character~) | the (emoji~ | sign~) <quoted>": _symbols,
         "[{these}] hashtag~ <quoted>": _hashtags,
-        "the [{exact}] sentence <quote> [verbatim]": Mentions,
+        "the hashtag # <bare_word>": lambda tag: Mentions(f"#{tag}"),
+        "({these} | this) [{exact}] sentence [verbatim] <quote> [verbatim]": Mentions,
         "the (word | keyword) <bare_word> [{any_case}]": Mentions,
         "({these} (words | terms) | [{these}] keywords) <several_words>": lambda texts: each_of(Mentions, texts),
+        "the (figure | number | year | value) (<figure> | <quote>)": Mentions,
+        "<bare_title> by name | the [company | brand | product] name <bare_title>": Mentions,
         "[the] letter~ <letters>": lambda letters: each_of(Letter, letters),
     },
 )
@@ -164,5 +196,7 @@ grammar.define(
         "[the | a] <quoted> {section}": lambda titles: each_of(heading, titles),
         "[the | a] <usual_title> {section} | (the | a) <bare_title> {section}": heading,
         "a section with the {heading} <title>": heading,
+        "[the] <several_titles> (sections | headings | headers)": lambda titles: each_of(heading, titles),
+        "(the | a) <title> and (the | a) <title> {section}": lambda *titles: each_of(heading, Listing(titles)),
     },
 )

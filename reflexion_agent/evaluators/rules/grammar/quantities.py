@@ -83,8 +83,14 @@ def _ranged(low: int, unit: Draft, high: int, again: Draft) -> Draft:
 
 def _closed(bounds: Bounds) -> Bounds:
     """Bounds to which "no more" adds nothing."""
-    require(bounds.high is not None and bounds.low != bounds.high)
+    require(bounds.high is not None and not bounds.bare)
     return bounds
+
+
+def _around(number: int, margin: tuple[int, bool]) -> Bounds:
+    size, is_percent = margin
+    slack = number * size // 100 if is_percent else size
+    return Bounds(number - slack, number + slack)
 
 
 def _is_number(token: Token) -> bool:
@@ -128,7 +134,8 @@ grammar.names(
     {
         ">=": "at [the very] least | [a | at [a]] (minimum | min [.]) [of] | (no | not) ({fewer} than | under | below)"
         " | >= | {more} than or equal to | at or (above | over)",
-        "<=": "at [the] [very] most | [a | at [a] | up to a] (maximum | max [.]) [of] | up to | within | <="
+        "<=": "at [the] [very] most | [a | at [a] | up to a] (maximum | max [.]) [of] | up to [and including]"
+        " | within | <="
         " | (no | not) ({more} than | over | above) | {fewer} than or equal to | not (exceeding | to exceed)"
         " | at or (below | under) | nothing ({more} than | over)",
         ">": "[strictly] ({more} than | over | above) | in excess of | exceeding | beyond | >",
@@ -146,6 +153,21 @@ grammar.names(
         "==": "[,] (exactly | precisely | only) | [,] (no | neither) more [,] [and] (no | nor) (less | fewer)",
     },
 )
+grammar.words("roughly", "about | around | roughly | approximately | approx [.] | ~")
+grammar.words("either_way", "plus or minus | plus / minus | ± | + [/] - | give or take")
+grammar.words("percent", "% | percent | per cent")
+grammar.define(
+    "margin",
+    {
+        "<number> [word~ | character~ | char~]": lambda size: (size, False),
+        "<number> {percent}": lambda size: (size, True),
+    },
+)
+grammar.define(
+    "tolerance",
+    {"[,] ({either_way} | with a (tolerance | margin) of [{either_way}]) <margin> | [,] <margin> either way": same},
+)
+grammar.define("range", {"<number> (to | -) <number> | between <number> and <number>": _range})
 grammar.define("limit", {"<relation> [,] [a total of] <number>": compared})
 grammar.define(
     "quantity",
@@ -156,11 +178,17 @@ grammar.define(
         "multiple": lambda: Bounds(2, None),
         "<number> +": lambda number: Bounds(number, None),
         "<number> <afterthought>": lambda number, relation: compared(relation, number),
+        "[{roughly}] <number> <tolerance>": _around,
+        "within <margin> of <number>": lambda margin, number: _around(number, margin),
         "[anywhere | somewhere] between <number> (and | to | -) <number> [[,] inclusive]": _range,
-        "[[anywhere] from | within | [somewhere] in the range [of]] <number> ([up] to | - | through) <number>"
+        "[[anywhere] from | within | only | just | [somewhere] in the range [of]] <number> ([up] to | - | through)"
+        " <number>"
         " [[,] inclusive]": _range,
-        "[either] <number> or <number>": _neighbours,
+        "[either | only | just] <number> or <number>": _neighbours,
         "<limit> [, | /] [and | but] <limit>": _overlap,
+        "<number> <afterthought> [, | /] [and] <number> <afterthought>": (
+            lambda one, first, other, second: _overlap(compared(first, one), compared(second, other))
+        ),
         "(neither | not) <limit> nor <limit>": _neither,
     },
 )
@@ -173,8 +201,11 @@ for _symbol, _noun, _apply in (("amount", "unit", bounded), ("frequency", "times
     grammar.define(
         _symbol,
         {
-            f"<quantity> <{_noun}> [{{inclusive}} | {{no_more_no_less}}]": (
+            f"<quantity> <{_noun}> [[long] {{inclusive}} | {{no_more_no_less}}]": (
                 lambda bounds, noun, apply=_apply: apply(noun, bounds)
+            ),
+            f"<quantity> <{_noun}> (, no more | [,] only)": lambda bounds, noun, apply=_apply: apply(
+                noun, _closed(bounds)
             ),
             f"<number> <{_noun}> [long] <afterthought>": (
                 lambda number, noun, relation, apply=_apply: apply(noun, compared(relation, number))
@@ -188,7 +219,9 @@ grammar.define(
     "amount",
     {
         "between <number> <unit> and <number> <unit>": _ranged,
-        "<quantity> <unit> , no more": lambda bounds, unit: bounded(unit, _closed(bounds)),
+        "[{roughly}] <number> <unit> [long] <tolerance>": (
+            lambda number, unit, margin: bounded(unit, _around(number, margin))
+        ),
         "<relation> a <unit>": lambda relation, unit: bounded(unit, compared(relation, 1)),
         "<number> <unit> <afterthought> [,] [and] <number> <afterthought>": (
             lambda one, unit, first, other, second: bounded(

@@ -8,10 +8,12 @@ _TOKEN = re.compile(
     r"""
       ["“„](?P<double>[^"“”]+)["”“] | «(?P<angled>[^«»]+)» | `(?P<ticked>[^`]+)`
     | (?<!\w)['‘](?P<single>(?:[^'‘’]|(?<=\w)['’](?=\w))++)['’](?!\w)
+    | (?P<address>(?:https?://[^\s"”`()]*|(?<![\w.+-])[\w.+-]++@[\w.-]*)[\w/])
+    | (?P<site>(?<![\w.-])(?:[a-z\d-]++\.)+(?:com|org|net|edu|gov|io|dev)\b)
     | (?P<number>(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,9})(?!\w|[.,]\d))
-    | (?P<word>\w+(?:['’]\w+)?)
+    | (?P<word>[eE]\.g\.?(?!\w)|\w+(?:['’]\w+)?)
     | (?P<hyphen>(?<=\w)[-‑](?=[^\W\d])|(?<=[^\W\d])[-‑](?=\d))
-    | (?P<symbol><=|>=|\*\*\*|\#+|\S)
+    | (?P<symbol><=|>=|\.\.\.|\*\*\*|\#+|\S)
     """,
     re.VERBOSE,
 )
@@ -37,11 +39,14 @@ _SPELLINGS = {
     "twice": "two times",
     "thrice": "three times",
     "an": "a",
+    "e.g": "eg",
+    "e.g.": "eg",
     "&": "and",
     "–": "-",
     "—": "-",
     "≤": "<=",
     "≥": ">=",
+    "→": ">",
 }
 # Whatever these set apart must be understood like the rest, so they add nothing.
 _SILENT = ("(", ")", "[", "]", ":")
@@ -57,13 +62,15 @@ _EMPHASIS = (
     "seriously",
     "honestly",
 )
+_SHARED_NOUNS = {"question": "marks", "exclamation": "marks", "em": "dashes", "en": "dashes"}
 _BETWEEN_ITEMS = (":", ",", "and", "or", "nor")
+_POINTS_AHEAD = re.compile(r"(?:these|this|following) (?:(?:key)?word|term|phrase|heading|header|section|key|field)s?")
 _WORDS_FOLLOW = re.compile(r"\b(?:(?:the|these|following) (?:word|term)s?|keywords?)\b(?! count)[^\"]*$")
 
 
 @dataclass(frozen=True)
 class Token:
-    kind: Literal["word", "number", "quote", "symbol"]
+    kind: Literal["word", "number", "quote", "site", "symbol"]
     text: str
     """As it was written."""
     key: str = ""
@@ -75,12 +82,23 @@ def tokens_of(text: str) -> list[Token]:
     for match in _TOKEN.finditer(_BOLD.sub(r"\1", text)):
         group = str(match.lastgroup)
         written = match[group]
-        if group == "number":
-            tokens.append(Token("number", written, written))
+        if group in ("number", "site"):
+            tokens.append(Token("number" if group == "number" else "site", written, written))
+        elif group == "word" and re.fullmatch(r"\d{1,3}x", written):
+            tokens += tokens_of(f"{written[:-1]} times")
         elif group in ("word", "symbol"):
             tokens += [Token("word" if group == "word" else "symbol", written, key) for key in _keys(written)]
         elif group != "hyphen":
             tokens.append(Token("quote", written))
+    return _with_shared_nouns(tokens)
+
+
+def _with_shared_nouns(tokens: list[Token]) -> list[Token]:
+    """Turns "question or exclamation marks" into "question marks or exclamation marks"."""
+    for position in reversed(range(len(tokens) - 2)):
+        first, joint, second = (token.key for token in tokens[position : position + 3])
+        if joint in ("or", "and", "/") and first in _SHARED_NOUNS and second in _SHARED_NOUNS:
+            tokens.insert(position + 1, Token("word", _SHARED_NOUNS[first], _SHARED_NOUNS[first]))
     return tokens
 
 
@@ -98,6 +116,17 @@ def _may_be_named(tokens: list[Token], position: int) -> bool:
     return is_listed or is_in_title or _WORDS_FOLLOW.search(before) is not None
 
 
+def with_list_in_place(tokens: list[Token]) -> list[Token]:
+    """Turns "these words must appear: a, b" into "these words a, b must appear". Nothing, if it is not of that form."""
+    keys = [token.key for token in tokens]
+    colon = keys.index(":") if ":" in keys else 0
+    for end in range(2, colon):
+        if _POINTS_AHEAD.fullmatch(" ".join(keys[end - 2 : end])):
+            listed = tokens[colon : -1 if keys[-1] == "." else None]
+            return [*tokens[:end], *listed, *tokens[end:colon]]
+    return []
+
+
 def significant(tokens: list[Token]) -> list[Token]:
     """The tokens without brackets, colons, emphasis and the punctuation at either end."""
     kept = [
@@ -107,6 +136,6 @@ def significant(tokens: list[Token]) -> list[Token]:
     ]
     while kept and kept[0].key == ",":
         kept.pop(0)
-    while kept and kept[-1].key in (".", "!", ";", ",", "and"):
+    while kept and kept[-1].key in (".", "...", "!", ";", ",", "and"):
         kept.pop()
     return kept

@@ -1,14 +1,16 @@
 """What is said of a subject: "must not exceed 50 words", "is a numbered list", "starts with a heading"."""
 
-from reflexion_agent.evaluators.rules.counts import Count, NoRepeats, Tally
+from reflexion_agent.evaluators.rules.counts import Count, Mentions, NoRepeats, Tally
 from reflexion_agent.evaluators.rules.formats import LetterCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, Unclear, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
     Draft,
+    Joint,
     Scope,
     accompanied,
     at_most,
+    both,
     bounded,
     ceiling,
     either,
@@ -23,9 +25,21 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     within,
 )
 from reflexion_agent.evaluators.rules.grammar.objects import TEXT_UNITS, as_a_whole, the_only_one
-from reflexion_agent.evaluators.rules.positions import ClosesWith, Titled
+from reflexion_agent.evaluators.rules.positions import ClosesWith, EndsWith, StartsWith, Titled
 
-_CITABLE = ("links", "URLs", "addresses", "figures", "percentages", "hashtags", "bullets", "items")
+_CITABLE = (
+    "links",
+    "URLs",
+    "domains",
+    "amounts",
+    "dates",
+    "addresses",
+    "figures",
+    "percentages",
+    "hashtags",
+    "bullets",
+    "items",
+)
 
 
 def capped(unit: Draft, bounds: Bounds) -> Draft:
@@ -98,6 +112,7 @@ grammar.words(
 )
 grammar.words("consist", "consist* of | comprise* | return~ | output~ | produce~ | link~ to | write (in | on)")
 grammar.words("consist", "{reply} (with | using | in)")
+grammar.words("again", "two times | more than one time")
 grammar.words("somewhere", "somewhere | at some point")
 grammar.words("span", "phrase~ | term~")
 grammar.words("reply", "answer~ | respond~ | reply | replies")
@@ -141,17 +156,18 @@ grammar.define(
     "maximum",
     {
         "<quantity> <unit>": lambda bounds, unit: capped(unit, bounds),
-        "(a | the) <number> <unit> (limit | cap) | (a | the) (limit | cap) of <number> <unit>": at_most,
+        "(a | the) <number> <unit> (limit | cap | max | maximum) | (a | the) (limit | cap) of <number> <unit>": at_most,
         "<amount>": ceiling,
     },
 )
+grammar.define("sized_answer", {"a {answer} [of | that is] <length>": same})
 grammar.define("cap", {"<maximum> [long | in length] [<place>]": placed})
 grammar.define(
     "complement",
     {
         "[in | any] <length> [<place>]": placed,
         "<lengths>": same,
-        "<amount> (of | with | containing) <length>": the_only_one,
+        "<amount> ((of | with | containing) <length> | [,] <participle>)": the_only_one,
         "{composed} <objects> | [{written} | {arranged}] <form> | ({written} (in | as | on) | kept) <length>": same,
         "(limited | restricted | kept | confined) to <cap> | capped at <cap>": same,
         "(within | under) (a | the) <number> <unit> limit": at_most,
@@ -171,14 +187,17 @@ grammar.define(
         "(ask* | pose*) <objects>": _asked,
         "{consist} <object> | {be} <complement>": as_a_whole,
         "{stay} <length> [<place>]": placed,
-        "({reply} | write~ | return~ | output~ | parse~ | format | emit~) <form> | {reply} [only] with <json>": same,
-        "(use~ | give~ | provide~ | produce~ | (only | just) contain~) <json> | contain~ {alone_next} <json>": same,
+        "({reply} | write~ | return~ | output~ | parse~ | load~ | format | emit~) <form>"
+        " | {reply} [only] with <json>": same,
+        "(use~ | give~ | provide~ | produce~ | only (output~ | return~) | (only | just) contain~) <json>"
+        " | contain~ {alone_next} <json>": same,
         "only (use~ | write~) [in] <case> [letters] | use~ {lower} <case> [letters] [throughout | everywhere]": same,
         "use~ <case> [letters] for everything": same,
-        "(write | give | provide) a <length> {answer}": same,
+        "(write | give | provide) (a <length> {answer} | <sized_answer>)": same,
         "take~ the form of (<counted_list> | a <list>)": same,
-        "lack~ <things>": negated,
+        "lack~ <things> | end~ without <ending>": negated,
         "repeat~ <thing> <frequency>": bounded,
+        "mention* <bare_title> <frequency>": lambda name, bounds: bounded(Mentions(name), bounds),
         "{exceed} <maximum> [long | in length] [<place>]": _exceeded,
         "{exceed} <maximum> or <maximum>": lambda one, other: either(_exceeded(one), _exceeded(other)),
         "((keep~ | stick~) | (limit | restrict) [yourself]) to <cap> | fit~ (in | on | within | into) <cap>": same,
@@ -187,6 +206,12 @@ grammar.define(
             lambda bounds: bounded(Count("bold spans"), bounds)
         ),
         "(keep {whole} | {be}) (short | brief | concise | succinct | tight) [, | -] <cap>": same,
+        "{start} <opening> , (not | never) [with] <opening> | {end} <ending> , (not | never) [with] <ending>": (
+            lambda wanted, unwanted: both(wanted, negated(unwanted))
+        ),
+        "(start~ | begin~ | open~) and (end~ | close~ | finish~) with [the (word | phrase)] <quote>": (
+            lambda text: Joint((StartsWith(text), EndsWith(text)))
+        ),
         "{start} <opening> | {end} <ending> [{nothing_after}]": same,
         "{avoid} [all | (the | any) use of] <objects> [{at_all}] | {avoid} <action>": negated,
         "{avoid} (repeating | repeated | duplicate) [any] <unit>": lambda unit: NoRepeats(unit_of(unit)),
@@ -211,8 +236,10 @@ grammar.define(
         ),
         "{not} (use | contain | include | have) any (caps | capitals)": lambda: Count("capital letters", at_most=0),
         "{not} (bold | embolden) (anything | any (text | word~))": lambda: Count("bold spans", at_most=0),
-        "{not} bother with <things>": negated,
-        "{not} link (anywhere | to anything)": lambda: Count("links", at_most=0),
+        "{not} nest (lists | bullets | bullet points)": lambda: Count("nested items", at_most=0),
+        "{not} bother with <things> | {not} let {whole} (get | grow) <length>": negated,
+        "{not} leave [any] <phrase> in {whole}": negated,
+        "{not} link (anywhere | to anything | to any (website~ | site~))": lambda: Count("links", at_most=0),
         "{not} ({have} | {cite}) (a single | even one) <unit>": negated,
         "{not} (capitalize | capitalise) (anything | any (word~ | letter~))": lambda: Count(
             "capital letters", at_most=0
@@ -220,14 +247,15 @@ grammar.define(
         "{not} (start | begin | open) a <part> with <opening> | {not} (end | finish) a <part> with <ending>": (
             lambda part, edge: within(Scope("any", part), negated(edge))
         ),
-        "{not} (repeat | reuse) (a | any | the same) <unit>": lambda unit: NoRepeats(unit_of(unit)),
+        "{not} (repeat | reuse) (a | any | the same) <unit>"
+        " | {not} ({have} | cite | link to) the same <unit> {again}": lambda unit: NoRepeats(unit_of(unit)),
         "({not} be | is not) (empty | blank)": lambda: Count("characters"),
     },
 )
 grammar.define(
     "assertion",
     {
-        "[{must} | also | always] {finite} <action> | [will] (need~ | require~) <objects>": same,
+        "[{must} | also | always] {finite} <action> | [will] (need~ | require~) <objects> [in it]": same,
         "(may | can) [only] <action>": ceiling,
         "can be (parsed | loaded) as <json>": same,
     },
