@@ -86,7 +86,8 @@ class Count(Tally):
         super().__post_init__()
 
     def count(self, passage: Passage) -> int:
-        found = UNITS[self.unit].find(passage)
+        unit = UNITS[self.unit]
+        found = (unit.find_forbidden if unit.find_forbidden and self.at_most == 0 else unit.find)(passage)
         different = len(set(map(identity, found)))
         # One address written four times is not the four that were asked for.
         return different if self.distinct or (self.unit in _ADDRESSES and different < self.low) else len(found)

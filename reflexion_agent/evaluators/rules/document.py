@@ -18,6 +18,8 @@ _HAS_MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)]|#+)\s")
 _BOLD_LABEL = re.compile(r"(?:\d+[.)] )?\*\*[^*\n]*[^*\n.!?]\*\*:?")
 _HEADING_NUMBER = re.compile(r"^(?:\d+(?:\.\d+)*[.):]|\d+(?:\.\d+)+|[IVX]+\.) ")
 _OPENING_SECTIONS = ("introduction", "overview", "summary", "abstract", "background")
+_CLOSING_SECTIONS = ("conclusion", "conclusions", "references", "sources")
+_ITEM_NUMBER = re.compile(r"#* *(\*\*)?(?:Step )?\d{1,2}[.):](\*\*)? +")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +111,22 @@ class Passage:
             end += 1
         return _joined(self.blocks[index + 1 : end], heading.text)
 
+    @cached_property
+    def headed_items(self) -> list["Passage"]:
+        """A list written as its outermost numbered headings. Those that start "1. Introduction" are a report's."""
+        items: list[Passage] = []
+        is_report: dict[int, bool] = {}
+        end = 0
+        for index, block in enumerate(self.blocks):
+            if index < end or block.kind != "heading" or not _ITEM_NUMBER.match(block.text):
+                continue
+            key = title_key(block.text).removeprefix("executive ")
+            if not is_report.setdefault(block.level, key in _OPENING_SECTIONS) and key not in _CLOSING_SECTIONS:
+                body = self._under(index).blocks
+                items.append(_joined([_unnumbered(block), *body]))
+                end = index + 1 + len(body)
+        return items if len(items) > 1 else []
+
     def items(self, wanted: Callable[[Item], bool]) -> list["Passage"]:
         """The outermost list items of the wanted kind, each with whatever is nested in it."""
 
@@ -127,6 +145,11 @@ def _item(item: Item, blocks: Iterable[Block]) -> Passage:
     passage = _joined(replace(block, items=block.items[block.items.index(item) + 1 :]) for block in blocks)
     marker = _HAS_MARKER.match(passage.source)
     return replace(passage, marker=marker[0] if marker else "")
+
+
+def _unnumbered(heading: Block) -> Block:
+    source = _ITEM_NUMBER.sub(lambda number: "" if number[2] else number[1] or "", heading.source, count=1)
+    return replace(heading, text=_ITEM_NUMBER.sub("", heading.text, count=1), source=source)
 
 
 def _pieces(block: Block, texts: list[str]) -> list[Passage]:

@@ -1,6 +1,7 @@
 """Rules about the form of a whole passage."""
 
 import json
+import re
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, NoReturn
 
@@ -10,6 +11,13 @@ from reflexion_agent.evaluators.rules.document import Passage
 from reflexion_agent.verdicts import Finding
 
 _SHAPES = {None: object, "object": dict, "array": list, "string": str, "number": float}
+_LONGEST_ACRONYM = 5
+# Style guides differ on these, so either case will do.
+_MINOR_WORD = re.compile(
+    r"a|an|the|and|but|or|nor|so|yet|as|if|than|at|by|for|in|of|off|on|out|per|to|up|via|vs?|from|into|onto|over|upon"
+    r"|with|about|above|across|after|against|along|among|around|before|behind|below|between|beyond|down|during|like"
+    r"|near|since|through|towards?|under|until|versus|within|without|de|van|von"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,23 @@ class LetterCase(Rule):
             return []
         repair = f"Write every letter in {self.case}case."
         return [Finding(passage.name, f"only {self.case}case letters", excerpt(" ".join(wrong)), repair)]
+
+
+@dataclass(frozen=True)
+class TitleCase(Rule):
+    """A capital in the first word, and in every other but articles, conjunctions and prepositions."""
+
+    def stated(self, subject: str) -> str:
+        return f"{subject} must be in title case"
+
+    def findings(self, passage: Passage) -> list[Finding]:
+        words = [word.strip("\"'“”‘’()[].,:;!?") for word in passage.words]
+        words = [word for word in words if re.fullmatch(r"[^\W\d_]+(?:['’-][^\W\d_]+)*", word)]
+        major = words[:1] + [word for word in words[1:] if not _MINOR_WORD.fullmatch(word)]
+        is_shouted = passage.text.isupper() and any(len(word) > _LONGEST_ACRONYM for word in words)
+        if not is_shouted and not any(word.islower() and f"`{word}" not in passage.blocks[0].source for word in major):
+            return []
+        return [Finding(passage.name, "title case", excerpt(passage.text), "Start Each Main Word With a Capital.")]
 
 
 @dataclass(frozen=True)

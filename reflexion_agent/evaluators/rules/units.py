@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
@@ -29,6 +29,8 @@ class Unit:
     find: Finder
     hint: str = ""
     """How to write one, for a writer who has written none."""
+    find_forbidden: Finder | None = None
+    """What breaks a ban, if not all that `find` gives: "no lists" allows numbered headings."""
 
 
 def _title(passage: Passage) -> list[Passage]:
@@ -45,9 +47,9 @@ PARTS: dict[str, Callable[[Passage], list[Passage]]] = {
     "section": lambda passage: passage.sections,
     "heading": lambda passage: passage.headings,
     "title": _title,
-    "list item": lambda passage: passage.items(lambda item: True),
+    "list item": lambda passage: passage.items(lambda item: True) or passage.headed_items,
     "bullet": lambda passage: passage.items(lambda item: not item.numbered),
-    "numbered item": lambda passage: passage.items(lambda item: item.numbered),
+    "numbered item": lambda passage: passage.items(lambda item: item.numbered) or passage.headed_items,
 }
 
 
@@ -78,6 +80,18 @@ def _headings(levels: range, passage: Passage) -> list[str]:
 def _lists(kinds: tuple[bool, ...], passage: Passage) -> list[str]:
     items = (item for block in passage.blocks for item in block.items if item.numbered in kinds)
     return ["list" for _ in {item.list_position for item in items}]
+
+
+def _list(name: str, kinds: tuple[bool, ...], hint: str) -> Unit:
+    written = partial(_lists, kinds)
+    return Unit(name, lambda passage: written(passage) or ["list" for _ in passage.headed_items[:1]], hint, written)
+
+
+def _item(name: str, kinds: tuple[bool, ...], hint: str) -> Unit:
+    def written(passage: Passage) -> list[str]:
+        return [part.text for part in passage.items(lambda item: item.numbered in kinds)]
+
+    return replace(_part(name, hint), find_forbidden=written)
 
 
 def _nested_items(passage: Passage) -> list[str]:
@@ -132,13 +146,13 @@ UNITS: dict[str, Unit] = {
         )
         for level in range(1, 7)
     },
-    "list items": _part("list item", _BULLET),
+    "list items": _item("list item", (True, False), _BULLET),
     "bullets": _part("bullet", _BULLET),
-    "numbered items": _part("numbered item", _NUMBERED),
+    "numbered items": _item("numbered item", (True,), _NUMBERED),
     "nested items": Unit("nested item", _nested_items),
-    "lists": Unit("list", partial(_lists, (True, False)), _BULLET),
+    "lists": _list("list", (True, False), _BULLET),
     "bulleted lists": Unit("bulleted list", partial(_lists, (False,)), _BULLET),
-    "numbered lists": Unit("numbered list", partial(_lists, (True,)), _NUMBERED),
+    "numbered lists": _list("numbered list", (True,), _NUMBERED),
     "code blocks": Unit("code block", _blocks("code"), "Put the code between lines of ```."),
     "tables": Unit("table", _blocks("table"), "Write it as a Markdown table."),
     "dividers": Unit("divider", _blocks("divider")),

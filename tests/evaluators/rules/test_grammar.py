@@ -88,12 +88,50 @@ def test_english_and_python_give_the_same_rule(text, rule):
         ("Each bullet starts with a bold label", "- **A:** b", "- a **b**"),
         ("A JSON array of 2 numbers", "[1, 2.5]", "[1, true]"),
         ('A JSON array of objects with the key "a"', '[{"a": 1}]', '[{"a": 1}, {"b": 2}]'),
+        ("Headings in Title Case", "# 1. The Art of War\n# An iPhone FAQ\n# Using `npm`", "# The art of War"),
+        ("The title is in Title Case", "# Don't Look Up", "# OPENING HOURS"),
         ("A JSON object with at most 1 key", '{"a": {"b": 1, "c": 2}}', "7"),
     ],
 )
 def test_rules_that_only_english_builds(text, passes, fails):
     rule = read_rule(text)
     assert (rule.evaluate(passes).passed, rule.evaluate(fails).passed) == (True, False)
+
+
+HEADED = "### 1. Solar power\nIt is cheap.\n\n#### 1. Roofs\n- Flat ones\n\n### **2. Wind**\nIt is clean.\n"
+REPORT = f"# Energy\n## 1. Introduction\nHi.\n## 2. Strategies\n{HEADED}## 3. Conclusion\nBye."
+STEPS = "## Step 1: Mix\nStir it.\n## Step 2: Bake\nWait an hour.\n## 3. Conclusion\nEat."
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "passed"),
+    [
+        ('The "Strategies" section has exactly 2 numbered items', REPORT, True),
+        ('The "Strategies" section has at most 1 numbered item', REPORT, False),
+        ("Exactly 2 numbered items", REPORT, True),
+        ("Include a numbered list", HEADED, True),
+        ("Exactly 1 list item", HEADED, True),
+        ("Exactly 2 list items", STEPS, True),
+        ("Each numbered item is one sentence", STEPS, True),
+        ("Each numbered item has at most 4 words", STEPS, True),
+        ("Each numbered item has at most 3 words", STEPS, False),
+        ("Each numbered item contains a figure", STEPS, False),
+        ('The first numbered item starts with "Solar"', HEADED, True),
+        ("The last numbered item starts with a bold label", HEADED, True),
+        ("Exactly 3 numbered items", f"{HEADED}\n1. a\n2. b\n3. c", True),
+        ("At least 2 numbered items", "## 1. Introduction\nA.\n## 2. Methods\nB.\n## 3. Results\nC.", False),
+        ("At least 2 numbered items", "## 2.1 Costs\nA.\n## 2.2 Gains\nB.\n## 2024. Now\nC.", False),
+        ("At least 2 bullets", STEPS, False),
+        ("No numbered lists", HEADED, True),
+        ("No numbered items", HEADED, True),
+        ("No lists", STEPS, True),
+        ("No list items", STEPS, True),
+        ("Do not start with a numbered list", HEADED, True),
+        ("Use bullets, not a numbered list", HEADED, True),
+    ],
+)
+def test_numbered_headings_stand_in_for_a_list_but_break_no_ban(text, answer, passed):
+    assert read_rule(text).evaluate(answer).passed is passed
 
 
 def test_every_symbol_is_both_defined_and_used():

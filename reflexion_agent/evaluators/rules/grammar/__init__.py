@@ -27,7 +27,13 @@ from reflexion_agent.evaluators.rules.grammar import (
 )
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
 from reflexion_agent.evaluators.rules.grammar.meanings import settled
-from reflexion_agent.evaluators.rules.grammar.tokens import Token, significant, tokens_of, with_list_in_place
+from reflexion_agent.evaluators.rules.grammar.tokens import (
+    Token,
+    significant,
+    tokens_of,
+    with_list_in_place,
+    with_wording_quoted,
+)
 
 MAX_RULE_CHARS = 1_000
 MAX_RULE_TOKENS = 60
@@ -59,6 +65,16 @@ _DOUBTS = (
     r'" (?:, )?(?:and )?".*\btimes? (?:in )?(?:total|all|overall|altogether)\b',
     # Must "color" appear, or only be preferred to "colour"?
     r'\b(?:use|say|write|using)s? (?:the \w+ )?" (?:[,(] )?(?:and )?not (?:the \w+ )?"',
+    r'\b(?:use|write|using)s? (?:the \w+ )?" (?:[,(] )?(?:and |but )?never (?:the \w+ )?"',
+    # Must there be one such date or link, or must all be so?
+    r"(?<!not )(?<!never )\b(?:use|write|give|show|present|state|report|list|quote)s? "
+    r"(?:(?:dates|amounts|prices|figures|links) (?:in|formatted|from \S+\.\w)|(?:https|markdown|yyyy mm dd)[ :/]+"
+    r"(?:links|urls|dates))(?!.*\b(?:only|no|not|never|instead|rather)\b)",
+    # Is it 80 lines, or 80 characters a line?
+    r"\b(?:(?:sentences|lines|paragraphs|bullets) (?:to|at) \d\d+|lines?(?: limit| cap)? : (?:[6-9]\d|1\d\d))"
+    r"(?: max)?(?: \.)?$",
+    # Are the marks counted, or what they enclose?
+    r"\bpair of (?:\w+ )?(?:brackets|parentheses|marks|quotes|asterisks)|\b(?:3|three) backticks",
     # What exactly is denied?
     r"\bavoid\w* at (?:least|most)\b|\bnot really\b|\b(?:not|never) \w+ at least \w+ of\b",
     r"\b(?:not|never) (?:start|begin|open)\b.*(?<!,) and (?:end|finish|close)\b",
@@ -75,7 +91,7 @@ def read_rule(text: str) -> Rule | None:
 
 @lru_cache(maxsize=256)
 def _read(text: str) -> Rule | None:
-    written = tokens_of(text.lower() if text.isupper() else text)
+    written = tokens_of(text.lower() if text.isupper() else with_wording_quoted(text))
     tokens = significant(written)
     if len(tokens) > MAX_RULE_TOKENS or _DOUBTFUL.search(" ".join(token.key or '"' for token in written)):
         return None

@@ -100,6 +100,7 @@ grammar.words(
     "forbidden | banned | prohibited | disallowed | off limits | avoided | absent | omitted | left out"
     " | off the table | a no [go | no] | unwelcome | unacceptable | excluded | to be avoided",
 )
+grammar.words("prose", "plain text | text only | [plain | flowing | continuous] (prose | paragraphs)")
 grammar.words("all", "both | each [of] | all [of]")
 grammar.words("none", "no [single] | none of the | not (one | a single)")
 grammar.define("spot", {"<place> | <anywhere> | from <whole>": same})
@@ -194,10 +195,11 @@ grammar.define(
         "[{have}] a <unit> at the [very] top": lambda unit: OpensWith(_heading_unit(unit)),
         "nothing in bold": lambda: Count("bold spans", at_most=0),
         "(everything | all) (<form> | (in | on) <length>) | [the] {entire} {answer} <form>": same,
-        "<one_part> <verbless> | <plurals> {unquoted} <verbless> [each]": within,
+        "<one_part> [-] <verbless> | <plurals> {unquoted} <verbless> [each]": within,
         "{without} <things>": negated,
-        "[[write] in] (plain text | [plain] prose) [only] (, | ; | - | with) <counted>": _unformatted,
-        "[[write] in | use] (plain text | [plain] prose | paragraphs) [,] (not | rather than | instead of) <things>": (
+        "[[write] in | use] {prose} [only] [, | ; | - | . | with] {no_next} <counted>"
+        " | {no_next} <counted> [, | ; | - | .] ((just | only) {prose} | {prose} only)": _unformatted,
+        "[[write] in | use] {prose} [,] (not | rather than | instead of) <things>": (
             lambda things: _unformatted(negated(things))
         ),
         "<list> | <json> [output] [{is}] required": same,

@@ -1,6 +1,6 @@
 """Commands that name what they act on: "keep each line under 60 characters", "put a link in every paragraph"."""
 
-from reflexion_agent.evaluators.rules.formats import InQuotes
+from reflexion_agent.evaluators.rules.formats import InQuotes, TitleCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     WHOLE,
@@ -15,7 +15,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
 from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole
 from reflexion_agent.evaluators.rules.grammar.phrases import heading
 from reflexion_agent.evaluators.rules.grammar.verbs import capped
-from reflexion_agent.evaluators.rules.positions import Reads, Titled
+from reflexion_agent.evaluators.rules.positions import EndsWith, Reads, Titled
 
 grammar = Grammar()
 grammar.words(
@@ -39,6 +39,7 @@ grammar.define(
         "({tell} | write) [{whole}] {without} <things> | {reply} {without} <things>": negated,
         "{shorten} <target> [down] to <cap> [each] | cap <target> at <cap>": within,
         "{shorten} <target> at <length> [each]": lambda scope, length: within(scope, ceiling(length)),
+        "use title case (for | in | on) <target> | title case <target>": lambda scope: within(scope, TitleCase()),
         "wrap lines at <cap>": lambda cap: within(Scope("any", "line"), cap),
         "(wrap | enclose) <target> <form>": within,
         "put {quote_marks} around <target> | (surround | wrap | enclose) <target> with {quote_marks}": lambda scope: (
@@ -53,6 +54,7 @@ grammar.define(
         "(start* | begin* | open* | kick | lead | prefix | preface) <target> [off | out] with <opening>": within,
         "(end* | finish* | close* | conclude* | round | sign) <target> [off | out | up] with <ending>"
         " [{nothing_after}]": within,
+        "sign (off | {whole} [off]) as <quote>": EndsWith,
         "wrap <target> up with <ending> [{nothing_after}]": within,
         "{insert} (<counted> | {determiner} <things>) [in] <place>": placed,
         "{insert} (<counted> | <phrase>) in [somewhere | there]": same,

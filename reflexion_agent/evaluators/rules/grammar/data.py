@@ -1,15 +1,26 @@
 """JSON: its shape, its keys, its items, and what may stand around it."""
 
+import re
 from dataclasses import replace
 
+from reflexion_agent.evaluators.rules.counts import Count
 from reflexion_agent.evaluators.rules.formats import ArrayOf, JsonSize, ValidJson
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import Bounds, Draft, both, bounded, require, same
 from reflexion_agent.evaluators.rules.grammar.phrases import Listing
 
+_USUAL_KEY = re.compile(r"id|name|title|status|score|label|answer|summary|type|date|\w+_\w+|[a-z]+[A-Z]\w+")
+
+
+def _surely_keys(words: Listing) -> Listing:
+    """An object "containing id and title" has those keys; one "containing countries and capitals" need not."""
+    require(_USUAL_KEY.fullmatch(words.texts[0]))
+    return words
+
 
 def _with_keys(rule: ValidJson, only: bool | None, keys: Listing) -> ValidJson:
     require(not keys.is_choice and rule.shape != "array")
+    require(not any("." in key for key in keys.texts))  # "user.name" may be a path.
     return replace(rule, keys=keys.texts, other_keys=not only)
 
 
@@ -80,7 +91,15 @@ grammar.define(
     "json_value", {"[only | just | nothing but] [a | one] [single] [{valid} [[,] {valid}]] <json_shape>": same}
 )
 grammar.define("key_list", {"a <quote> {keys} and a <quote> {keys}": lambda *keys: Listing(keys)})
-grammar.define("key_list", {"[{these} | a] {keys} [{titled}] <words> | [the | a] [top level] <quotes> {keys}": same})
+grammar.define("key_names", {"<several_words> | <quotes>": same})
+grammar.define(
+    "key_list",
+    {
+        "[{these} | a] {keys} [{titled}] <key_names> | [the | a] [top level] <quotes> {keys}": same,
+        "(the | a) [top level] (key | field | property) [{titled}] <word>": lambda key: Listing((key,)),
+        "<several_words> [[as] {keys}] | the <several_words> {keys}": _surely_keys,
+    },
+)
 grammar.names("shape", {"object": "object | dictionary", "array": "array | list"})
 grammar.names("json_items", {None: "item~ | element~ | entry | entries | value~"})
 grammar.names("json_items", {ArrayOf(kind): f"{kind}~" for kind in ("string", "number", "object")})
@@ -123,11 +142,10 @@ grammar.define(
         "no {other_text} [, | -] {alone_next} <json>": same,
         "the (top level | root) [json] [value | element | structure] {is} <json>": same,
         "<key_list> [{must}] {appear} {in_the_json} | <key_list> {is} required {in_the_json}"
-        " | (required json {keys} | [required] {keys} [required] {in_the_json} | [top level] json {keys}) <words>": (
-            lambda keys: _with_keys(ValidJson(), False, keys)
-        ),
-        "{not} (wrap | put | enclose) the json (in | inside) {fences}"
-        " | (no {other_text} | nothing) {around_it} the json": ValidJson,
+        " | (required json {keys} | [required] {keys} [required] {in_the_json}"
+        " | [top level] json {keys}) <key_names>": (lambda keys: _with_keys(ValidJson(), False, keys)),
+        "{not} (wrap | put | enclose) the json (in | inside) {fences}": lambda: Count("code blocks", at_most=0),
+        "(no {other_text} | nothing) {around_it} the json": ValidJson,
     },
 )
 grammar.names("form", {ValidJson(): "(parseable | parsable) (by | with) json . (loads | parse)"})

@@ -18,6 +18,8 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
 from reflexion_agent.evaluators.rules.grammar.phrases import Listing, each_of, heading
 from reflexion_agent.evaluators.rules.units import PARTS
 
+_LONGEST_WORD = 20
+
 
 def _measured(unit: Draft, scope: Scope | None, bounds: Bounds) -> Draft:
     return within(scope, bounded(unit, bounds))
@@ -37,6 +39,16 @@ def _floored(unit: Draft, scope: Scope | None, number: int) -> Draft:
 
 def _at_least(number: int, unit: Draft) -> Draft:
     return bounded(unit, Bounds(number, None))
+
+
+def _not_one_over(unit: Draft, number: int) -> Draft:
+    """In "not one sentence over 20" and "not one word over 10", the limit is on their size."""
+    require(unit_of(unit) in ("words", "characters") and number > _LONGEST_WORD)
+    return at_most(number, unit)
+
+
+def _one_per(unit: Draft, part: str) -> Draft:
+    return _measured(unit, Scope("each", part), Bounds(1, 1))
 
 
 def _in_unit(unit: Draft, amount: Draft) -> Draft:
@@ -72,7 +84,7 @@ grammar.define(
         "the longest <part> {is} <length>": lambda part, length: within(Scope("any", part), ceiling(length)),
         "(anything | [a | any] {answer}) <length> ({is} (rejected | {banned}) | [will] fail~)": negated,
         "anything <length> {is} too long": lambda length: ceiling(negated(length)),
-        "not (a | one) [single] <unit> (over | more than) <number>": lambda unit, number: at_most(number, unit),
+        "not (a | one) [single] <unit> (over | more than) <number>": _not_one_over,
         "[the] {most} <part> length [{equals}] <cap>": lambda part, draft: within(Scope("any", part), draft),
         "<number> <unit> is (the | your) [absolute] {most} [length]": at_most,
         "<number> <unit> is (the | your) [absolute | bare] {least} [length]": _at_least,
@@ -89,6 +101,7 @@ grammar.define(
     {
         "{unnumbered} <unit> [<of_scope>] [- | = | allowed | required] <quantity>": _measured,
         "bullet points [- | =] <quantity>": lambda bounds: bounded(Count("bullets"), bounds),
+        "(one | 1) <unit> per <part>": _one_per,
         "<measure> [-] <amount>": _in_unit,
         "<things> [- | = | ?] (none [{allowed}] | no | off | never | not {allowed} | {banned}) [{at_all}]": negated,
         "({banned} {text} | blacklist | blocklist"

@@ -3,7 +3,7 @@
 from functools import partial
 
 from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions
-from reflexion_agent.evaluators.rules.formats import InQuotes, LetterCase
+from reflexion_agent.evaluators.rules.formats import InQuotes, LetterCase, TitleCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Draft,
@@ -52,6 +52,7 @@ grammar.define(
         "[{entirely}] [in | as] <json> | [in | as | in the form of] <counted_list>": same,
         "(in | with | inside | within) [double] (quotation marks | quotes)": InQuotes,
         "[in | as | in the form of] a [markdown] <list> | in <list> (form | format)": same,
+        "[in] title (case | cased)": TitleCase,
         "(in | as) {bullet} [form | format]": lambda: Count("bullets"),
         "[in | as] a [markdown] table": lambda: Count("tables"),
     },

@@ -66,13 +66,14 @@ grammar.words("i_want", "(i | we) [just] (need | want | expect | require | [woul
 grammar.words(
     "i_refuse", "(i | we) ((do not | never) (want [to see] | allow | accept) | can not have) | you are not allowed"
 )
+grammar.words("audience", "[the] (reader~ | user~ | student~ | customer~)")
 grammar.words("never", "(under no circumstances | on no account | at no point | in no case | nowhere) [,] [{must}]")
 
 grammar.define(
     "request",
     {
         "{urge} to <predicate> | (can | could | would | will) you <predicate> [?]": same,
-        "(let us | try and) <predicate>": same,
+        "(let us | try and | to) <predicate> | ({i_want} | {audience} {must} (get | receive)) <sized_answer>": same,
         "{urge} not to <actions> [{at_all}] | {never} [you | {whole}] <actions>"
         " | {never} [may] <things> {appear}": negated,
         "({i_want} [to see] | (i am | we are) (looking for | after)) <later_objects> [back]": same,

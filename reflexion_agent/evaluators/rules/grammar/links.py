@@ -24,6 +24,7 @@ def _address(text: str) -> Draft:
 def _spread(links: Draft) -> Draft:
     if not (isinstance(links, Count) and links.unit.endswith(("links", "URLs")) and links.low > 1):
         raise Unclear
+    require(links.at_most in (None, links.low))  # Four of "2 to 4 links" would need four domains.
     return both(links, Count(_DOMAINS.unit, distinct=True, at_least=links.low))
 
 

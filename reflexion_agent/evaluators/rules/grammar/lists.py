@@ -5,12 +5,14 @@ from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
     Draft,
+    Scope,
     both,
     bounded,
     negated,
     require,
     same,
     unit_of,
+    within,
 )
 from reflexion_agent.evaluators.rules.grammar.quantities import compared
 
@@ -19,9 +21,17 @@ def _list_of(items: Draft, bounds: Bounds) -> Draft:
     return both(items, bounded(items, bounds))
 
 
-def _listed_items(amount: Draft) -> Draft:
-    require(unit_of(amount) == "numbered items")
+def _listed_items(kind: Draft, amount: Draft) -> Draft:
+    require(unit_of(amount) in ("bullets", "numbered items") and unit_of(kind) in ("list items", unit_of(amount)))
     return amount
+
+
+def _list_with(kind: Draft, amount: Draft) -> Draft:
+    return both(Count(unit_of(amount)), _listed_items(kind, amount))
+
+
+def _steps(amount: Draft) -> Draft:
+    return within(Scope("summary", "Instructions"), _listed_items(Count("list items"), amount))
 
 
 def _from_one(first: int, last: int) -> Draft:
@@ -35,7 +45,7 @@ def _marked(kind: Draft, other: Draft | None) -> Draft:
 
 
 grammar = Grammar()
-grammar.words("items", "item~ | entry | entries | point~ | step~ | bullet~ | bullet point~")
+grammar.words("items", "item~ | entry | entries | point~ | step~")
 grammar.words(
     "the_items",
     "[all] [the | your] (items | points | steps | instructions | list [items]) | (each | every) (item | step)",
@@ -55,11 +65,13 @@ grammar.define(
     "counted_list",
     {
         "[a] <list> (of | with | containing | [required] (, | -)) <item_count>": _list_of,
-        "a list (of | with | containing) <amount>": _listed_items,
+        "[a] <list> (of | with | containing | , | -) <amount>": _list_with,
         "<quantity> (item~ | point~) as {bullet}": lambda bounds: bounded(Count("bullets"), bounds),
         "<item_count> [,] ((in | as) a <list> | , <marking>) | a <quantity> {items} <list>": (
             lambda bounds, items: _list_of(items, bounds)
         ),
+        "<amount> [,] (in | as) a <list> | a <amount> <list>": lambda amount, kind: _list_with(kind, amount),
+        "<amount> in the <list>": lambda amount, kind: _listed_items(kind, amount),
         "<item_count> in the <list>": lambda bounds, items: bounded(items, bounds),
         "<item_count> [,] numbered <numbering>": lambda bounds, items: both(items, bounded(items, bounds)),
         "({items} | a list) numbered <numbering> | a {numbered_list} [running] <numbering>": same,
@@ -72,6 +84,8 @@ grammar.define(
         "({the_items} {is} numbered | number {the_items}) <numbering>": same,
         "{the_items} {is} [{written}] (in | as) a <list>": same,
         "(the | your) <list> [{must}] ({have} | consist~ of | {be}) <item_count> [long]": bounded,
+        "(the | your) <list> [{must}] ({have} | consist~ of | {be}) <amount> [long]": _listed_items,
+        "(the | your) instructions [{must}] ({have} | consist~ of | {be}) <amount>": _steps,
         "number {the_items}": lambda: Count("numbered items"),
     },
 )

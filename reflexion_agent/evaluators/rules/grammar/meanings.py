@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from reflexion_agent.evaluators.rules.base import AllOf, Rule
 from reflexion_agent.evaluators.rules.counts import Choice, Count, Heading, LinksTo, Mentions, Tally
-from reflexion_agent.evaluators.rules.formats import LetterCase, ValidJson
+from reflexion_agent.evaluators.rules.formats import LetterCase, TitleCase, ValidJson
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
 from reflexion_agent.evaluators.rules.positions import (
     Condition,
@@ -238,6 +238,7 @@ def settled(draft: Draft, part: str | None = None) -> Rule:
         case Scoped(scope, inner):
             return _settled_scope(scope, inner, part)
     require(not isinstance(draft, Titled) or part in ("section", "heading"))
+    require(not isinstance(draft, TitleCase) or part in ("heading", "title"))
     require(not (isinstance(draft, Count) and draft.unit == "letters") or part == "word")
     require(part is None or _can_hold(part, draft))
     if isinstance(draft, Mentions | StartsWith) and _ENDS_THE_CRITERION.fullmatch(draft.text):
@@ -275,11 +276,19 @@ def _can_hold(part: str, rule: Rule) -> bool:
     return not sought.endswith(_MARKUP) or part not in ("word", "sentence", "line", "title")
 
 
+def _may_describe_each(draft: Draft) -> bool:
+    """In "the Key Points are under 10 words" or "start with a capital", each point may be meant."""
+    if isinstance(draft, Count) and draft.unit in _SIZE_OF_ONE_PART:
+        return (draft.at_most or draft.low) <= _SIZE_OF_ONE_PART[draft.unit]
+    return isinstance(draft, Condition | Either)
+
+
 def _settled_scope(scope: Scope, draft: Draft, outer: str | None) -> Rule:
     if scope == WHOLE:
         require(outer is None)
         return settled(draft)
-    part = "section" if scope.kind in ("section", "summary") else scope.part
+    require(scope.kind != "plural section" or not any(map(_may_describe_each, parts_of(draft))))
+    part = "section" if scope.kind in ("section", "plural section", "summary") else scope.part
     require(part != outer and not (part in _SIZES and outer in _SIZES and _SIZES.index(part) > _SIZES.index(outer)))
     rule = settled(draft, part)
     match scope.kind:

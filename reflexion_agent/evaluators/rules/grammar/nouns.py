@@ -51,7 +51,8 @@ _UNITS = {
     "email addresses": "(email | e mail) address~",
     "figures": "[numeric | numerical] figure~ [number~] | number~ | (numeric | numerical) value~",
     "percentages": "percentage~ [%] | (number~ | figure~) with a (% | percent) sign"
-    " | (percentage | percent | %) (figure~ | value~)",
+    " | (percentage | percent | %) (figure~ | value~)"
+    " | (figure | number | statistic) [expressed | written | given] as a percentage",
     "dollar amounts": "(dollar | $ | usd) (amount~ | figure~ | value~)"
     " | (amount~ | price~ | figure~) in (dollars | usd)",
     "YYYY-MM-DD dates": "date~ (in [the] [format] | formatted as) yyyy mm dd [format] | yyyy mm dd date~",
@@ -91,7 +92,7 @@ _VAGUE_UNLESS_COUNTED = {
     "digits": "numeral~",
     "bold spans": "bold",
 }
-_MAY_BE_DISTINCT = (
+MAY_BE_DISTINCT = (
     "links",
     "URLs",
     "words",
@@ -178,7 +179,7 @@ grammar.define(
     },
 )
 grammar.names("unit", {Mentions(sign): pattern for sign, pattern in _SIGNS.items()})
-grammar.names("distinct_unit", {Count(unit, distinct=True): _UNITS[unit] for unit in _MAY_BE_DISTINCT})
+grammar.names("distinct_unit", {Count(unit, distinct=True): _UNITS[unit] for unit in MAY_BE_DISTINCT})
 grammar.define(
     "unit",
     {

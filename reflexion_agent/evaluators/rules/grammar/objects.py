@@ -1,10 +1,11 @@
 """What an answer can have: "3 bullets of 10 words each", "no commas or colons", '"tax" at least twice'."""
 
+from dataclasses import replace
 from functools import partial
 
 from reflexion_agent.evaluators.rules.counts import Count, Mentions, NoRepeats, Tally
 from reflexion_agent.evaluators.rules.formats import LetterCase
-from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
+from reflexion_agent.evaluators.rules.grammar.engine import Grammar, Unclear, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
     Draft,
@@ -28,6 +29,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     some,
     unit_of,
 )
+from reflexion_agent.evaluators.rules.grammar.nouns import MAY_BE_DISTINCT
 from reflexion_agent.evaluators.rules.grammar.phrases import Listing, each_of, heading
 from reflexion_agent.evaluators.rules.grammar.quantities import compared
 from reflexion_agent.evaluators.rules.positions import Reads, StartsWith
@@ -109,6 +111,19 @@ def _all_different(amount: Draft) -> Draft:
     return both(amount, NoRepeats(unit_of(amount)))
 
 
+def _counted_once(amount: Draft) -> Draft:
+    if not isinstance(amount, Count):
+        raise Unclear
+    require(amount.unit in MAY_BE_DISTINCT)
+    return replace(amount, distinct=True)
+
+
+def not_even_one(unit: Draft) -> Draft:
+    """An answer that must not be "a single paragraph" needs more of them."""
+    require(not isinstance(unit, Count) or unit.unit not in TEXT_UNITS)
+    return negated(unit)
+
+
 def _allowance(amount: Draft) -> Draft:
     require(isinstance(amount, Tally) and amount.at_most)
     return ceiling(amount)
@@ -127,6 +142,7 @@ def _but_not(first: Draft, things: Draft) -> Draft:
 def _in_place_of(first: Draft, things: Draft) -> Draft:
     """In "commas, not dashes" there may be neither, and in "digits, not words" there will be both."""
     require(all(not isinstance(leaf, Count) or leaf.unit.endswith(LAYOUT) for leaf in leaves(both(first, things))))
+    require(not any(leaf.unit.endswith("spans") for leaf in leaves(things) if isinstance(leaf, Count)))
     return _but_not(first, things)
 
 
@@ -153,6 +169,12 @@ grammar = Grammar(
 )
 grammar.words("and", "[,] (and | but | plus | as well as | and also | along with | together with) | ,")
 grammar.words("at_all", "[,] (at all | whatsoever | of any (kind | sort) | anywhere | entirely | altogether | ever)")
+grammar.words("repeats", "duplicates | repeats | repetitions | (duplicate | repeated) (ones | links | urls)")
+grammar.words(
+    "counted_once",
+    "{repeats} ((do | will) not count | [are] (not counted | excluded | ignored) | [only] count [only] (one time"
+    " | as one)) | (not counting | excluding | ignoring) {repeats}",
+)
 grammar.define(
     "length",
     {
@@ -207,6 +229,7 @@ grammar.define(
         "<unit> [,] (<limit> | <range>) [of them]": _counted_afterwards,
         "<amount> [,] ((all | each) (different | distinct | unique)"
         " | [with] no (duplicates | repeats | two (the same | alike)))": _all_different,
+        "<amount> [, | ; | - | .] {counted_once}": _counted_once,
         "<quantity> <quote>": lambda bounds, mark: bounded(_symbol_count(mark), bounds),
         "<amount> (of | with | containing) <length>": the_only_one,
         "<amount> [,] (including | one of (which | them) is | one) <headings>": _among_them,
@@ -223,7 +246,7 @@ grammar.define(
         "(each | all) of <thing> <frequency> | <thing> (each <frequency> | <frequency> each)": _each_so_often,
         "[absolutely] (no [use of] | zero | neither) <things> [left | remaining] [{at_all}]"
         " | (none | neither) of <things>": negated,
-        "not (a single | [even] one) <unit>": negated,
+        "not (a single | [even] one) <unit>": not_even_one,
         "no (one | single) <unit> <plural>": lambda unit, scope: placed(bounded(unit, Bounds(2, None)), scope),
         "only ascii [characters] | ascii [characters] only": lambda: Count("non-ASCII characters", at_most=0),
         "no (capitals | caps | capitalization | capitalisation) [{at_all}]": lambda: Count(

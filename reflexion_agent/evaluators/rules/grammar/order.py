@@ -53,7 +53,10 @@ grammar.define(
         "the <title> {heading} [{must}] {come} [the] <ordinal> [one]": (
             lambda title, position: Scoped(Scope("nth", "heading", position), Titled(title))
         ),
-        "<named_section> [{must}] {come} [the] <ordinal> [one | section]": _ranked,
+        "(<named_section> | the <proper_title>) [{must}] {come} [the] <ordinal> [one | section]": _ranked,
+        "the <proper_title> [{must}] ({come} before | precede~) the <proper_title>": (
+            lambda *titles: in_order(*map(heading, titles))
+        ),
     },
 )
 grammar.define(

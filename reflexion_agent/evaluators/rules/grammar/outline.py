@@ -43,7 +43,7 @@ grammar.define(
     "sentence",
     {
         "{heading} [level~] ({not} (go | be [nested]) {deeper} | [[{must} | may] (go | {be})] no deeper than) <depth>"
-        " | ({not} go | nothing) deeper than <level>": _no_deeper_than,
+        " | ({not} go | nothing) {deeper} (<level_tag> | <level> {heading})": _no_deeper_than,
         "[the] ({most} heading (depth | level) [{equals}] | heading depth [{is}] (at most | no more than))"
         " (<simple_number> | <level>)": _no_deeper_than,
         "[all [the] | every | each] {heading} [{must}] ({be} [a | at] | use~) <level> [(or | and) <level>] [{heading}]"

@@ -16,6 +16,14 @@ _PARTS = {
     "bullet": "{bullet} [(in | of | on) the list] | item~ (in | of | on) the {bulleted_list}",
     "numbered item": "{numbered_item} | (item~ | step~ | entry) (in | of | on) the {numbered_list}",
 }
+# An answer with no section of such a name may itself be one.
+_MAY_BE_THE_WHOLE = ("Abstract", "Summary", "Executive Summary", "Synopsis", "FAQ")
+
+
+def _section(title: str) -> Scope:
+    if title in _MAY_BE_THE_WHOLE:
+        return Scope("summary", title)
+    return Scope("plural section" if title.endswith("s") else "section", title)
 
 
 def _numbered(part: str, number: int) -> Scope:
@@ -32,7 +40,7 @@ grammar.words(
     " | doc | copy | bio | memo | guide | speech | song | resume | readme | write up | announcement | advert | ad"
     " | (product | job) description | cover letter | press release | newsletter | recipe | itinerary | joke | riddle"
     " | content | completion | answers | responses | replies"
-    " | outputs",
+    " | outputs | notice | memorandum | deliverable | blurb",
 )
 grammar.words(
     "entire", "final | entire | whole | full | complete | overall | generated | returned | finished | written"
@@ -67,9 +75,11 @@ grammar.define(
         "[the | its | your] (title | headline)": lambda: Scope("nth", "title", 1),
         "<named_section>": lambda title: Scope("section", title),
         "(the | your) <whole_or_section> [{you_write}]": lambda title: Scope("summary", title),
+        "[the | your] <proper_title>": _section,
         "{every} <part>": lambda part: Scope("each", part),
     },
 )
+grammar.names("one_part", {Scope("summary", name.title()): name for name in ("abstract", "summary")})
 grammar.words("answer_s", "answer's | response's | text's | output's | reply's")
 grammar.define(
     "scope",
@@ -88,7 +98,7 @@ grammar.define(
         "on (each | every) line": lambda: Scope("each", "line"),
         "on the <ordinal> line": lambda position: Scope("nth", "line", position),
         "under (each | every) {heading}": lambda: Scope("each", "section"),
-        "under (<quote> | the {heading} [{titled}] <title> | the <title> {heading})": lambda title: Scope(
+        "under (<title> | the {heading} [{titled}] <title> | the <title> {heading})": lambda title: Scope(
             "section", title
         ),
     },

@@ -15,14 +15,19 @@ _NOT_THE_WORD_MEANT = re.compile(
     r"a|the|and|or|not|no|in|at|of|to|that|which|from|count|limit|length|order|choice|above|below|given|provided|listed"
     r"|once|twice|correctly|properly|again|itself|is|must|should|etc|others?"
     r"|similar|equivalents?|synonyms?|variants?|variations?|\w+'\w+"
+    r"|none|nothing|any|optional|profanity|slang|jargon|clich[eé]s|contractions|adverbs|adjectives|pronouns|superlatives"
+    r"|(?:camel|snake|lower|upper)_?case|sorted|quoted|minified|indented"
 )
 _USUAL_TITLE = re.compile(
     r"Abstract|Introduction|Overview|Background|Methods?|Results|Discussion|Risks|Recommendations|Conclusions?|Summary"
-    r"|References|Sources|FAQ"
+    r"|References|Sources|FAQ|Intro|Methodology|Findings|Analysis|Limitations|Bibliography|Appendix|Ingredients|Pros"
+    r"|Cons|Synopsis|Executive Summary|Action Items|Next Steps|Key (?:Takeaways|Findings|Points)|Further Reading"
+    r"|Open Questions|Lessons Learned|Known Issues|Getting Started|Problem Statement|Root Cause|Works Cited"
 )
 _NOT_A_TITLE = re.compile(
     r"and|or|markdown|english|spanish|french|german|chinese|bold|italic|title|case|x|n|h\d|clear|short|concise"
-    r"|descriptive|numbered|capitali[sz]ed|uppercase|lowercase"
+    r"|descriptive|numbered|capitali[sz]ed|uppercase|lowercase|none|any|optional|cente?red|italici[sz]ed|bolded"
+    r"|underlined|verb|noun"
 )
 
 
@@ -70,7 +75,20 @@ def _bare_title(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]
 
 
 def _usual_title(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
-    if tokens[start].kind == "word" and _USUAL_TITLE.fullmatch(tokens[start].text):
+    for end in range(start + 1, min(start + 2, len(tokens)) + 1):
+        title = " ".join(token.text for token in tokens[start:end])
+        if tokens[start].kind == "word" and _USUAL_TITLE.fullmatch(title):
+            yield end, title
+
+
+def _proper_title(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
+    """A usual title whose capitals are not just those of a first word, or of every word."""
+    if any(token.text.islower() for token in tokens):
+        yield from ((end, title) for end, title in _usual_title(tokens, start) if end > 1)
+
+
+def _code(tokens: Sequence[Token], start: int) -> Iterator[tuple[int, str]]:
+    if re.fullmatch(r"[A-Z]+\d[A-Z\d]*", tokens[start].text):
         yield start + 1, tokens[start].text
 
 
@@ -131,6 +149,8 @@ grammar = Grammar(
         "bare_word": _bare_word,
         "bare_title": _bare_title,
         "usual_title": _usual_title,
+        "proper_title": _proper_title,
+        "code": _code,
         "letter": _letter,
         "figure": _figure,
     }
@@ -179,6 +199,8 @@ grammar.define(
         "({these} | this) [{exact}] sentence [verbatim] <quote> [verbatim]": Mentions,
         "the (word | keyword) <bare_word> [{any_case}]": Mentions,
         "({these} (words | terms) | [{these}] keywords) <several_words>": lambda texts: each_of(Mentions, texts),
+        "the ([promo | discount | coupon | voucher] code | (order | ticket | reference) (number | id) | sku)"
+        " (<code> | <quote>)": Mentions,
         "the (figure | number | year | value) (<figure> | <quote>)": Mentions,
         "<bare_title> by name | the [company | brand | product] name <bare_title>": Mentions,
         "[the] letter~ <letters>": lambda letters: each_of(Letter, letters),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
-from reflexion_agent.evaluators.rules.grammar.meanings import Bounds, Draft, bounded, require, same
+from reflexion_agent.evaluators.rules.grammar.meanings import Bounds, Draft, bounded, require, same, unit_of
 from reflexion_agent.evaluators.rules.grammar.tokens import Token
 
 _SMALL = (
@@ -87,10 +87,15 @@ def _closed(bounds: Bounds) -> Bounds:
     return bounds
 
 
-def _around(number: int, margin: tuple[int, bool]) -> Bounds:
-    size, is_percent = margin
-    slack = number * size // 100 if is_percent else size
+def _around(number: int, margin: tuple[int, str], unit: str = "") -> Bounds:
+    size, measure = margin
+    require(measure in ("", "%", unit))
+    slack = number * size // 100 if measure == "%" else size
     return Bounds(number - slack, number + slack)
+
+
+def _amount_around(number: int, unit: Draft, margin: tuple[int, str]) -> Draft:
+    return bounded(unit, _around(number, margin, unit_of(unit)))
 
 
 def _is_number(token: Token) -> bool:
@@ -132,7 +137,8 @@ grammar.words("fewer", "fewer | less | shorter | lower")
 grammar.names(
     "relation",
     {
-        ">=": "at [the very] least | [a | at [a]] (minimum | min [.]) [of] | (no | not) ({fewer} than | under | below)"
+        ">=": "at [the [very]] least | [a | at [a]] (minimum | min [.]) [of] | (no | not) ({fewer} than"
+        " | under | below)"
         " | >= | {more} than or equal to | at or (above | over)",
         "<=": "at [the] [very] most | [a | at [a] | up to a] (maximum | max [.]) [of] | up to [and including]"
         " | within | <="
@@ -146,9 +152,9 @@ grammar.names(
 grammar.names(
     "afterthought",
     {
-        ">=": "or ({more} | above | over) | [,] ([at [a | the]] (minimum | min) | at [the] [very] least)"
+        ">=": "or ({more} | above | over) | [,] ([(at | as) [a | the]] (minimum | min) | at [the] [very] least)"
         " | and (up | above)",
-        "<=": "or ({fewer} | under | below) | [,] ([at [a | the]] (maximum | max) | at [the] [very] most | tops)"
+        "<=": "or ({fewer} | under | below) | [,] ([(at | as) [a | the]] (maximum | max) | at [the] [very] most | tops)"
         " | [,] [and | but] (no | not) (more | longer)",
         "==": "[,] (exactly | precisely | only) | [,] (no | neither) more [,] [and] (no | nor) (less | fewer)",
     },
@@ -159,8 +165,8 @@ grammar.words("percent", "% | percent | per cent")
 grammar.define(
     "margin",
     {
-        "<number> [word~ | character~ | char~]": lambda size: (size, False),
-        "<number> {percent}": lambda size: (size, True),
+        "<number> [<plain_unit>]": lambda size, unit: (size, unit_of(unit) if unit else ""),
+        "<number> {percent}": lambda size: (size, "%"),
     },
 )
 grammar.define(
@@ -219,9 +225,8 @@ grammar.define(
     "amount",
     {
         "between <number> <unit> and <number> <unit>": _ranged,
-        "[{roughly}] <number> <unit> [long] <tolerance>": (
-            lambda number, unit, margin: bounded(unit, _around(number, margin))
-        ),
+        "[{roughly}] <number> <unit> [long] <tolerance>": _amount_around,
+        "within <margin> of <number> <unit>": lambda margin, number, unit: _amount_around(number, unit, margin),
         "<relation> a <unit>": lambda relation, unit: bounded(unit, compared(relation, 1)),
         "<number> <unit> <afterthought> [,] [and] <number> <afterthought>": (
             lambda one, unit, first, other, second: bounded(

@@ -48,6 +48,35 @@ _SPELLINGS = {
     "≥": ">=",
     "→": ">",
 }
+_SLIPS = {
+    "at least": "atleast",
+    "at most": "atmost",
+    "up to": "upto",
+    "should not": "shouldnt",
+    "must not": "mustnt",
+    "least": "lest leat leats",
+    "exactly": "exacly exaclty exactely excatly",
+    "maximum": "maximun maxium maximium",
+    "minimum": "minimun mininum minumum minium",
+    "between": "betwen beetween bewteen btwn",
+    "should": "shoud shuld sould",
+    "include": "inlcude incude inculde",
+    "answer": "anwser awnser answear",
+    "response": "responce reponse respone",
+    "length": "lenght lenth",
+    "words": "wrods wds wordes",
+    "characters": "charachters caracters charaters charactors charecters",
+    "sentence": "sentance sentense",
+    "sentences": "sentances sentenses senteces",
+    "paragraph": "paragrah paragrap paragaph pargraph",
+    "paragraphs": "paragrahs paragraps paragaphs pargraphs",
+    "bullet": "bulet",
+    "bullets": "bulets bullits",
+    "commas": "comas",
+    "separated": "seperated",
+}
+_SPELLINGS |= {slip: meant for meant, slips in _SLIPS.items() for slip in slips.split()}
+_COMPARATIVES = ("more", "less", "fewer", "longer", "shorter", "greater")
 # Whatever these set apart must be understood like the rest, so they add nothing.
 _SILENT = ("(", ")", "[", "]", ":")
 _EMPHASIS = (
@@ -66,6 +95,15 @@ _SHARED_NOUNS = {"question": "marks", "exclamation": "marks", "em": "dashes", "e
 _BETWEEN_ITEMS = (":", ",", "and", "or", "nor")
 _POINTS_AHEAD = re.compile(r"(?:these|this|following) (?:(?:key)?word|term|phrase|heading|header|section|key|field)s?")
 _WORDS_FOLLOW = re.compile(r"\b(?:(?:the|these|following) (?:word|term)s?|keywords?)\b(?! count)[^\"]*$")
+_UNQUOTED_WORDING = re.compile(
+    r"(\b(?:reads?(?: exactly)?|line (?:\w+ be|is) exactly|the (?:exact )?phrase|with the (?:exact )?(?:words|line)"
+    r"|with(?=: (?:Dear|Hello|Hi|(?:Best|Kind) [Rr]egards|Yours|Thank you)\b)): )"
+    r"([A-Z][\w'’]*+(?: [\w'’]++){0,7}[?!]?)\.?$"
+)
+_DESCRIBES_WORDING = re.compile(
+    r"(?i)^(?:an?|the|one|two|three)\b|\b(?:and|or|then|followed|plus|with|in|at|on|if|unless|when|but|etc|once|twice"
+    r"|times|exactly|verbatim|only|somewhere|please|name|date|some\w+|none|x+|words?|characters?|sentences?)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +128,23 @@ def tokens_of(text: str) -> list[Token]:
             tokens += [Token("word" if group == "word" else "symbol", written, key) for key in _keys(written)]
         elif group != "hyphen":
             tokens.append(Token("quote", written))
-    return _with_shared_nouns(tokens)
+    return _with_than(_with_shared_nouns(tokens))
+
+
+def with_wording_quoted(text: str) -> str:
+    """Supplies the quotes in "the last line must read: Yours faithfully", unless the words may be instructions."""
+    match = _UNQUOTED_WORDING.search(text)
+    return text if not match or _DESCRIBES_WORDING.search(match[2]) else f'{text[: match.end(1)]}"{match[2]}"'
+
+
+def _with_than(tokens: list[Token]) -> list[Token]:
+    """Mends "more then 5", but not "3 or more then 2 links"."""
+    for position in range(1, len(tokens) - 1):
+        before, slip, after = tokens[position - 1 : position + 2]
+        is_comparison = before.key in _COMPARATIVES and (position == 1 or tokens[position - 2].key != "or")
+        if is_comparison and (slip.key == "then" or (slip.key in ("that", "of") and after.kind == "number")):
+            tokens[position] = Token("word", slip.text, "than")
+    return tokens
 
 
 def _with_shared_nouns(tokens: list[Token]) -> list[Token]:

@@ -1,7 +1,7 @@
 """What is said of a subject: "must not exceed 50 words", "is a numbered list", "starts with a heading"."""
 
 from reflexion_agent.evaluators.rules.counts import Count, Mentions, NoRepeats, Tally
-from reflexion_agent.evaluators.rules.formats import LetterCase
+from reflexion_agent.evaluators.rules.formats import LetterCase, TitleCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, Unclear, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
@@ -24,7 +24,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     unit_of,
     within,
 )
-from reflexion_agent.evaluators.rules.grammar.objects import TEXT_UNITS, as_a_whole, the_only_one
+from reflexion_agent.evaluators.rules.grammar.objects import TEXT_UNITS, as_a_whole, not_even_one, the_only_one
 from reflexion_agent.evaluators.rules.positions import ClosesWith, EndsWith, StartsWith, Titled
 
 _CITABLE = (
@@ -91,7 +91,7 @@ grammar = Grammar(
 )
 grammar.words(
     "must",
-    "(must | should | shall | will | (has [got] | have [got] | need~ | ought"
+    "((must | should) [to] | shall | will | (has [got] | have [got] | need~ | ought"
     " | {be} [required | expected | supposed]) to) [also | always]",
 )
 grammar.words("not", "(must | should | shall | will | may | can | do | does | ought) (not | never) [to] [ever] | never")
@@ -101,7 +101,8 @@ grammar.words("is", "[{must}] {be}")
 grammar.words("is_not", "{not} be | (is | are) (not | never)")
 grammar.words(
     "have",
-    "(has | have) [got] | having | contain* | include* | use* | feature* | provide* | give* | write* | show* | present*"
+    "(has | have) [got] | [is | are] having | contain* | include* | use* | feature* | provide* | give*"
+    " | write* | show* | present*"
     " | offer* | incorporate* | employ* | insert* | make* use of | carry | carries | hold~ | supply | supplies"
     " | deliver~ | (give | send | show) (me | us) | come~ with",
 )
@@ -118,7 +119,8 @@ grammar.words("span", "phrase~ | term~")
 grammar.words("reply", "answer~ | respond~ | reply | replies")
 grammar.words(
     "composed",
-    "(made [up] | composed) of | (divided | split | spread [out] | broken [up] | {arranged}) (into | in | as | across)",
+    "(made [up] | composed | comprised | consisted | consist) of | (divided | split | spread [out]"
+    " | broken [up] | {arranged}) (into | in | as | across)",
 )
 grammar.words("arranged", "organized | organised | structured | arranged | laid out")
 grammar.words(
@@ -132,7 +134,9 @@ grammar.words(
 grammar.words("stay", "dip~ | take~ [up] | amount~ to | land~ | clock~ in at | measure~ | number~")
 grammar.words("exceed", "exceed* | surpass* | top~ | cross | (go* | run* | extend* | stretch*) (beyond | past)")
 grammar.words(
-    "start", "(start* | begin* | open* | lead* | kick~) [off | out] (with | on | by saying) | {be} prefixed (with | by)"
+    "start",
+    "(start* | begin* | open* | lead* | kick~ | commence*) [off | out] (with | on | by saying)"
+    " | {be} prefixed (with | by)",
 )
 grammar.words(
     "end",
@@ -149,6 +153,7 @@ grammar.words(
 )
 grammar.words("nothing_after", "[, | .] [and | with] (nothing [else] | no [other] (words | text)) {following}")
 grammar.words("nothing_after", "as (the | its | your) [very] (last | final | closing) (word~ | thing)")
+grammar.words("nothing_after", "at the [very] end")
 grammar.words("following", "(after | following | [{must} | may] follow~) [this | that] [phrase] | afterwards")
 grammar.words("without", "[,] without [ever] [using | saying | mentioning | containing] | [,] with no")
 
@@ -181,7 +186,7 @@ grammar.define(
 grammar.define(
     "action",
     {
-        "{have} [,] <objects> [{somewhere} | in it]": same,
+        "{have} [,] <objects> [{somewhere} | in it | inside [it]]": same,
         "({cite} [,] | back {whole} up with) <objects> [{somewhere}]": _cited,
         "(add [in] | (work* | throw | put | sprinkle | slip | weave | drop) in) <objects>": _added,
         "(ask* | pose*) <objects>": _asked,
@@ -193,6 +198,7 @@ grammar.define(
         " | contain~ {alone_next} <json>": same,
         "only (use~ | write~) [in] <case> [letters] | use~ {lower} <case> [letters] [throughout | everywhere]": same,
         "use~ <case> [letters] for everything": same,
+        "use~ title case": TitleCase,
         "(write | give | provide) (a <length> {answer} | <sized_answer>)": same,
         "take~ the form of (<counted_list> | a <list>)": same,
         "lack~ <things> | end~ without <ending>": negated,
@@ -212,7 +218,7 @@ grammar.define(
         "(start~ | begin~ | open~) and (end~ | close~ | finish~) with [the (word | phrase)] <quote>": (
             lambda text: Joint((StartsWith(text), EndsWith(text)))
         ),
-        "{start} <opening> | {end} <ending> [{nothing_after}]": same,
+        "{start} <opening> [at the [very] (start | beginning)] | {end} <ending> [{nothing_after}]": same,
         "{avoid} [all | (the | any) use of] <objects> [{at_all}] | {avoid} <action>": negated,
         "{avoid} (repeating | repeated | duplicate) [any] <unit>": lambda unit: NoRepeats(unit_of(unit)),
         "{remove} [all [the] | the | (the | any) use of] {not_one} <objects> [{at_all}]": _removed,
@@ -240,7 +246,7 @@ grammar.define(
         "{not} bother with <things> | {not} let {whole} (get | grow) <length>": negated,
         "{not} leave [any] <phrase> in {whole}": negated,
         "{not} link (anywhere | to anything | to any (website~ | site~))": lambda: Count("links", at_most=0),
-        "{not} ({have} | {cite}) (a single | even one) <unit>": negated,
+        "{not} ({have} | {cite}) (a single | even one) <unit>": not_even_one,
         "{not} (capitalize | capitalise) (anything | any (word~ | letter~))": lambda: Count(
             "capital letters", at_most=0
         ),
