@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 from PIL.Image import Image
-from pydantic import BaseModel
 from smolagents import AgentImage, ChatMessage, Tool
 from smolagents.models import get_tool_json_schema
 
@@ -77,6 +76,8 @@ def plain(value: Any) -> Any:
 
 
 def _described(value: Any) -> Any:
+    from pydantic import BaseModel  # Slow to load, so kept out of the package's import.
+
     if isinstance(value, Image):
         image = value.to_raw() if isinstance(value, AgentImage) else value
         return [image.mode, image.size, image.getpalette(), image.tobytes()]

@@ -3,12 +3,12 @@
 import dataclasses
 import hashlib
 import json
+import math
 import re
 from contextlib import suppress
 from typing import Any
 
 from PIL.Image import Image
-from pydantic import BaseModel
 from smolagents import AgentAudio
 
 MAX_TASK_CHARS = 200_000
@@ -26,13 +26,19 @@ def is_media(answer: Any) -> bool:
     return isinstance(answer, Image | AgentAudio)
 
 
+def is_data(answer: Any) -> bool:
+    from pydantic import BaseModel  # Slow to load, so kept out of the package's import.
+
+    return isinstance(answer, dict | list | tuple | BaseModel)
+
+
 def as_text(answer: Any) -> str:
     """The answer as a reader sees it: text as it is, data as JSON."""
     if is_media(answer):
         return "(an image)" if isinstance(answer, Image) else "(a sound)"
     if isinstance(answer, str):
         return str(answer)
-    if isinstance(answer, dict | list | tuple | BaseModel):
+    if is_data(answer):
         with suppress(Exception):
             return json.dumps(answer, ensure_ascii=False, default=_as_data)
     try:
@@ -50,11 +56,19 @@ def is_json(value: Any) -> bool:
 
 
 def _as_data(value: Any) -> Any:
+    from pydantic import BaseModel
+
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
     return as_text(value)
+
+
+def as_money(dollars: float) -> str:
+    """With at least two significant digits, since a run may cost a hundredth of a cent."""
+    places = max(2, 1 - math.floor(math.log10(dollars))) if dollars else 2
+    return f"${dollars:,.{places}f}"
 
 
 def cut(text: str, limit: int) -> str:

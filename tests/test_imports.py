@@ -58,6 +58,6 @@ def test_importing_loads_nothing_heavy_and_opens_no_connection(module):
 import sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and print(event))
 import {module}
-print(*{{"litellm", "xllamacpp", "gguf", "scipy", "matplotlib", "distributed"}}.intersection(sys.modules))
+print(*{{"litellm", "xllamacpp", "gguf", "scipy", "matplotlib", "distributed", "pydantic"}}.intersection(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"

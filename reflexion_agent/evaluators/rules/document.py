@@ -8,11 +8,9 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any
 
-from pydantic import BaseModel
-
 from reflexion_agent.evaluators.rules.markdown import Block, Item, Kind, blocks_in
 from reflexion_agent.evaluators.rules.prose import folded, is_url, sentences_in, urls_in, without_urls, words_in
-from reflexion_agent.text import as_text
+from reflexion_agent.text import as_text, is_data
 
 _HAS_MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)]|#+)\s")
 _BOLD_LABEL = re.compile(r"(?:\d+[.)] )?\*\*[^*\n]*[^*\n.!?]\*\*:?")
@@ -178,14 +176,14 @@ def title_key(title: str) -> str:
 
 def document_of(answer: Any) -> Passage:
     """The answer as a passage. The latest few are kept, so all the rules share one parse."""
-    return _document(as_text(answer), isinstance(answer, dict | list | tuple | BaseModel))
+    return _document(as_text(answer), is_data(answer))
 
 
 @lru_cache(maxsize=4)
-def _document(text: str, is_data: bool) -> Passage:
+def _document(text: str, was_data: bool) -> Passage:
     text = text.removeprefix("\ufeff")
     try:
-        markdown = _as_markdown(json.loads(text)) if is_data else text
+        markdown = _as_markdown(json.loads(text)) if was_data else text
     except (ValueError, RecursionError):
         markdown = text
     return Passage(blocks_in(markdown), text.replace("\r\n", "\n").strip())

@@ -35,7 +35,6 @@ from reflexion_agent.evaluators.rules.grammar.tokens import (
     with_wording_quoted,
 )
 
-MAX_RULE_CHARS = 1_000
 MAX_RULE_TOKENS = 60
 
 _SYNTAX = (quantities, nouns, phrases, parts, objects, forms, verbs, commands, clauses, entries, frames)
@@ -82,15 +81,8 @@ _DOUBTS = (
 _DOUBTFUL = re.compile("|".join(_DOUBTS))
 
 
-def read_rule(text: str) -> Rule | None:
-    """The rule that a criterion states, or None unless all of it is understood and it has only one reading."""
-    if not isinstance(text, str):
-        raise TypeError(f"A criterion must be a string, not {type(text).__name__}.")
-    return _read(text) if len(text) <= MAX_RULE_CHARS else None
-
-
 @lru_cache(maxsize=256)
-def _read(text: str) -> Rule | None:
+def read(text: str) -> Rule | None:
     written = tokens_of(text.lower() if text.isupper() else with_wording_quoted(text))
     tokens = significant(written)
     if len(tokens) > MAX_RULE_TOKENS or _DOUBTFUL.search(" ".join(token.key or '"' for token in written)):

@@ -1,7 +1,5 @@
 """The depth of headings: "nothing deeper than H3", "only level-2 headings"."""
 
-from collections.abc import Iterable
-
 from reflexion_agent.evaluators.rules.counts import Count
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import Draft, either, negated, require
@@ -9,13 +7,17 @@ from reflexion_agent.evaluators.rules.grammar.meanings import Draft, either, neg
 _LEVELS = range(1, 7)
 
 
-def _any_of(levels: Iterable[int]) -> Draft:
+def _any_of(*levels: int) -> Draft:
     return either(*(Count(f"level-{level} headings") for level in levels))
 
 
 def _deeper_than(level: int) -> Draft:
     require(0 < level < _LEVELS[-1])
-    return _any_of(_LEVELS[level:])
+    return _any_of(*_LEVELS[level:])
+
+
+def _as_deep_as(level: int) -> Draft:
+    return _deeper_than(level - 1)
 
 
 def _no_deeper_than(level: int) -> Draft:
@@ -23,7 +25,7 @@ def _no_deeper_than(level: int) -> Draft:
 
 
 def _only(*levels: int | None) -> Draft:
-    return negated(_any_of(level for level in _LEVELS if level not in levels))
+    return negated(_any_of(*(level for level in _LEVELS if level not in levels)))
 
 
 grammar = Grammar()
@@ -33,10 +35,8 @@ grammar.define(
     "thing",
     {
         "[a | any] {heading} [level~ | nested] {deeper} <depth>": _deeper_than,
-        "<level> or (deeper | below) {heading} | <level> {heading} or (deeper | below)": lambda level: _deeper_than(
-            level - 1
-        ),
-        "[a | any] <level> or <level> {heading}": lambda *levels: _any_of(levels),
+        "<level> or (deeper | below) {heading} | <level> {heading} or (deeper | below)": _as_deep_as,
+        "[a | any] <level> or <level> {heading}": _any_of,
     },
 )
 grammar.define(
