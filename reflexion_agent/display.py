@@ -12,7 +12,7 @@ from rich.text import Text
 from reflexion_agent.events import Approved, Event, LimitReached, ReflectionWritten, RunStarted, VerdictGiven
 from reflexion_agent.redaction import redact
 from reflexion_agent.results import Metrics, ReflexionResult
-from reflexion_agent.text import as_text, cut, printable
+from reflexion_agent.text import as_money, as_text, cut, printable
 from reflexion_agent.verdicts import Verdict
 
 _STYLES = {"pass": "green", "fail": "red", "unjudged": "yellow"}
@@ -92,7 +92,7 @@ def _usage_table(metrics: Metrics) -> Table:
         calls = f"{used['calls']} ({cached} cached)" if cached else str(used["calls"])
         table.add_row(role, calls, f"{used['input_tokens']:,}", f"{used['output_tokens']:,}")
     if metrics["dollars"]:
-        table.caption = f"About ${metrics['dollars']:.4f}"
+        table.caption = f"About {as_money(metrics['dollars'])}"
     return table
 
 

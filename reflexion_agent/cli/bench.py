@@ -15,7 +15,7 @@ from reflexion_agent.experiments.outcomes import MISHAPS
 from reflexion_agent.experiments.selection import select_tasks
 from reflexion_agent.experiments.tasks import TaskSet
 from reflexion_agent.redaction import redact
-from reflexion_agent.text import printable
+from reflexion_agent.text import as_money, printable
 
 INTERRUPTED = 130
 _ARMS = ",".join(runner.DEFAULT_ARMS)
@@ -109,8 +109,6 @@ def _show_tasks(task_set: TaskSet) -> None:
 
 
 def _show_result(result: ExperimentResult) -> None:
-    from reflexion_agent.report.tables import as_money
-
     spent = result.spent
     price = "" if spent.unpriced_calls else f", {as_money(spent.dollars)}"
     _say(f"Spent: {spent.calls:,} calls, {spent.tokens:,} tokens{price}.")

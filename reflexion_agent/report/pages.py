@@ -11,7 +11,7 @@ from markupsafe import Markup
 from reflexion_agent.progress import Progress, Trial
 from reflexion_agent.redaction import redact
 from reflexion_agent.store.summaries import Overview
-from reflexion_agent.text import as_text, cut, printable
+from reflexion_agent.text import as_money, as_text, cut, printable
 from reflexion_agent.usage import total
 from reflexion_agent.verdicts import Verdict
 
@@ -77,6 +77,7 @@ _JINJA = Environment(
 _JINJA.filters |= {
     "as_text": as_text,
     "cut": lambda text, limit: cut(redact(text), limit),
+    "money": as_money,
     "total": total,
     "thousands": "{:,.0f}".format,
     "percent": "{:.0%}".format,

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from reflexion_agent.redaction import redact
-from reflexion_agent.text import cut
+from reflexion_agent.text import as_money, cut
 from reflexion_agent.usage import ROLES
 
 if TYPE_CHECKING:
@@ -114,12 +113,6 @@ def _settings(summary: Summary) -> Table:
         if value not in (None, [])
     ]
     return Table("Settings", "", ("setting", "value"), rows)
-
-
-def as_money(dollars: float) -> str:
-    """With at least two significant digits, since a run may cost a hundredth of a cent."""
-    places = max(2, 1 - math.floor(math.log10(dollars))) if dollars else 2
-    return f"${dollars:,.{places}f}"
 
 
 def _rate(rate: Estimate) -> str:

@@ -143,6 +143,6 @@ def _describe_graders(tasks: tuple[Task, ...]) -> dict[str, str]:
     """The user's own. Ours are left out, so that an upgrade does not strand an experiment."""
     return {
         f"{kind.__name__}'s grader": describe_code(kind.grade)
-        for kind in dict.fromkeys(map(type, tasks))
+        for kind in dict.fromkeys(type(task) for task in tasks)
         if not kind.grade.__module__.startswith("reflexion_agent.")
     }
