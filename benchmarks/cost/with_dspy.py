@@ -1,12 +1,14 @@
 """The long job with `dspy.Refine` over `dspy.ReAct`, in the format of its `ChatAdapter`."""
 
 import json
+import logging
 
 import dspy
 import job
 from dspy.lm15 import Message, Response, Usage
 
 script = job.Script()
+logging.getLogger("dspy").setLevel(logging.ERROR)  # Refine warns about the types of its own fields.
 
 
 def fields_for(prompt):
