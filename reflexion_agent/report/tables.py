@@ -30,7 +30,9 @@ def tables_of(summary: Summary) -> list[Table]:
 
 def _arms(summary: Summary) -> Table:
     hidden, tasks = summary.tasks_with_hidden_answer, summary.tasks
-    note = f"{hidden} of {tasks} tasks are graded on a hidden answer; any others by the loop's own verdict."
+    note = {0: "Graded by the loop's own verdicts.", tasks: "Graded on the hidden answers."}.get(
+        hidden, f"{hidden} of {tasks} tasks are graded on a hidden answer, and the others by the loop's own verdict."
+    )
     if summary.settings.get("oracle"):
         note += " Oracle: runs stopped on the hidden answer, as no real run can."
     if summary.settings.get("runs_to_do"):
