@@ -80,6 +80,9 @@ class Reflector:
         }
         if template is not None:
             return [message("user", template.format(**fields))]
+        if is_embedded(self.model):
+            # Shown the criteria that were met, it says that they failed too. The findings name the others.
+            fields["criteria"] = ""
         prompt = "reflection.failure" if trial.failures else "reflection.success"
         advice = earlier[-1].text if earlier else ""
         return [

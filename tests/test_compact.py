@@ -110,3 +110,10 @@ def test_a_call_that_failed_must_be_corrected_before_the_answer():
     _, (first, second, third) = run_embedded("<code>\nprint(look_up(topic=tides))\n", LOOK_UP, "The moon.")
     assert second["grammar"] == first["grammar"] != third["grammar"]
     assert "`tides` is not defined" in second["messages"][-1]["content"]
+
+
+def test_the_embedded_reflector_is_shown_only_the_criteria_that_failed():
+    criteria = ["At most 9 words.", 'It mentions "moon".']
+    _, (_, reflector, _) = run_embedded("The sun.", "Name the moon.", "The moon.", tools=(), success_criteria=criteria)
+    prompt = reflector["messages"][-1]["content"]
+    assert criteria[1] in prompt and criteria[0] not in prompt
