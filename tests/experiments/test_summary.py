@@ -43,6 +43,13 @@ def test_the_intervals_cover_the_truth(world, tasks, repeats):
     assert min(covered) >= 0.93 * 200
 
 
+def test_repeats_do_not_vouch_for_a_kind_of_task_that_the_sample_missed():
+    seeded, chances = random.Random(0), [0.9] * 9 + [0]
+    samples = ([seeded.choice(chances) for _ in range(10)] for _ in range(1000))
+    rates = [pass_rate([sum(seeded.random() < p for _ in range(5)) / 5 for p in sample], runs=50) for sample in samples]
+    assert sum(rate.low <= 0.81 <= rate.high for rate in rates) >= 950
+
+
 def test_equal_arms_are_seldom_called_different():
     seeded, world = random.Random(2), World(((0.1, 0.1), (0.4, 0.4)))
     sentences = [summarise(world.draw(seeded, 30, 1), settings=SETTINGS).conclusion for _ in range(200)]

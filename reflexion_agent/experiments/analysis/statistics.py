@@ -21,11 +21,13 @@ def pass_rate(task_rates: Sequence[float], runs: int) -> Estimate:
     """The mean of the tasks' pass rates, with Korn and Graubard's interval.
 
     That is Clopper and Pearson's, for as many independent runs as would give the same variance: between the number of
-    tasks, if their repeats always agree, and the number of runs.
+    tasks, if their repeats always agree, and the number of runs. The variance includes one imaginary task that always
+    fails and one that always passes, since a small sample can miss a rare kind of task however often it is repeated.
     """
     tasks, rate = len(task_rates), fmean(task_rates)
     size = float(tasks)
-    if runs > tasks > 1 and (spread := variance(task_rates)):
+    if runs > tasks > 1:
+        spread = variance([*task_rates, 0, 1])
         for_few_tasks = (_t(runs - 1, ALPHA) / _t(tasks - 1, ALPHA)) ** 2
         size = max(size, min(runs, tasks * rate * (1 - rate) / spread) * for_few_tasks)
     passes, failures = rate * size, (1 - rate) * size
