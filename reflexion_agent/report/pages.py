@@ -17,6 +17,7 @@ from reflexion_agent.verdicts import Verdict
 
 # Comparing takes quadratic time at worst, so long answers are compared by line, and very long ones not at all.
 MAX_COMPARED_PIECES = 2_000
+MAX_HEADLINE_CHARS = 120
 
 
 def run_page(progress: Progress, *, hidden: Sequence[bool | None] = (), back: str = "") -> str:
@@ -34,6 +35,12 @@ def render_page(template: str, **values: Any) -> str:
 def safe_text(value: Any) -> Any:
     """Text without keys or control characters. Any other value is left as it is."""
     return printable(redact(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def headline(task: str) -> str:
+    """The start of the task's first line."""
+    line = redact(task).strip().partition("\n")[0].rstrip()
+    return line if len(line) <= MAX_HEADLINE_CHARS else line[: MAX_HEADLINE_CHARS - 1].rstrip() + "…"
 
 
 def verdict_grid(trials: Sequence[Trial]) -> list[tuple[str, list[Verdict | None]]]:
@@ -77,6 +84,7 @@ _JINJA = Environment(
 _JINJA.filters |= {
     "as_text": as_text,
     "cut": lambda text, limit: cut(redact(text), limit),
+    "headline": headline,
     "money": as_money,
     "total": total,
     "thousands": "{:,.0f}".format,

@@ -53,6 +53,17 @@ def test_a_runs_page_is_self_contained_and_its_text_stays_text(hostile_events):
     assert KEY not in html
 
 
+@pytest.mark.parametrize(
+    ("task", "heading"), [("Go.", "Go."), ("\nGo.\r\nThen stop.", "Go."), ("a" * 200, "a" * 119 + "…")]
+)
+def test_a_page_is_headed_by_the_start_of_the_task_and_holds_all_of_it(task, heading):
+    events = []
+    make_agent(answer("right"), evaluators=[is_right], on_event=events.append).run(task)
+    html = run_page(Progress(events))
+    assert f"<h1>{heading}</h1>" in html
+    assert task.replace("\r", "") in Page(html).text
+
+
 def test_checks_of_one_name_get_a_row_each(hostile_events):
     grid = verdict_grid(Progress(hostile_events).trials)
     assert [[verdict.passed for verdict in cells] for _, cells in grid] == [[False, False], [True, True]]
