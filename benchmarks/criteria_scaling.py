@@ -68,7 +68,7 @@ def split(text: str) -> None:
 
 def read(text: str) -> None:
     for item in text.splitlines():
-        grammar._read.cache_clear()
+        grammar.read.cache_clear()
         read_rule(item)
 
 
