@@ -52,12 +52,18 @@ def test_the_loop_knows_no_library():
     assert packages <= {"reflexion_agent", *sys.stdlib_module_names} - {"sqlite3"}
 
 
-@pytest.mark.parametrize("module", ["reflexion_agent", "reflexion_agent.cli"])
-def test_importing_loads_nothing_heavy_and_opens_no_connection(module):
+HEAVY = {"litellm", "xllamacpp", "gguf", "scipy", "matplotlib", "distributed"}
+
+
+# The command opens the store, which needs pydantic.
+@pytest.mark.parametrize(
+    ("module", "unwanted"), [("reflexion_agent", HEAVY | {"pydantic"}), ("reflexion_agent.cli", HEAVY)]
+)
+def test_importing_loads_nothing_heavy_and_opens_no_connection(module, unwanted):
     program = f"""
 import sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and print(event))
 import {module}
-print(*{{"litellm", "xllamacpp", "gguf", "scipy", "matplotlib", "distributed", "pydantic"}}.intersection(sys.modules))
+print(*{unwanted}.intersection(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"
