@@ -13,8 +13,9 @@ DOCUMENTS = {
     "https://docs.example/toaster": "The warranty on the Finch toaster lasts one year.",
     "https://docs.example/delivery": "Delivery takes five working days.",
 }
-QUESTION = "How long is the warranty on the Heron kettle? Search the documents, and give the link to your source."
+QUESTION = "How long is the warranty on the Heron kettle? Search the documents. Answer in a sentence, with the link."
 KEY_TERMS = {"warranty", "heron"}
+PERIOD = re.compile(r"\w+ (?:year|month|day)s?")
 
 
 def words(text: str) -> set[str]:
@@ -32,16 +33,27 @@ def search(query: str) -> str:
     return f"{DOCUMENTS[link]} Source: {link}"
 
 
+def cited_documents(answer: object) -> list[str]:
+    return [text for link, text in DOCUMENTS.items() if link in str(answer)]
+
+
 def sources_cover_the_question(answer: object) -> tuple[bool, str]:
     """A real link is not enough: the document behind it must be about what was asked."""
-    cited = [text for link, text in DOCUMENTS.items() if link in str(answer)]
-    if any(words(text) >= KEY_TERMS for text in cited):
+    if any(words(text) >= KEY_TERMS for text in cited_documents(answer)):
         return True, "A cited document covers the question."
     return False, f"No cited document covers the question. Search again for: {' '.join(sorted(KEY_TERMS))}."
 
 
+def repeats_its_source(answer: object) -> tuple[bool, str]:
+    """Without this, a bare link would pass, and so would the right link beside a wrong answer."""
+    periods = [period for text in cited_documents(answer) for period in PERIOD.findall(text)]
+    if any(period in str(answer).lower() for period in periods):
+        return True, "It gives the period that its source gives."
+    return False, "Say how long the warranty lasts, in the words of your source, and then give the link."
+
+
 def main(model: Model) -> ReflexionResult:
-    evaluators = [Grounded(min_sources=1), sources_cover_the_question]
+    evaluators = [Grounded(min_sources=1), sources_cover_the_question, repeats_its_source]
     agent = ReflexionAgent([search], model, evaluators=evaluators, max_trials=3, max_steps=3)
     result = agent.run(QUESTION)
     show_result(result)
