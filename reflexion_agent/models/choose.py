@@ -59,12 +59,15 @@ def _check_address(api_base: str, is_local: bool) -> None:
 def _local_model(name: str, seed: int | None) -> Model:
     from reflexion_agent.models.local import LocalModel
 
+    slots = os.environ.get("REFLEXION_SLOTS", "").strip() or "1"
+    if not slots.isdecimal():
+        raise ValueError(f"REFLEXION_SLOTS must be a whole number, not {slots!r}.")
     if name == LOCAL:
-        return LocalModel(seed=seed)
+        return LocalModel(seed=seed, slots=int(slots))
     source = name.partition(":")[2].strip()
     if not source:
         raise ValueError("Put a GGUF file or a hub id after 'local:', or use plain 'local' for the default model.")
-    return LocalModel(source, seed=seed)
+    return LocalModel(source, seed=seed, slots=int(slots))
 
 
 def _hosted_model(name: str, api_base: str | None, seed: int | None) -> Model:

@@ -21,7 +21,7 @@ _SETTINGS = (
     "custom_role_conversions", "flatten_messages_as_text", "seed", "temperature", "top_p", "max_tokens",
     "context_tokens",
 )  # fmt: skip
-_TRANSPORT = {"timeout", "request_timeout", "max_retries", "num_retries", "http_client", "threads"}
+_TRANSPORT = {"timeout", "request_timeout", "max_retries", "num_retries", "http_client", "threads", "slots"}
 
 
 def fingerprint(model: Model, messages: list[ChatMessage], options: Mapping[str, Any]) -> str:

@@ -16,8 +16,8 @@ from reflexion_agent.experiments.outcomes import Outcome
 from reflexion_agent.experiments.plan import check_positive
 from reflexion_agent.experiments.recognition import describe_code, describe_factory
 from reflexion_agent.experiments.tasks import Task, TaskSet
-from reflexion_agent.experiments.workers.jobs import Job, Workers
-from reflexion_agent.experiments.workers.pool import Pool
+from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
+from reflexion_agent.experiments.workers.pool import RUNS_WORTH_A_PROCESS, Pool
 from reflexion_agent.experiments.workers.process import SETUP_SECONDS
 from reflexion_agent.settings import whole_number
 from reflexion_agent.usage import Usage
@@ -57,6 +57,13 @@ class Resources:
         if not all(map(find_spec, ("scipy", "matplotlib", "cloudpickle"))):
             raise MissingExtraError.of("An experiment", "bench")
 
+    def concurrency_for(self, slots: int | None) -> int:
+        """The embedded model uses every core of its machine, so only runs that share its one engine may overlap."""
+        if slots is None or self.cluster not in (None, "local"):
+            return self.concurrency
+        shares_a_process = self.cluster is None and self.concurrency <= RUNS_WORTH_A_PROCESS
+        return min(self.concurrency, slots) if shares_a_process else 1
+
     def workers(self) -> Workers:
         if self.cluster is None:
             return Pool(self.concurrency)
@@ -91,21 +98,20 @@ class Experiment:
     def _run_the_rest(self, done: int) -> None:
         resources, ledger, limits = self._resources, self._ledger, self._limits
         with closing(resources.workers()) as workers:
-            agent = self._describe_agent(workers)
-            ledger.pin("agent", agent)
-            # The embedded model uses every core of its machine.
-            concurrency = 1 if agent["embedded"] and resources.cluster in (None, "local") else resources.concurrency
+            built = self._build_agent(workers)
+            ledger.pin("agent", built.agent)
+            concurrency = resources.concurrency_for(built.slots)
             with progress_bar(done, self._total, limits, shown=resources.progress) as advance:
                 Coordinator(self._template, self._task_set.tasks, ledger, limits, workers, advance).run(concurrency)
 
-    def _describe_agent(self, workers: Workers) -> dict[str, Any]:
+    def _build_agent(self, workers: Workers) -> Report:
         """Has a worker build the first task's agent, so that a fault in the set-up shows before any spending."""
         report = workers.run(self._template.pickled(), SETUP_SECONDS, lambda request: None)
         if report.ending == "outage":
             raise ModelError(report.error)
         if report.ending != "finished":
             raise ValueError(f"The agent for the task {self._template.task.id!r} could not be built. {report.error}")
-        return report.agent
+        return report
 
     def _outcomes(self) -> tuple[Outcome, ...]:
         run_ids = (draw.run_id(arm) for draw in draws(self._plan, self._task_set.tasks) for arm in self._plan.arms)

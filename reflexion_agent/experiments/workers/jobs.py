@@ -57,6 +57,8 @@ class Report:
     fault: Kind | None = None
     """What kind of model failure an outage was."""
     agent: dict[str, Any] = field(default_factory=dict)
+    slots: int | None = None
+    """How many calls at once the agent's embedded model takes, if it has one."""
 
 
 class Workers(Protocol):

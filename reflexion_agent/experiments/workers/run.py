@@ -39,7 +39,7 @@ def run_job(pickled_job: bytes, ask: Ask) -> Report:
             return _run(agent, job, ask)
         if job.make_agent(job.task) is agent:
             raise ValueError("The agent factory must return a new agent each time: runs cannot share one.")
-        return Report("finished", agent=_describe(agent))
+        return Report("finished", agent=_describe(agent), slots=_slots(agent))
     except ModelError as error:
         return Report("outage", redact(str(error)))
     except BaseException as error:  # A tool may raise SystemExit.
@@ -83,13 +83,17 @@ def _describe(agent: ReflexionAgent) -> dict[str, Any]:
     options = settings_of(agent.model).items()
     return {role: name_of(model) for role, model in models.items() if model} | {
         "model options": {k: v for k, v in options if isinstance(v, str | int | float) and not is_secret_name(k)},
-        "embedded": any(map(is_embedded, models.values())),
         "tools": sorted([*agent.tools, *agent.managed_agents]),
         "criteria": agent.success_criteria,
         "evaluators": [identify_evaluator(each) for each in agent.evaluators],
         "budget": vars(settings.as_budget(agent.budget)),
         **{name: getattr(agent, name) for name in _PLAIN_SETTINGS},
     }
+
+
+def _slots(agent: ReflexionAgent) -> int | None:
+    embedded = filter(is_embedded, (agent.model, agent.judge_model, agent.reflection_model))
+    return min((getattr(model, "slots", 1) for model in embedded), default=None)
 
 
 def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:

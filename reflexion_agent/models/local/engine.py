@@ -21,29 +21,29 @@ _engines: dict[tuple[object, ...], "Engine"] = {}
 _loading = threading.Lock()
 
 
-def shared_engine(file: Path, context_tokens: int, threads: int) -> "Engine":
+def shared_engine(file: Path, context_tokens: int, threads: int, slots: int) -> "Engine":
     # A forked process inherits the table, but not the engines' threads.
-    key = (os.getpid(), file.resolve(), context_tokens, threads)
+    key = (os.getpid(), file.resolve(), context_tokens, threads, slots)
     with _loading:
         if key not in _engines:
-            _engines[key] = Engine(file, context_tokens, threads)
+            _engines[key] = Engine(file, context_tokens, threads, slots)
         return _engines[key]
 
 
 class Engine:
-    """Answers OpenAI-style chat requests, one at a time, from any thread."""
+    """Answers OpenAI-style chat requests, as many at a time as it has slots, from any thread."""
 
-    def __init__(self, file: Path, context_tokens: int, threads: int) -> None:
+    def __init__(self, file: Path, context_tokens: int, threads: int, slots: int) -> None:
         try:
             import xllamacpp
 
-            self.server = xllamacpp.Server(_settings(file, context_tokens, threads))
+            self.server = xllamacpp.Server(_settings(file, context_tokens, threads, slots))
         except (ImportError, OSError) as error:
             raise ModelError(f"The engine does not run here: {error}. Reinstall xllamacpp, or use Ollama.") from error
         except RuntimeError as error:
             raise ModelError(
                 f"Could not load {file}: it is damaged, is not a GGUF chat model, or does not fit in memory. "
-                "Delete it and fetch it again, or choose a smaller model or a smaller context_tokens."
+                "Delete it and fetch it again, or choose a smaller model, a smaller context_tokens or fewer slots."
             ) from error
 
     def stream(self, request: dict[str, Any]) -> Generator[Chunk, None, None]:
@@ -76,12 +76,13 @@ class Engine:
             cancelled.set()
 
 
-def _settings(file: Path, context_tokens: int, threads: int) -> Any:
+def _settings(file: Path, context_tokens: int, threads: int, slots: int) -> Any:
     import xllamacpp
 
     settings = xllamacpp.CommonParams()
     settings.model.path = str(file)
-    settings.n_ctx = context_tokens
+    settings.n_parallel = slots
+    settings.n_ctx = context_tokens * slots
     settings.n_batch = settings.n_ubatch = _BATCH_TOKENS
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
     settings.cache_ram_mib = _PROMPT_CACHE_MIB

@@ -21,6 +21,9 @@ from reflexion_agent.models.local.cores import usable_cores
 from reflexion_agent.models.local.engine import Chunk, Engine, shared_engine
 from reflexion_agent.models.local.weights import DEFAULT_MODEL, check_name, gguf_file
 
+# An experiment keeps this many runs in one process, and so on one engine.
+MAX_SLOTS = 8
+
 _DEFAULT_OPTIONS = {
     "temperature": 0.6,
     "min_p": 0.15,  # A small model's unlikely tokens are mostly mistakes.
@@ -41,6 +44,7 @@ class LocalModel(Model):
         seed: Makes a run repeatable. A prompt that is sent again still gets a new sample.
         context_tokens: The room for a prompt and its reply.
         threads: Default: the physical cores that this process may use.
+        slots: How many calls it works on at once, from 1 to 8. Each has a context of its own.
         **kwargs: llama.cpp's request options, such as `temperature`, `max_tokens` or `grammar`. A call's own win.
     """
 
@@ -54,6 +58,7 @@ class LocalModel(Model):
         seed: int | None = None,
         context_tokens: int = 6144,
         threads: int | None = None,
+        slots: int = 1,
         **kwargs: Any,
     ) -> None:
         if not all(find_spec(package) for package in ("xllamacpp", "gguf")):
@@ -62,10 +67,14 @@ class LocalModel(Model):
         _check_count("context_tokens", context_tokens)
         if threads is not None:
             _check_count("threads", threads)
+        _check_count("slots", slots)
+        if slots > MAX_SLOTS:
+            raise ValueError(f"slots must be at most {MAX_SLOTS}, not {slots}.")
         super().__init__(model_id=os.fspath(model_id), **kwargs)
         self.seed = seed
         self.context_tokens = context_tokens
         self.threads = threads
+        self.slots = slots
         self._times_asked: Counter[bytes] = Counter()
 
     def generate(
@@ -109,7 +118,7 @@ class LocalModel(Model):
                     yield ChatMessageStreamDelta(content=text, token_usage=usage)
 
     def to_dict(self) -> dict[str, Any]:
-        settings = {"seed": self.seed, "context_tokens": self.context_tokens, "threads": self.threads}
+        settings = {name: getattr(self, name) for name in ("seed", "context_tokens", "threads", "slots")}
         return {"model_id": self.model_id, **settings, **self.kwargs}
 
     def _chunks(
@@ -142,7 +151,7 @@ class LocalModel(Model):
         return int.from_bytes(hashlib.sha256(prompt + occasion.encode()).digest()[:4]) >> 1
 
     def _engine(self) -> Engine:
-        return shared_engine(gguf_file(self.model_id), self.context_tokens, self.threads or usable_cores())
+        return shared_engine(gguf_file(self.model_id), self.context_tokens, self.threads or usable_cores(), self.slots)
 
 
 def _check_count(name: str, value: object) -> None:
