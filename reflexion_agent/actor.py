@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from traceback import walk_tb
 from typing import Any
 
@@ -36,6 +36,8 @@ class Brief:
 
     task: str
     guidance: str
+    reminders: tuple[str, ...]
+    """The gist of the guidance, which the embedded model is told again just before it replies."""
     max_steps: int
     images: list[Any] | None
     additional_args: dict[str, Any] | None
@@ -129,6 +131,20 @@ class Actor(CodeAgent):
             remote=not isinstance(self.python_executor, LocalPythonExecutor),
         )
 
+    def _adopt(self, edited_answer: str) -> bool:
+        """Make it the latest trial's answer, for a conversation that goes on, unless `final_answer_checks` object."""
+        try:
+            self._validate_final_answer(edited_answer)
+        except AgentError:
+            return False
+        steps = self.memory.steps
+        if len(steps) > len(self._conversation) and isinstance(last := steps[-1], ActionStep):
+            code = f"final_answer({edited_answer!r})"
+            reply = "\n".join([self.code_block_tags[0], code, self.code_block_tags[1]])
+            answering = ActionStep(last.step_number, last.timing, model_output=reply, code_action=code)
+            steps[-1] = replace(answering, action_output=edited_answer, is_final_answer=True)
+        return True
+
     def _objection_to(self, out_of_steps_answer: Any) -> str:
         if self._closing_reply_was_cut_off:
             return "It was cut off at the token limit (max_tokens)."
@@ -167,7 +183,9 @@ class Actor(CodeAgent):
         constrained = self._compact_style and is_embedded(self.model) and not self._use_structured_outputs_internally
         if constrained and self._brief:
             last = self.step_number >= self._brief.max_steps
-            self._step_options = compact.step_options(self, self._brief.recorder.action_steps, last)
+            self._step_options = compact.step_options(
+                self, self._brief.recorder.action_steps, last, self._brief.reminders
+            )
         try:
             yield from super()._step_stream(memory_step)
         except AgentError:

@@ -42,6 +42,8 @@ class Attempt:
     """Whether the answer was wrung from the model after its last step, and not given with `final_answer`."""
     rejection: str = ""
     """Why an out-of-steps answer cannot pass: it was cut off, or `final_answer_checks` refused it."""
+    edits: tuple[str, ...] = ()
+    """What was changed to get the answer: in the steps' answer or, if there are no steps, in the trial before's."""
 
     @property
     def answered(self) -> bool:

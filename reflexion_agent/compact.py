@@ -38,7 +38,7 @@ def step_messages(step: MemoryStep) -> list[ChatMessage]:
     return [*said, _from_user(_outcome(step), step.observations_images)]
 
 
-def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool) -> dict[str, Any]:
+def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, reminders: Sequence[str]) -> dict[str, Any]:
     """The options for the embedded actor's next call, given this trial's finished steps."""
     opening, closing = tags = agent.code_block_tags[0], agent.code_block_tags[1]
     task = agent.task or ""
@@ -52,6 +52,8 @@ def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool) -> d
     else:
         gbnf = grammar.later_step(tags, _citable_links(task, steps), code=code)
         turn = _later_turn(task, steps, _plan(agent)) if steps else ""
+    if reminders:
+        turn = render("compact.reminded", turn=turn or task, reminders=reminders)
     return {
         "grammar": gbnf,
         "dialect": Dialect(tags, tuple(functions), task, turn),

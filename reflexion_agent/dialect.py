@@ -5,15 +5,16 @@ Inside `final_answer("...")` such a model writes badly, and trips over the quote
 
 import ast
 import re
-import warnings
 from dataclasses import dataclass
 
 from smolagents import ChatMessage, MessageRole
 
 from reflexion_agent.chat import message, text_of
 from reflexion_agent.prompts import render
+from reflexion_agent.text import python_statements
 
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
+_GIVES_TEXT = re.compile(r"""final_answer\(('{3}|"{3}|'|")(.*)\1\)""", re.DOTALL)
 _UP_TO_LAST_BREAK = re.compile(r".*(?:[^\d\s][.!?](?= )|\n)", re.DOTALL)
 _ASKS_FOR_CODE = re.compile(r"```|\b(?:code|def|function|class|script|program|python|implement)", re.IGNORECASE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -44,6 +45,8 @@ class Dialect:
         """The reply as a code block: its own code if that does something, else a call that gives it as the answer."""
         before, tagged, rest = reply.strip().partition(self.tags[0])
         code, _, after = rest.partition(self.tags[1])
+        if text := _misquoted_answer(code.strip() if tagged else reply.strip()):
+            return self._block(f"final_answer({self._literal(text)})")
         if tagged and self._does_something(code.strip()):
             return self._block(code.strip())
         text = _unfenced((code if tagged and not before and not after else reply).strip())
@@ -56,7 +59,7 @@ class Dialect:
         """Models also put tags around answers: a name, JSON, a function's source, another language."""
         if self._calls(code, "print"):
             return True
-        match _statements(code):
+        match python_statements(code):
             case [] | [ast.Expr(ast.Constant() | ast.Name() | ast.Dict() | ast.List() | ast.Tuple())]:
                 return False
             case [*_, ast.Expr()]:
@@ -67,7 +70,7 @@ class Dialect:
     def _meant_to_run(self, text: str) -> bool:
         """Models also leave the tags off. A program that prints is a calculation, unless code is what was asked for."""
         calls = self._calls(text) if _ASKS_FOR_CODE.search(self.task) else self._calls(text, "print")
-        return text.startswith("final_answer(") or (calls and bool(_statements(text)))
+        return text.startswith("final_answer(") or (calls and bool(python_statements(text)))
 
     def _calls(self, code: str, *others: str) -> bool:
         names = "|".join(re.escape(name) for name in ("final_answer", *self.functions, *others))
@@ -82,13 +85,10 @@ class Dialect:
         return f"{self.tags[0]}\n{code}\n{self.tags[1]}"
 
 
-def _statements(code: str) -> list[ast.stmt]:
-    """Nothing, if the text is not Python."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # An answer's stray backslashes are no news.
-            return ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
+def _misquoted_answer(code: str) -> str:
+    """The text in a `final_answer("...")` that its own quotes or line breaks keep from being Python."""
+    call = _GIVES_TEXT.fullmatch(code)
+    return call[2].replace("\\n", "\n").strip() if call and not python_statements(code) else ""
 
 
 def _unfenced(text: str) -> str:

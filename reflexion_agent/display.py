@@ -9,7 +9,15 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from reflexion_agent.events import Approved, Event, LimitReached, ReflectionWritten, RunStarted, VerdictGiven
+from reflexion_agent.events import (
+    Approved,
+    AttemptFinished,
+    Event,
+    LimitReached,
+    ReflectionWritten,
+    RunStarted,
+    VerdictGiven,
+)
 from reflexion_agent.redaction import redact
 from reflexion_agent.results import Metrics, ReflexionResult
 from reflexion_agent.text import as_money, as_text, cut, printable
@@ -44,6 +52,8 @@ def show_event(event: Event, console: Console | None = None) -> None:
     match event:
         case RunStarted(lessons=lessons) if lessons:
             console.print(_panel("\n".join(lessons), "Lessons from similar tasks", "blue"))
+        case AttemptFinished(attempt=attempt) if attempt.edits:
+            console.print(_panel("\n".join(attempt.edits), f"Edits in trial {event.trial}", "cyan"))
         case VerdictGiven(verdicts=verdicts) if verdicts:
             console.print(verdict_table(verdicts, f"Trial {event.trial}"))
         case ReflectionWritten():

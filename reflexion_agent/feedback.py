@@ -1,6 +1,7 @@
 """A trial put into words, with no model call."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from reflexion_agent.attempts import Step
 from reflexion_agent.progress import Trial
@@ -9,6 +10,7 @@ from reflexion_agent.verdicts import Verdict
 
 # Enough to see what kind of thing a tool returned. What was wrong with it is in the findings and the errors.
 MAX_OUTPUT_CHARS = 800
+MAX_REMINDER_CHARS = 300
 
 
 def findings(trial: Trial, limit: int) -> str:
@@ -17,6 +19,16 @@ def findings(trial: Trial, limit: int) -> str:
     errors = {step.category: step.error for step in trial.attempt.steps if step.category}
     lines += [f"- A step failed ({category}): {cut(error, 300)}" for category, error in errors.items()]
     return _fit(lines, limit)
+
+
+def reminders(trial: Trial, stated: Collection[str]) -> tuple[str, ...]:
+    """One imperative for each failure, which makes sense without the answer. `stated` are the task's own criteria."""
+    lines = [cut(step.error, MAX_REMINDER_CHARS) for step in trial.attempt.steps if step.category == "tool_error"][-1:]
+    for verdict in trial.failures:
+        lines.append(
+            cut(verdict.criterion if verdict.criterion in stated else _imperative(verdict), MAX_REMINDER_CHARS)
+        )
+    return tuple(dict.fromkeys(filter(None, lines)))
 
 
 def account(steps: tuple[Step, ...], limit: int) -> str:
@@ -30,6 +42,14 @@ def account(steps: tuple[Step, ...], limit: int) -> str:
         if step.category:
             parts.append(f"Error ({step.category}): {step.error}")
     return _fit(parts, limit)
+
+
+def _imperative(verdict: Verdict) -> str:
+    """Without what was found, which a small model would give again."""
+    if not verdict.findings:
+        return verdict.reason or verdict.criterion
+    first = verdict.findings[0]
+    return f"{first.where}: expected {first.expected}. {first.repair}"
 
 
 def _repair(verdict: Verdict) -> str:

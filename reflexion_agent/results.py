@@ -27,6 +27,7 @@ class HistoryEntry(TypedDict):
     trial: int
     answer: Any
     out_of_steps: bool
+    edits: list[str]
     status: Status
     score: float
     verdicts: list[VerdictEntry]
@@ -147,6 +148,7 @@ def _history_entry(trial: Trial, *, as_json: bool) -> HistoryEntry:
         trial=trial.number,
         answer=as_text(answer) if as_json and not is_json(answer) else answer,
         out_of_steps=trial.attempt.out_of_steps,
+        edits=list(trial.attempt.edits),
         status=trial.status,
         score=trial.score,
         verdicts=[_verdict_entry(verdict) for verdict in trial.verdicts or ()],

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from reflexion_agent import settings
+from reflexion_agent import feedback, settings
 from reflexion_agent.actor import Brief
 from reflexion_agent.attempts import Attempt
 from reflexion_agent.budget import Meter
@@ -26,6 +26,7 @@ from reflexion_agent.notes import NoteTaker
 from reflexion_agent.progress import Progress, Trial
 from reflexion_agent.prompts import render
 from reflexion_agent.reflection import Reflector
+from reflexion_agent.repair import Editor
 from reflexion_agent.strategies import as_strategy
 from reflexion_agent.usage import total
 from reflexion_agent.verdicts import Verdict
@@ -132,10 +133,25 @@ class Run:
         yield from loop.run()
 
     def _act(self, models: RunModels, trial: int, guidance: str) -> Generator[object, None, Attempt]:
+        strategy, agent = self._strategy, self._agent
+        if trial == 1 or not (strategy.tidies or strategy.rewords):
+            return (yield from self._attempt(models, trial, guidance))
+        models.meter.check()
+        editor = Editor(self.request.task, self._evaluators)
+        model = models.actor(trial, agent.model) if strategy.rewords else None
+        repaired = editor.repair(self.progress.trials[-1], model, strategy.sampling(trial))
+        if repaired and agent._adopt(repaired.answer):
+            return repaired
+        fresh = yield from self._attempt(models, trial, guidance)
+        tidy = editor.tidy(fresh)
+        return tidy if tidy.edits and agent._adopt(tidy.answer) else fresh
+
+    def _attempt(self, models: RunModels, trial: int, guidance: str) -> Generator[object, None, Attempt]:
         request = self.request
         brief = Brief(
             task=render("actor.task", task=request.task, requirements=self._requirements),
             guidance=guidance,
+            reminders=self._reminders(),
             max_steps=request.max_steps or self._agent.max_steps,
             images=request.images,
             additional_args=request.additional_args,
@@ -144,6 +160,13 @@ class Run:
             models=models,
         )
         return self._agent._attempt(brief)
+
+    def _reminders(self) -> tuple[str, ...]:
+        trials = self.progress.trials
+        if not trials:
+            return self.progress.started.lessons
+        told = self._strategy.findings and trials[-1].note in self.progress.memory.notes
+        return feedback.reminders(trials[-1], self._requirements) if told else ()
 
     def _evaluate(self, models: RunModels, trial: Trial, memo: dict[str, Any]) -> tuple[Verdict, ...]:
         judge = partial(models.judge, trial.number)

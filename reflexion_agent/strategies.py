@@ -19,6 +19,10 @@ class Strategy:
     """Have a model reflect on each failure."""
     revises: bool = False
     """Show the previous answer."""
+    tidies: bool = False
+    """Let code edit a text that breaks a rule, and try afresh only if that is not enough."""
+    rewords: bool = False
+    """Tidy, and have the model write the sentences that code cannot."""
     notice: str = ""
     """A fixed text for every trial that follows a failure."""
     temperatures: tuple[float, ...] = ()
@@ -53,6 +57,7 @@ STRATEGIES = {
         Strategy("feedback", findings=True),
         Strategy("reflect", findings=True, reflects=True),
         Strategy("revise", findings=True, reflects=True, revises=True),
+        Strategy("repair", findings=True, tidies=True, rewords=True),
     )
 }
 

@@ -1,10 +1,12 @@
 """Answers as text, and text within bounds."""
 
+import ast
 import dataclasses
 import hashlib
 import json
 import math
 import re
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -63,6 +65,15 @@ def _as_data(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
     return as_text(value)
+
+
+def python_statements(code: str) -> list[ast.stmt]:
+    """Nothing, if the text is not Python."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # An answer's stray backslashes are no news.
+            return ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
 
 
 def as_money(dollars: float) -> str:

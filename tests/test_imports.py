@@ -11,7 +11,7 @@ PACKAGE = Path(__file__).parents[1] / "reflexion_agent"
 LAYERS = [
     "text errors usage verdicts attempts chat prompts files records intervals redaction database",
     "events progress results budget keeping",
-    "evaluators trial categories reflection feedback notes out_of_steps strategies stopping",
+    "evaluators trial categories reflection feedback notes out_of_steps strategies stopping repair",
     "loop",
     "models store dialect identity",
     "agent actor run settings interpreter compact grammar managed saving full_result display",

@@ -43,7 +43,9 @@ def bench(
     lessons: Annotated[bool, _about("Carry lessons from task to task, within each arm.", "--lessons")] = False,
     self_tests: Annotated[int, _about("How many tests the model writes for a coding task.", least=0)] = 0,
     oracle: Annotated[bool, _about("Stop on the hidden answer, as no real run can.", "--oracle")] = False,
-    concurrency: Annotated[int, _about("Tasks at a time. The embedded model takes one for each of its slots.", least=1)] = 4,
+    concurrency: Annotated[
+        int, _about("Tasks at a time. The embedded model takes one for each of its slots.", least=1)
+    ] = 4,
     budget_tokens: Annotated[int | None, _about("For the whole experiment, reruns included.", least=1)] = None,
     budget_calls: Annotated[int | None, _about("Likewise.", least=1)] = None,
     budget_seconds: Annotated[float | None, _about("Likewise.")] = None,

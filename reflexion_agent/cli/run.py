@@ -24,7 +24,7 @@ def run(
     model: options.ModelName = None,
     api_base: options.ApiBase = None,
     seed: options.Seed = None,
-    strategy: Annotated[str, typer.Option(help="retry, feedback, reflect or revise.")] = "reflect",
+    strategy: Annotated[str, typer.Option(help="retry, feedback, reflect, revise or repair.")] = "reflect",
     max_trials: Annotated[int, typer.Option(min=1)] = 5,
     max_steps: Annotated[int, typer.Option(min=1, help="Steps in each trial.")] = 6,
     store: options.StoreFile = None,

@@ -26,7 +26,7 @@ class Criteria:
         if not self.items:
             raise ValueError("The criteria are empty. Give at least one.")
         self.decoy_test = decoy_test
-        self._rules = {item: rule for item in self.items if (rule := read_rule(item)) is not None}
+        self.rules = {item: rule for item in self.items if (rule := read_rule(item)) is not None}
 
     def __repr__(self) -> str:
         return f"Criteria({list(self.items)!r}, decoy_test={self.decoy_test})"
@@ -45,7 +45,7 @@ class Criteria:
 
     def _decided_by_code(self, answer: Any, context: Context) -> dict[str, Verdict]:
         verdicts = {}
-        for item, rule in self._rules.items():
+        for item, rule in self.rules.items():
             (verdict,) = check(rule, answer, context)
             if verdict.passed is not None:
                 verdicts[item] = replace(verdict, criterion=item, decider="code")

@@ -17,6 +17,7 @@ ARMS = {
     "single": SINGLE,
     "retry": STRATEGIES["retry"],
     "generic": Strategy("generic", notice=render("experiment.failed")),
+    "tidy": Strategy("tidy", tidies=True),
 } | STRATEGIES
 
 

@@ -11,6 +11,7 @@ from reflexion_agent.text import quoted
 
 _JINJA = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _JINJA.filters["quoted"] = quoted
+_JINJA.filters["block_quoted"] = lambda text: "\n".join(f"> {line}".rstrip() for line in text.splitlines())
 
 
 @cache

@@ -107,3 +107,9 @@ later_turn: |
   {% endif %}
 
   {{ task }}
+
+# A small model heeds the end of its turn, and hardly the system prompt. Given a list there, it copies it.
+reminded: |
+  {{ turn }}
+
+  Important: {{ reminders | map("trim", ". ") | join(". ") }}.

@@ -11,7 +11,9 @@ from reflexion_agent import settings
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.chat import is_embedded
 from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import Check
+from reflexion_agent.evaluators.rules import Rule
 from reflexion_agent.events import Event, RunComplete, RunStarted
 from reflexion_agent.experiments.arms import SINGLE, Controlled
 from reflexion_agent.experiments.tasks import Task
@@ -124,7 +126,11 @@ def _watch_models(agent: MultiStepAgent, monitor: CallMonitor) -> None:
     if isinstance(agent, ReflexionAgent):
         agent.judge_model = agent.judge_model and monitor.watch(agent.judge_model)
         agent.reflection_model = agent.reflection_model and monitor.watch(agent.reflection_model)
-        agent.evaluators = [MonitoredEvaluator(each, monitor) for each in settings.as_evaluators(agent.evaluators)]
+        agent.evaluators = [
+            # These have no model of their own, and a strategy that edits must see their rules.
+            each if isinstance(each, Rule | Criteria) else MonitoredEvaluator(each, monitor)
+            for each in settings.as_evaluators(agent.evaluators)
+        ]
     for managed in agent.managed_agents.values():
         _watch_models(managed, monitor)
 
