@@ -1,5 +1,6 @@
 """A CodeAgent that can try the same task again and again, each time from a clean start."""
 
+import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ from smolagents import (
     LocalPythonExecutor,
     MemoryStep,
     PlanningStep,
+    Timing,
 )
 from smolagents.agents import populate_template
 
@@ -137,12 +139,11 @@ class Actor(CodeAgent):
             self._validate_final_answer(edited_answer)
         except AgentError:
             return False
-        steps = self.memory.steps
-        if len(steps) > len(self._conversation) and isinstance(last := steps[-1], ActionStep):
-            code = f"final_answer({edited_answer!r})"
-            reply = "\n".join([self.code_block_tags[0], code, self.code_block_tags[1]])
-            answering = ActionStep(last.step_number, last.timing, model_output=reply, code_action=code)
-            steps[-1] = replace(answering, action_output=edited_answer, is_final_answer=True)
+        if len(self.memory.steps) > len(self._conversation):  # Else the run was resumed, and has no steps to add to.
+            code, (opening, closing) = f"final_answer({edited_answer!r})", self.code_block_tags
+            reply, now = f"{opening}\n{code}\n{closing}", time.time()
+            step = ActionStep(self.step_number, Timing(now, now), model_output=reply, code_action=code)
+            self.memory.steps.append(replace(step, action_output=edited_answer, is_final_answer=True))
         return True
 
     def _objection_to(self, out_of_steps_answer: Any) -> str:

@@ -1,6 +1,7 @@
 """The compact prompt style: a short system prompt, a lean history, and step-by-step steering of the embedded model."""
 
 import copy
+import re
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -18,6 +19,10 @@ from reflexion_agent.trial import printed_by
 MAX_PRINTED_CHARS = 6_000
 MAX_ERROR_CHARS = 1_000
 MAX_CODE_CHARS = 2_000
+
+_ASKS_FOR_A_NUMBER = re.compile(r"\b(?:how (?:many|much|long|far)|number|total|sum|average|calculate)\b", re.IGNORECASE)
+_ASKS_FOR_TEXT = re.compile(r"\b(?:write|draft|explain|describe|summari[sz]e|words|sentences?|JSON)\b", re.IGNORECASE)
+_NUMBERS = re.compile(r"[-\d.,\[\] ]+")
 
 
 def prompt_templates() -> PromptTemplates:
@@ -48,12 +53,16 @@ def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, remi
     # Until a call has worked, an answer could only be made up.
     if functions and code == "any" and all(step.error for step in steps):
         gbnf = grammar.first_step(tags, functions, filter(str.isidentifier, agent.state))
-        turn = render("compact.first_turn", task=task, functions=functions, failures=_outcomes(steps))
+        turn = _reminded(
+            render("compact.first_turn", task=task, functions=functions, failures=_outcomes(steps)), reminders
+        )
+    elif functions and code == "any" and _is_arithmetic(task, steps):
+        gbnf = grammar.expression(tags)
+        outcomes = {_unprinted(code): outcome for code, outcome in _outcomes(steps).items()}
+        turn = render("compact.arithmetic_turn", task=task, functions=functions, outcomes=outcomes, reminders=reminders)
     else:
         gbnf = grammar.later_step(tags, _citable_links(task, steps), code=code)
-        turn = _later_turn(task, steps, _plan(agent)) if steps else ""
-    if reminders:
-        turn = render("compact.reminded", turn=turn or task, reminders=reminders)
+        turn = _reminded(_later_turn(task, steps, _plan(agent)), reminders)
     return {
         "grammar": gbnf,
         "dialect": Dialect(tags, tuple(functions), task, turn),
@@ -72,6 +81,20 @@ def _code_allowed(steps: Sequence[ActionStep], last: bool) -> grammar.Code:
     return "any"
 
 
+def _is_arithmetic(task: str, steps: Sequence[ActionStep]) -> bool:
+    """Whether a number is wanted, and only numbers have come back. Left to answer in words, the model would guess."""
+    wants_a_number = _ASKS_FOR_A_NUMBER.search(task) and not _ASKS_FOR_TEXT.search(task)
+    return bool(wants_a_number) and all(_NUMBERS.fullmatch(_printed(step)) for step in steps if not step.error)
+
+
+def _unprinted(code: str) -> str:
+    return re.sub(r"\Aprint\((.*)\)\Z", r"\1", code)
+
+
+def _reminded(turn: str, reminders: Sequence[str]) -> str:
+    return render("compact.reminded", turn=turn, reminders=reminders) if reminders else turn
+
+
 def _citable_links(task: str, steps: Sequence[ActionStep]) -> list[str]:
     """Once tools have supplied links, the answer is held to them: a small model invents others that look alike."""
     found = [link for step in steps for link in links_in(_printed(step))]
@@ -79,6 +102,8 @@ def _citable_links(task: str, steps: Sequence[ActionStep]) -> list[str]:
 
 
 def _later_turn(task: str, steps: Sequence[ActionStep], plan: str) -> str:
+    if not steps:
+        return f"{task}\n{plan}" if plan else task
     return render("compact.later_turn", task=task, outcomes=_outcomes(steps), plan=plan, failed=bool(steps[-1].error))
 
 

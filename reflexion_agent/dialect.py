@@ -15,6 +15,7 @@ from reflexion_agent.text import python_statements
 
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
 _GIVES_TEXT = re.compile(r"""final_answer\(('{3}|"{3}|'|")(.*)\1\)""", re.DOTALL)
+_MORE_THAN_TEXT = re.compile(r"""["']\s*[+%]|\+\s*["']|["']\.format|final_answer|\\[^n"']""")
 _UP_TO_LAST_BREAK = re.compile(r".*(?:[^\d\s][.!?](?= )|\n)", re.DOTALL)
 _ASKS_FOR_CODE = re.compile(r"```|\b(?:code|def|function|class|script|program|python|implement)", re.IGNORECASE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -88,7 +89,9 @@ class Dialect:
 def _misquoted_answer(code: str) -> str:
     """The text in a `final_answer("...")` that its own quotes or line breaks keep from being Python."""
     call = _GIVES_TEXT.fullmatch(code)
-    return call[2].replace("\\n", "\n").strip() if call and not python_statements(code) else ""
+    if not call or python_statements(code) or _MORE_THAN_TEXT.search(call[2]):
+        return ""
+    return re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], call[2]).strip()
 
 
 def _unfenced(text: str) -> str:

@@ -31,6 +31,14 @@ def reminders(trial: Trial, stated: Collection[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, lines)))
 
 
+def advice(trial: Trial, stated: Collection[str]) -> str:
+    """What the evaluators said to do, less what holds only for this answer or for the task's own criteria."""
+    findings = (
+        finding for verdict in trial.failures if verdict.criterion not in stated for finding in verdict.findings
+    )
+    return " ".join(dict.fromkeys(finding.repair for finding in findings))
+
+
 def account(steps: tuple[Step, ...], limit: int) -> str:
     """What the actor did. Each error's category leads, so that no cut can remove it."""
     tally = Counter(step.category for step in steps if step.category)

@@ -136,7 +136,6 @@ class Run:
         strategy, agent = self._strategy, self._agent
         if trial == 1 or not (strategy.tidies or strategy.rewords):
             return (yield from self._attempt(models, trial, guidance))
-        models.meter.check()
         editor = Editor(self.request.task, self._evaluators)
         model = models.actor(trial, agent.model) if strategy.rewords else None
         repaired = editor.repair(self.progress.trials[-1], model, strategy.sampling(trial))

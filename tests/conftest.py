@@ -9,7 +9,7 @@ SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 @pytest.fixture(autouse=True)
 def _away_from_the_users_keys_and_folders(monkeypatch, tmp_path):
     for name in list(os.environ):
-        if name.endswith("_API_KEY") or name == "REFLEXION_MODEL":
+        if name.endswith("_API_KEY") or name in ("REFLEXION_MODEL", "REFLEXION_SLOTS"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("REFLEXION_DATA_DIR", str(tmp_path / "user-data"))
     monkeypatch.setenv("PYTHON_DOTENV_DISABLED", "1")

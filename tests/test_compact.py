@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 from smolagents import ActionStep, CodeAgent, TaskStep, Timing, tool
 
-from reflexion_agent import LocalModel, ReflexionAgent, compact
+from reflexion_agent import Finding, LocalModel, ReflexionAgent, Verdict, compact
 from reflexion_agent.testing import ScriptedModel, answer, code
 
 LOOK_UP = "<code>\nprint(look_up(topic='tides'))\n"
@@ -117,3 +117,64 @@ def test_the_embedded_reflector_is_shown_only_the_criteria_that_failed():
     _, (_, reflector, _) = run_embedded("The sun.", "Name the moon.", "The moon.", tools=(), success_criteria=criteria)
     prompt = reflector["messages"][-1]["content"]
     assert criteria[1] in prompt and criteria[0] not in prompt
+
+
+@tool
+def weight(parcel: str) -> int:
+    """Weighs a parcel.
+
+    Args:
+        parcel: Which.
+    """
+    return 1200
+
+
+def ask_embedded(task, *replies, tools=(), **options):
+    model, engine = LocalModel(), ScriptedEngine(replies, "stop")
+    model._engine = lambda: engine
+    result = ReflexionAgent(list(tools), model, verbosity_level=-1, **options).run(task)
+    return result, [request["messages"][-1]["content"] for request in engine.requests]
+
+
+WEIGH = "<code>\nprint(weight(parcel='A'))\n"
+
+
+def test_a_number_is_worked_out_in_code_when_the_tools_give_numbers():
+    expression = "<code>\nfinal_answer(weight('A') / 1000)\n"
+    result, turns = ask_embedded("How many kilograms is A?", WEIGH, expression, tools=[weight])
+    assert result.output == 1.2
+    assert turns[1].startswith(">>> weight(parcel='A')\n1200") and "one Python expression" in turns[1]
+
+
+@pytest.mark.parametrize(
+    ("task", "call"),
+    [("Write a note on how much A weighs.", WEIGH), ("Is A heavy?", WEIGH), ("How many tides are there?", LOOK_UP)],
+)
+def test_other_answers_stay_free(task, call):
+    result, turns = ask_embedded(task, call, "Some words.", tools=[weight, look_up])
+    assert result.output == "Some words." and "expression" not in turns[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "is_reminded"),
+    [({}, True), ({"strategy": "retry"}, False), ({"max_reflections": 0}, False)],
+)
+def test_what_failed_is_said_again_at_the_end_of_the_turn(options, is_reminded):
+    criteria, options = ["At most 9 words", 'Contains "moon"'], {"strategy": "feedback"} | options
+    _, turns = ask_embedded("Explain tides.", "The sea moves.", "The moon pulls.", success_criteria=criteria, **options)
+    assert turns[1] == turns[0] + '\n\nImportant: Contains "moon".' * is_reminded
+
+
+def test_a_lesson_holds_the_advice_without_the_values_and_ends_the_next_tasks_turn(tmp_path):
+    def in_kilograms(answer):
+        return Verdict(False, findings=[Finding("answer", "kilograms", answer, "The scale shows grams.")])
+
+    options = {
+        "evaluators": [in_kilograms],
+        "strategy": "feedback",
+        "max_trials": 1,
+        "lessons": tmp_path / "lessons.db",
+    }
+    ask_embedded("Weigh the red parcel.", "1200", **options)
+    _, turns = ask_embedded("Weigh the blue parcel.", "900", **options)
+    assert turns == ["Weigh the blue parcel.\n\nImportant: The scale shows grams."]

@@ -79,3 +79,15 @@ def test_a_cut_off_answer_ends_at_its_last_whole_sentence(reply, kept):
 @pytest.mark.parametrize("reply", ["", " \n", "<code>\n"])
 def test_an_empty_reply_is_no_answer(reply):
     assert Dialect(TAGS).action(reply) == ""
+
+
+def test_an_answer_whose_own_quotes_break_its_string_still_arrives():
+    assert answer_for("final_answer('Day 1:\\nSee Humayun's Tomb')") == "Day 1:\nSee Humayun's Tomb"
+
+
+@pytest.mark.parametrize(
+    "code",
+    ['final_answer("Sum:\n" + str(n) + ".")', 'final_answer("a "b")\nfinal_answer("c")', "final_answer('it's\\t')"],
+)
+def test_other_broken_code_is_left_to_fail(code):
+    assert code_for(code) == code

@@ -87,6 +87,20 @@ first_turn: |
   {% endfor %}
   Do not answer yet. First run {% for name in functions %}print({{ name }}(...)){{ "" if loop.last else " or " }}{% endfor %} to get what you need.
 
+arithmetic_turn: |
+  {% for code, (printed, error) in outcomes.items() %}
+  >>> {{ code }}
+  {{ error or printed }}
+  {% endfor %}
+
+  {% for reminder in reminders %}
+  {{ reminder }}
+  {% endfor %}
+
+  {{ task }}
+
+  Write one Python expression that works out the answer. Call {{ functions | join(", ") }} for each value that you need.
+
 later_turn: |
   {% for code, (printed, error) in outcomes.items() %}
   You ran {{ code }} and got:

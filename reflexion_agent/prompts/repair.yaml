@@ -5,14 +5,17 @@ system: |
 rewrite: |
   {{ sentence | block_quoted }}
 
-  Say this in other words. {{ rule }}
+  Say this in other words. {{ rule }}.
 
 add: |
   {{ text | block_quoted }}
 
-  Write {{ what }} that could come next.{{ " " ~ rule if rule }}
+  Write {{ piece }} that could come next.
 
-with_word: Include the keyword "{{ word }}".
+with_word: |
+  {{ text | block_quoted }}
+
+  Write one short sentence that could come next. Include the keyword "{{ word }}".
 
 extend: |
   {{ task }}

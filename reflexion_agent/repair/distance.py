@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reflexion_agent.evaluators.rules import Rule
-from reflexion_agent.evaluators.rules.counts import Tally
+from reflexion_agent.evaluators.rules import Count, Mentions, Rule
 from reflexion_agent.repair.draft import Draft
 
 
@@ -24,10 +23,10 @@ def gap(draft: Draft, rule: Rule) -> int:
 
 
 def shortfall(draft: Draft, rule: Rule) -> int:
-    return max(rule.low - rule.count(draft.passage), 0) if isinstance(rule, Tally) else 0
+    return max(rule.low - rule.count(draft.passage), 0) if isinstance(rule, Count | Mentions) else 0
 
 
 def surplus(draft: Draft, rule: Rule) -> int:
-    if not isinstance(rule, Tally) or rule.at_most is None:
+    if not isinstance(rule, Count | Mentions) or rule.at_most is None:
         return 0
     return max(rule.count(draft.passage) - rule.at_most, 0)

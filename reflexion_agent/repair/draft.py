@@ -1,32 +1,22 @@
 """A text that can be changed one sentence at a time, leaving the rest as it was written."""
 
-import ast
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple, Self
 
 from reflexion_agent.evaluators.rules.document import Passage, document_of
 from reflexion_agent.evaluators.rules.prose import sentences_in
-from reflexion_agent.text import python_statements
+from reflexion_agent.repair.wording import LIST_MARKER, words_of
 
-LIST_MARKER = re.compile(r"^(?:[-*+•]|\d{1,3}[.)]) +", re.MULTILINE)
-_LINE = re.compile(r"^(?![ \t]*#)[ \t]*(?:(?:[-*+•>]|\d{1,3}[.)]) +)*(.*)$", re.MULTILINE)
+# A text that would keep a smaller share of its words is better written again.
+LEAST_KEPT = 0.5
+
+_LINE = re.compile(r"^(?![ \t]*#)[ \t]*(?:(?:[-*+•>]|\d{1,3}[.)]) +)*(.*(?:(?<![.!?:\n])\n(?=[a-z]).*)*)", re.MULTILINE)
+_ITEM = re.compile(rf"{LIST_MARKER.pattern}.*(?:\n+[ \t]+\S.*)*", re.MULTILINE)
+_ITEM_NUMBER = re.compile(r"^\d{1,3}(?=[.)] )", re.MULTILINE)
 _WRAPPED = re.compile(r'"([^"]+)"')
-_CODE_OR_TABLE = re.compile(r"^[ \t]*(?:```|~~~|\||<\w+[ >])|[{}][,;]?[ \t]*$|\);[ \t]*$", re.MULTILINE)
-
-# Finding the sentence at fault takes time quadratic in the length.
-MAX_EDITED_CHARS = 12_000
-
-
-def is_prose(answer: object) -> bool:
-    """Code, data and tables are never edited: one line less may keep a rule and ruin the answer."""
-    if not isinstance(answer, str) or not 0 < len(answer.strip()) <= MAX_EDITED_CHARS or _CODE_OR_TABLE.search(answer):
-        return False
-    match python_statements(answer.strip()):
-        case [] | [ast.Expr(ast.Constant(str()))]:
-            return True
-    return False
 
 
 class Span(NamedTuple):
@@ -36,6 +26,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Draft:
+    original: str
     body: str
     in_quotes: bool = False
     """Quotation marks around everything stay outside whatever is added."""
@@ -44,13 +35,18 @@ class Draft:
 
     @classmethod
     def of(cls, text: str) -> Self:
-        text = text.replace("\r\n", "\n").strip()
-        wrapped = _WRAPPED.fullmatch(text)
-        return cls(wrapped[1].strip(), in_quotes=True) if wrapped else cls(text)
+        body = text.replace("\r\n", "\n").strip()
+        wrapped = _WRAPPED.fullmatch(body)
+        return cls(text, wrapped[1].strip(), in_quotes=True) if wrapped else cls(text, body)
 
     @property
     def text(self) -> str:
         return f'"{self.body}"' if self.in_quotes else self.body
+
+    @property
+    def is_gutted(self) -> bool:
+        at_first = words_of(self.original)
+        return (at_first & words_of(self.body)).total() < LEAST_KEPT * at_first.total()
 
     @cached_property
     def passage(self) -> Passage:
@@ -58,7 +54,7 @@ class Draft:
 
     @cached_property
     def sentences(self) -> list[Span]:
-        """Outside headings, and without the markers of lists. None runs past the end of its line."""
+        """Outside headings, and without the markers of lists. One runs on to the next line only in lowercase."""
         spans = []
         for line in _LINE.finditer(self.body):
             end = line.start(1)
@@ -71,8 +67,11 @@ class Draft:
     @cached_property
     def items(self) -> list[Span]:
         """The outermost list items, each with its marker and all that is indented under it."""
-        pattern = rf"{LIST_MARKER.pattern}.*(?:\n+[ \t]+\S.*)*"
-        return [Span(*item.span()) for item in re.finditer(pattern, self.body, re.MULTILINE)]
+        return [Span(*item.span()) for item in _ITEM.finditer(self.body)]
+
+    @cached_property
+    def paragraphs(self) -> list[Span]:
+        return [Span(*paragraph.span()) for paragraph in re.finditer(r".+(?:\n.+)*", self.body)]
 
     def __getitem__(self, span: Span) -> str:
         return self.body[span.start : span.end]
@@ -86,19 +85,18 @@ class Draft:
     def inserted(self, position: int, text: str, edit: str) -> Self:
         return self.replaced(Span(position, position), text, edit)
 
-    def without(self, span: Span, edit: str) -> Self:
+    def without(self, span: Span) -> Self:
         """A line that is left with no words goes too."""
         above, _, before = self.body[: span.start].rpartition("\n")
         after, _, below = self.body[span.end :].partition("\n")
-        line = (before + after.lstrip()).rstrip() if after.strip() or LIST_MARKER.sub("", before.lstrip()) else None
-        body = "\n".join([above, below] if line is None else [above, line, below])
-        return self.rewritten(_renumbered(re.sub(r"\n{3,}", "\n\n", body), self.body), edit)
+        line = [(before + after.lstrip()).rstrip()] if after.strip() or LIST_MARKER.sub("", before.lstrip()) else []
+        body = re.sub(r"\n{3,}", "\n\n", "\n".join([above, *line, below]))
+        return self.rewritten(_renumbered(body, self.body), f'Cut "{self[span]}"')
 
 
-def _renumbered(body: str, original: str) -> str:
+def _renumbered(body: str, before: str) -> str:
     """Closes the gap that a removed item leaves in a list that ran 1, 2, 3."""
-    number = re.compile(r"^\d{1,3}(?=[.)] )", re.MULTILINE)
-    if any(int(found) != place for place, found in enumerate(number.findall(original), start=1)):
+    if any(int(number) != place for place, number in enumerate(_ITEM_NUMBER.findall(before), start=1)):
         return body
-    places = iter(range(1, len(original) + 1))
-    return number.sub(lambda _: str(next(places)), body)
+    places = count(1)
+    return _ITEM_NUMBER.sub(lambda _: str(next(places)), body)

@@ -2,25 +2,31 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from smolagents import Model
+from smolagents import ChatMessage, Model
 
 from reflexion_agent.attempts import Attempt
-from reflexion_agent.chat import is_embedded, message, text_of, without_thinking
+from reflexion_agent.chat import is_embedded, message
+from reflexion_agent.errors import RunStopped
 from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.protocol import Evaluator
 from reflexion_agent.evaluators.rules import AllOf, Rule
 from reflexion_agent.progress import Trial
 from reflexion_agent.prompts import render
 from reflexion_agent.repair.distance import distance, gap
-from reflexion_agent.repair.draft import Draft, is_prose
-from reflexion_agent.repair.rewording import Request, lines_of, requests_for
+from reflexion_agent.repair.draft import Draft
+from reflexion_agent.repair.replies import lines_of
+from reflexion_agent.repair.rewording import Request, requests_for
 from reflexion_agent.repair.tidying import tidied
+from reflexion_agent.repair.wording import is_prose
 
 MAX_CALLS = 6
 MAX_MISSES = 3
 """Replies that bring the draft no closer, after which a trial stops editing."""
+MAX_PROPOSALS = 8
+"""From one reply."""
 
 
 class Editor:
@@ -45,9 +51,10 @@ class Editor:
         tidy = tidied(draft, self._rules)
         best = self._reworded(tidy, model, sampling) if model else tidy
         # What code alone achieves can be had again at any time, so it is worth a trial only if it is enough.
-        if not best.edits or (best is tidy and self._broken(best)):
-            return None
-        return replace(failed.attempt, answer=best.text, steps=(), edits=best.edits)
+        is_enough, was_paid_for = not self._broken(best), best is not tidy
+        if best.edits and (is_enough or was_paid_for):
+            return replace(failed.attempt, answer=best.text, steps=(), edits=best.edits)
+        return None
 
     def _draft(self, attempt: Attempt) -> Draft | None:
         editable = self._rules and not attempt.rejection and is_prose(attempt.answer)
@@ -60,31 +67,39 @@ class Editor:
             if not requests or misses == MAX_MISSES:
                 break
             request = requests[misses % len(requests)]
-            drafts = request.drafts(lines_of(_ask(model, request, sampling, call)))
-            candidates = [best, *(tidied(draft, self._rules) for draft in drafts)]
-            closest = min(candidates, key=lambda draft: (distance(draft, self._rules), len(draft.edits)))
+            try:
+                reply = _ask(model, request, sampling, call)
+            except RunStopped:
+                break  # The edits so far are kept, and the run stops at its next call.
+            closest = self._closest(best, request.drafts(lines_of(reply)))
             misses += closest is best
             best = closest
         return best
 
     def _requests(self, draft: Draft, calls_left: int) -> list[Request]:
-        """None once the draft keeps every rule, or if it is too far from that."""
+        """The list is empty once the draft keeps every rule, or if it is too far from that."""
         plans = [requests_for(draft, rule, self._task) for rule in self._broken(draft)]
         requests = [request for plan in plans for request in plan]
         return requests if all(plans) and len(requests) <= calls_left else []
+
+    def _closest(self, best: Draft, proposals: Iterable[Draft]) -> Draft:
+        """Of two that are as close, the one with fewer edits."""
+        drafts = (tidied(each, self._rules) for each in islice(proposals, MAX_PROPOSALS))
+        candidates = [best, *(draft for draft in drafts if not draft.is_gutted)]
+        return min(candidates, key=lambda draft: (distance(draft, self._rules), len(draft.edits)))
 
     def _broken(self, draft: Draft) -> list[Rule]:
         return [rule for rule in self._rules if gap(draft, rule)]
 
 
-def _ask(model: Model, request: Request, sampling: Mapping[str, Any], call: int) -> str:
+def _ask(model: Model, request: Request, sampling: Mapping[str, Any], call: int) -> ChatMessage:
     options = dict(sampling)
     if isinstance(options.get("seed"), int):
         options["seed"] += call  # Or a request that is made again would get the same reply.
     if is_embedded(model):
         options["max_tokens"] = request.max_tokens
     messages = [message("system", render("repair.system")), message("user", request.prompt)]
-    return without_thinking(text_of(model.generate(messages, **options)))  # type: ignore[arg-type]
+    return model.generate(messages, **options)
 
 
 def _rules_of(evaluator: Evaluator) -> Iterable[tuple[str, Rule]]:

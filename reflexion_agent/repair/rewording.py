@@ -6,65 +6,76 @@ from dataclasses import dataclass
 from functools import partial
 
 from reflexion_agent.evaluators.rules import Count, Each, Mentions, Rule, StartsWith
+from reflexion_agent.evaluators.rules.document import document_of
 from reflexion_agent.evaluators.rules.prose import sentences_in
 from reflexion_agent.prompts import load, render
-from reflexion_agent.repair.distance import gap, shortfall
-from reflexion_agent.repair.draft import LIST_MARKER, Draft, Span
+from reflexion_agent.repair.distance import shortfall
+from reflexion_agent.repair.draft import Draft, Span
+from reflexion_agent.repair.trimming import LIST_UNITS
+from reflexion_agent.repair.wording import exact_parts, is_whole, names_in, words_of
 
 # Enough to carry on in the text's voice.
 MAX_SHOWN_CHARS = 500
 SENTENCE_TOKENS = 60
+MAX_TOKENS = 1024
 _WORDS_IN_A_SENTENCE = 20
-_ABOUT_THE_TEXT = re.compile(r"\b(?:the|this|your|that) (?:text|sentence|keyword)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Request:
-    """What to ask the model, and the drafts that its reply could give."""
+    """What to ask the model, and the drafts that the lines of its reply could give."""
 
     prompt: str
     drafts: Callable[[list[str]], Iterator[Draft]]
-    """From the reply's lines."""
     max_tokens: int = SENTENCE_TOKENS
 
 
 def requests_for(draft: Draft, rule: Rule, task: str) -> list[Request]:
-    """The ways to bring the draft closer to a broken rule, best first. None for a fault that is not local."""
+    """What would bring the draft closer to a broken rule. The list is empty for a fault that is not local."""
     if shortfall(draft, rule):
         return _additions(draft, rule, task)
-    if isinstance(rule, StartsWith) and not rule.forbidden:
-        return [_rewrite(draft, first, rule) for first in draft.sentences[:1]]
-    before = gap(draft, rule)
-    culprits = (each for each in draft.sentences if gap(draft.without(each, ""), rule) < before)
-    if isinstance(rule, Each) and rule.part == "sentence":
-        return [_rewrite(draft, each, rule.rule) for each in culprits]
-    if isinstance(rule, Mentions | Count) and rule.at_most == 0:
-        return [_rewrite(draft, each, rule) for each in culprits]
+    match rule:
+        case StartsWith(forbidden=False):
+            return [_rewrite(draft, first, rule) for first in draft.sentences[:1]]
+        case Each(part="sentence", rule=broken) | (Mentions(at_most=0) | Count(at_most=0) as broken):
+            culprits = (each for each in draft.sentences if broken.findings(document_of(draft[each])))
+            return [_rewrite(draft, each, broken) for each in culprits]
     return []
 
 
 def _rewrite(draft: Draft, sentence: Span, rule: Rule) -> Request:
-    def drafts(lines: list[str]) -> Iterator[Draft]:
-        for new in lines[:1]:
-            yield draft.replaced(sentence, new, f'Reworded "{draft[sentence]}" as "{new}"')
+    old = draft[sentence]
+    banned = rule.text if isinstance(rule, Mentions) and rule.at_most == 0 else ""
 
-    return Request(render("repair.rewrite", sentence=draft[sentence], rule=f"{rule.stated('Your sentence')}."), drafts)
+    def drafts(lines: list[str]) -> Iterator[Draft]:
+        for new in lines:
+            if _could_mean_the_same(old, new, banned):
+                yield draft.replaced(sentence, new, f'Reworded "{old}" as "{new}"')
+
+    return Request(render("repair.rewrite", sentence=old, rule=rule.stated("Your sentence")), drafts)
+
+
+def _could_mean_the_same(old: str, new: str, banned: str) -> bool:
+    """It has the same numbers, addresses and names, and at least one of the longer words."""
+    names = words_of(" ".join(names_in(old))).keys() - words_of(banned)
+    longer = {word for word in words_of(old).keys() - words_of(banned) if len(word) > 3}
+    same_facts = exact_parts(old) - exact_parts(banned) == exact_parts(new) and names <= words_of(new).keys()
+    return same_facts and bool(longer & words_of(new).keys()) and (is_whole(new) or not is_whole(old))
 
 
 def _additions(draft: Draft, rule: Rule, task: str) -> list[Request]:
     """Never of links, figures or the like, which a model that has not looked them up would invent."""
-    ask = partial(render, "repair.add", text=_last_part(draft), rule="")
+    shown = _last_part(draft)
     match rule:
         case Mentions(text=word):
-            prompt = ask(what="one short sentence", rule=render("repair.with_word", word=word))
-            return [Request(prompt, partial(_with_word, draft, word))]
-        case Count(unit="words") if (words := shortfall(draft, rule)) > _WORDS_IN_A_SENTENCE:
-            prompt = render("repair.extend", task=task, text=_last_part(draft), words=words + _WORDS_IN_A_SENTENCE)
-            return [
-                Request(prompt, partial(_with_paragraphs, draft), max_tokens=min(2 * words + SENTENCE_TOKENS, 1024))
-            ]
-        case Count(unit=unit) if what := load("repair")["pieces"].get(unit):
-            return [Request(ask(what=what), partial(_PLACED.get(unit, _with_sentence), draft))]
+            return [Request(render("repair.with_word", text=shown, word=word), partial(_with_word, draft, word))]
+        case Count(unit="words") if (missing := shortfall(draft, rule)) > _WORDS_IN_A_SENTENCE:
+            words = missing + _WORDS_IN_A_SENTENCE
+            prompt = render("repair.extend", task=task, text=shown, words=words)
+            return [Request(prompt, partial(_with_paragraphs, draft), min(2 * words, MAX_TOKENS))]
+        case Count(unit=unit) if piece := load("repair")["pieces"].get(unit):
+            place = _PLACES.get(unit, _with_sentence)
+            return [Request(render("repair.add", text=shown, piece=piece), partial(place, draft))]
     return []
 
 
@@ -73,39 +84,43 @@ def _last_part(draft: Draft) -> str:
     return draft.body if len(draft.body) <= MAX_SHOWN_CHARS else draft.body[next(starts, -MAX_SHOWN_CHARS) :]
 
 
-def _new_sentences(draft: Draft, line: str) -> list[str]:
-    """Those that are whole, and that the draft does not have: a model often starts by copying it out."""
-    whole = (each for each in sentences_in(line) if each.rstrip("\"'”’)*").endswith((".", "!", "?")))
-    return [each for each in whole if each.casefold().rstrip(".!?") not in draft.body.casefold()]
+def _is_addable(new: str, draft: Draft, given: str = "") -> bool:
+    """It is not in the draft, which a model often starts by copying out, and brings no number or address of its own."""
+    is_copy = new.casefold().rstrip(".!?") in draft.body.casefold()
+    return not is_copy and exact_parts(new) <= exact_parts(f"{draft.body} {given}")
 
 
-def _with_sentence(draft: Draft, lines: list[str]) -> Iterator[Draft]:
+def _new_sentences(draft: Draft, line: str, given: str = "") -> list[str]:
+    return [each for each in dict.fromkeys(sentences_in(line)) if is_whole(each) and _is_addable(each, draft, given)]
+
+
+def _with_sentence(draft: Draft, lines: list[str], given: str = "") -> Iterator[Draft]:
     """At the end, or before a last sentence that has to stay last. A signature is no sentence."""
-    ends = [each.end for each in draft.sentences if draft[each].endswith((".", "!", "?"))] or [len(draft.body)]
-    for new in (sentence for line in lines for sentence in _new_sentences(draft, line)):
-        for end in reversed(ends[-2:]):
-            yield draft.inserted(end, f" {new}", f'Added "{new}"')
+    ends = [each.end for each in draft.sentences if is_whole(draft[each])]
+    places = [(end, " ") for end in reversed(ends[-2:])] or [(len(draft.body), "\n")]
+    for new in (sentence for line in lines for sentence in _new_sentences(draft, line, given)):
+        for position, space in places:
+            yield draft.inserted(position, space + new, f'Added "{new}"')
 
 
 def _with_word(draft: Draft, word: str, lines: list[str]) -> Iterator[Draft]:
     """A model that cannot work a word in puts it in quotes or brackets, which is not to use it."""
     set_apart = re.compile(rf"[\"'“‘\[]{re.escape(word)}[.,]?[\"'”’\]]", re.IGNORECASE)
-    return _with_sentence(draft, [line for line in lines if not set_apart.search(line)])
+    return _with_sentence(draft, [line for line in lines if not set_apart.search(line)], word)
 
 
 def _with_paragraphs(draft: Draft, lines: list[str]) -> Iterator[Draft]:
-    if new := "\n\n".join(filter(None, (" ".join(_new_sentences(draft, line)) for line in lines))):
-        edit = f"Added {len(new.split()):,} words."
-        yield draft.inserted(len(draft.body), f"\n\n{new}", edit)
-        if (last_break := draft.body.rfind("\n\n")) > 0:
-            yield draft.inserted(last_break, f"\n\n{new}", edit)
+    paragraphs = dict.fromkeys(" ".join(_new_sentences(draft, line)) for line in lines)
+    if new := "\n\n".join(filter(None, paragraphs)):
+        for paragraph in reversed(draft.paragraphs[-2:]):
+            yield draft.inserted(paragraph.end, f"\n\n{new}", f"Added {len(new.split()):,} words.")
 
 
 def _with_item(draft: Draft, lines: list[str]) -> Iterator[Draft]:
     for last in draft.items[-1:]:
         marker = draft[last].split()[0]
         marker = f"{int(marker[:-1]) + 1}{marker[-1]}" if marker[0].isdigit() else marker
-        for new in (line for line in lines if line.casefold() not in draft.body.casefold()):
+        for new in (line for line in lines if _is_addable(line, draft)):
             yield draft.inserted(last.end, f"\n{marker} {new}", f'Added "{new}"')
 
 
@@ -114,14 +129,8 @@ def _with_title(draft: Draft, lines: list[str]) -> Iterator[Draft]:
         yield draft.inserted(0, f"<<{title}>>\n\n", f'Added the title "{title}"')
 
 
-_PLACED = {
+_PLACES: dict[str, Callable[[Draft, list[str]], Iterator[Draft]]] = {
     "paragraphs": _with_paragraphs,
     "<<titles>>": _with_title,
-    **dict.fromkeys(("bullets", "numbered items", "list items"), _with_item),
+    **dict.fromkeys(LIST_UNITS, _with_item),
 }
-
-
-def lines_of(reply: str) -> list[str]:
-    """Without markers, quotation marks around them, or a lead-in such as "Here it is:"."""
-    lines = (Draft.of(LIST_MARKER.sub("", line.strip().lstrip("> "))).body for line in reply.splitlines())
-    return [line for line in lines if line and not line.endswith(":") and not _ABOUT_THE_TEXT.search(line)]

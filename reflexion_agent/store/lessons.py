@@ -6,9 +6,11 @@ import logging
 import os
 from typing import TYPE_CHECKING, Any
 
+from reflexion_agent import feedback
 from reflexion_agent.database import Database, StoreError
-from reflexion_agent.progress import Progress
+from reflexion_agent.progress import Progress, Trial
 from reflexion_agent.redaction import redact
+from reflexion_agent.reflection import MAX_REFLECTION_CHARS
 from reflexion_agent.store import lesson_tables as tables
 from reflexion_agent.store import retirement
 from reflexion_agent.store.lesson_tables import Lesson
@@ -77,7 +79,11 @@ class LessonStore:
 
     def learn(self, progress: Progress) -> None:
         """Keep what a finished run's failures taught, and how it turned out. Called again, it changes nothing."""
-        texts = [_lesson_text(trial.note.text) for trial in progress.trials if trial.note and trial.failures]
+        texts = [
+            _lesson_text(_taught_by(trial, progress.started.criteria))
+            for trial in progress.trials
+            if trial.note and trial.failures
+        ]
         if not (progress.finished and (texts or progress.started.lessons)):
             return
         run_id, task = column_text(progress.started.run_id), tables.task_text(progress.started.task)
@@ -168,6 +174,13 @@ class LessonStore:
         if str(cause) != self._last_fault:
             self._last_fault = str(cause)
             logger.warning("%s", redact(message))
+
+
+def _taught_by(trial: Trial, criteria: tuple[str, ...]) -> str:
+    """A reflection as it is. Bare findings would show another task this one's values, so only their advice is kept."""
+    note = trial.note.text if trial.note else ""
+    is_findings = note == feedback.findings(trial, MAX_REFLECTION_CHARS)
+    return (feedback.advice(trial, criteria) if is_findings else "") or note
 
 
 def _lesson_text(note: str) -> str:

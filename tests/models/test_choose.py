@@ -78,3 +78,12 @@ def test_importing_the_package_loads_no_litellm_but_keeps_it_offline():
     variables = {name: value for name, value in os.environ.items() if not name.startswith("LITELLM_")}
     printed = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
     assert printed.split() == ["False", "True", "true"]
+
+
+def test_the_embedded_models_slots_come_from_the_environment(monkeypatch):
+    monkeypatch.setenv("REFLEXION_SLOTS", "4")
+    assert choose_model("local").slots == 4
+    for bad in ("many", "0", "9"):
+        monkeypatch.setenv("REFLEXION_SLOTS", bad)
+        with pytest.raises(ValueError, match=r"(?i)slots must be"):
+            choose_model("local")

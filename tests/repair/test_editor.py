@@ -7,9 +7,11 @@ from reflexion_agent import Budget, ModelError, ReflexionAgent, Strategy
 from reflexion_agent.evaluators import Grounded
 from reflexion_agent.evaluators.rules import Mentions
 from reflexion_agent.repair.editor import MAX_MISSES
-from reflexion_agent.testing import ScriptedModel, answer, code
+from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
 
 BREAD = 'Contains the word "bread"'
+NO_PLEASE = 'Never says "please"'
+MUCH = "We bake " + "more " * 30 + "buns."
 
 
 def repairing(model, *criteria, tools=(), **options):
@@ -35,18 +37,20 @@ def test_an_edit_by_code_is_a_trial_that_buys_nothing():
     ("text", "criteria", "reply", "expected"),
     [
         ("We open today.", [BREAD], 'Here it is:\n> "Try our bread."', "We open today. Try our bread."),
-        ("We open today.", [BREAD], "We open today. Try our bread. And ca", "We open today. Try our bread."),
+        ("We open today.", [BREAD], cut_off("We open today. Try our bread. And ca"), "We open today. Try our bread."),
         ("We open. Bye.", [BREAD, 'Ends with "Bye."'], "Try our bread.", "We open. Try our bread. Bye."),
         ("We open.\n\nYours,\nAda", [BREAD], "Try our bread.", "We open. Try our bread.\n\nYours,\nAda"),
         ("We open today. Do come.", [BREAD, "Exactly 2 sentences"], "Try bread.", "We open today. Try bread."),
+        ("Hi. Please pay $40 by Friday.", [NO_PLEASE], "Sure!\nPay $40 by Friday.", "Hi. Pay $40 by Friday."),
+        ("我们今天开门。", ['Contains "面包"'], "请吃面包。", "我们今天开门。 请吃面包。"),
         ("We open today.", [BREAD, "No commas"], "Come, try bread.", "We open today. Come try bread."),
-        ("We open. Please come. Bye.", ['Never says "please"'], "Do come.", "We open. Do come. Bye."),
+        ("We open. Please come. Bye.", [NO_PLEASE], "Do come.", "We open. Do come. Bye."),
         ("We open. Do come.", ['Starts with "Today"'], "Today we open.", "Today we open. Do come."),
-        ("Hi. We open our doors today.", ["Each sentence has at most 3 words"], "We open.", "Hi. We open."),
-        ("1. Bread\n2. Cake\n\nCome by.", ["Exactly 3 numbered items"], "- Pie", "1. Bread\n2. Cake\n3. Pie\n\nCome by."),
+        ("Hi. We do open up today.", ["Each sentence has at most 3 words"], "We open today.", "Hi. We open today."),
+        ("1. Bread\n2. Cake\n\nCome.", ["Exactly 3 numbered items"], "- Pie", "1. Bread\n2. Cake\n3. Pie\n\nCome."),
         ("We open today.", ["Contains a question mark"], "Will you come?", "We open today. Will you come?"),
         ("We open.", ["Has a title in double angular brackets"], "Title: Buns", "<<Buns>>\n\nWe open."),
-        ("We open.", ["At least 30 words"], "We bake " + "more " * 30 + "buns.", "We open.\n\nWe bake " + "more " * 30 + "buns."),
+        ("We open.", ["At least 30 words"], MUCH, f"We open.\n\n{MUCH}"),
     ],
 )  # fmt: skip
 def test_the_model_writes_only_the_part_that_is_wanted(text, criteria, reply, expected):
@@ -56,7 +60,20 @@ def test_the_model_writes_only_the_part_that_is_wanted(text, criteria, reply, ex
     assert result.metrics["usage"]["actor"]["calls"] == 2 and "final_answer" not in model.prompts[1]
 
 
-@pytest.mark.parametrize("reply", ["Try our cake.", 'Try our "bread".', "This text needs bread.", "bread", "", None])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Try our cake.",
+        'Try our "bread".',
+        "This text needs bread.",
+        "I'm sorry, no bread.",
+        "Our bread is $4.",
+        answer("Try bread."),
+        "bread",
+        "",
+        None,
+    ],
+)
 def test_replies_that_do_not_help_are_dropped_and_the_trial_starts_afresh(reply):
     model = ScriptedModel(answer("We open today."), *[reply] * MAX_MISSES, answer("Fresh bread today."))
     result = run(model, BREAD)
@@ -79,6 +96,28 @@ def test_what_editing_cannot_honestly_mend_gets_a_fresh_attempt(text, criteria, 
     model = ScriptedModel(answer(text), answer("Second try"))
     result = run(model, *criteria, **options)
     assert (result.history[1]["answer"], len(model.calls)) == ("Second try", 2)
+
+
+@pytest.mark.parametrize(
+    "reply", ["Pay $50 by Friday.", "Pay $40 by Monday.", "Sure!", cut_off("Kindly pay $40 by Friday or"), "Do it."]
+)
+def test_a_rewording_keeps_the_facts(reply):
+    model = ScriptedModel(answer("We open. Please pay $40 by Friday."), *[reply] * MAX_MISSES, answer("Afresh."))
+    assert run(model, NO_PLEASE).output == "Afresh."
+
+
+def test_an_addition_does_not_displace_the_answer():
+    model = ScriptedModel(
+        answer("Hi. We open the shop today."), *["Try our fresh bread."] * MAX_MISSES, answer("No bread.")
+    )
+    assert run(model, BREAD, "At most 6 words").output == "No bread."
+
+
+def test_a_spent_budget_keeps_the_edits_that_were_paid_for_and_allows_those_that_are_free():
+    model = ScriptedModel(answer("We open."), "Try bread.")
+    result = run(model, BREAD, 'Contains "cake"', budget=Budget(calls=2), max_trials=3)
+    assert (result.stop_reason, result.output) == ("budget", "We open. Try bread.")
+    assert run(ScriptedModel(answer("We open!")), "No exclamation marks", budget=Budget(calls=1)).success
 
 
 def test_a_fresh_attempt_is_tidied_too():
@@ -105,7 +144,7 @@ def test_a_conversation_goes_on_from_the_edited_answer():
     agent = repairing(model, "No exclamation marks")
     agent.run("Announce a bakery.")
     agent.run("Again.", reset=False)
-    assert "We open today." in model.prompts[-1] and "We open today!" not in model.prompts[-1]
+    assert model.prompts[-1].rindex("We open today.") > model.prompts[-1].rindex("We open today!")
 
 
 def test_a_repeated_request_gets_a_new_seed():

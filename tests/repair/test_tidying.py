@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from reflexion_agent.evaluators.rules import read_rule
 from reflexion_agent.repair.distance import distance
-from reflexion_agent.repair.draft import Draft, is_prose
+from reflexion_agent.repair.draft import Draft
 from reflexion_agent.repair.tidying import tidied
+from reflexion_agent.repair.wording import is_prose
 
 
 def tidy(text, *criteria):
@@ -18,7 +19,8 @@ def tidy(text, *criteria):
     ("text", "criteria", "expected"),
     [
         ("See https://a.org/Map or `help`.", ["All lowercase"], "see https://a.org/Map or `help`."),
-        ("Come, see 1,200 cats.", ["No commas"], "Come see 1200 cats."),
+        ("In 1990, we had cats, too.", ["No commas"], "In 1990 we had cats too."),
+        ('Say "go" — or go; so.', ["No quotation marks", "No em dashes", "No semicolons"], "Say go, or go, so."),
         ("Hi!! Really?! Yes!", ["No exclamation marks"], "Hi. Really? Yes."),
         ("It is late.", ["Is wrapped in double quotation marks"], '"It is late."'),
         ('"It is late.', ["Is wrapped in double quotation marks"], '"It is late."'),
@@ -32,9 +34,11 @@ def tidy(text, *criteria):
         ("Do this:\n\n1. Sow.\n2. Reap.", ["Exactly 2 bullet points"], "Do this:\n\n- Sow.\n- Reap."),
         ("- Sow it.\n- Reap it all.\n- Eat.\n  - Now.", ["Exactly 2 bullet points"], "- Sow it.\n- Reap it all."),
         ("1. Sow.\n2. Reap.\n3. Eat.", ["Exactly 2 numbered items", 'Contains "eat"'], "1. Sow.\n2. Eat."),
-        ("Dr. Lee is in. She is well. Come by.", ["At most 2 sentences"], "Dr. Lee is in. She is well."),
-        ("We bake daily. Come by. Try our bread.", ["At most 6 words", 'Contains "bread"'], "We bake daily. Try our bread."),
-        ("The first part.\n\nThe second.\n\nA third.", ["At most 2 paragraphs"], "The first part.\n\nThe second."),
+        ("Dr. Lee is in. She is well. Come by.", ["At most 2 sentences"], "Dr. Lee is in. Come by."),
+        ("We open at last. It is at 9. Do come by. Bye.", ["At most 2 sentences"], "We open at last. It is at 9."),
+        ("It is safe for\nmost. Truly so. Ask us.", ["At most 7 words"], "It is safe for\nmost. Ask us."),
+        ("We bake. Try bread. Come by.", ["At most 4 words", 'Contains "bread"'], "We bake. Try bread."),
+        ("The first part.\n\nThe second.\n\nA third.", ["At most 2 paragraphs"], "The first part.\n\nA third."),
     ],
 )  # fmt: skip
 def test_form_and_length_are_put_right(text, criteria, expected):
@@ -49,13 +53,25 @@ def test_form_and_length_are_put_right(text, criteria, expected):
         ("It is late.", "At least 10 words"),
         ("It is late.", "Cites at least 1 link"),
         ("Please come. It is late.", 'Does not contain "please"'),
-        ("It weighs 1,5 kg.", "No commas"),
+        ("It costs 0,125 or 1,200.", "No commas"),
+        ("So 5! is not x != y. ![logo](a.png)", "No exclamation marks"),
+        ("It ran 1990—1995.", "No em dashes"),
+        ("Write &amp; here.", "No semicolons"),
+        ('It is 2" thick.', "No quotation marks"),
+        ("use bit.ly/3AbC and Xk9Qz at 10 mW.", "All lowercase"),
+        ("SEE [IT](docs/setup.md).", "All uppercase"),
+        ("Do not take this with wine. Take two a day.", 'Starts with "Take"'),
+        ("Dear Bob,\n\nCome by. Bring Al.\n\nYours, Ada", "Exactly 2 bullet points"),
+        ("Many think that it is 12. So did I. It is 14.", "At most 1 sentence"),
+        ('She said it very loudly to us all, "We open. Come by."', "At most 10 words"),
+        ("## Plan\nWe open the shop soon.\n\n## Risks\nIt rains.", "At most 7 words"),
+        ("Here they are: apple and pear.", "A JSON array of 3 strings"),
         ("One more. Two more. Three more. Four more. Five more.", "Exactly 1 sentence"),
         ("It is late.", "At most 5 words"),
     ],
 )
 def test_code_makes_nothing_up_and_does_not_gut_a_text(text, criterion):
-    assert tidy(text, criterion) == Draft(text)
+    assert tidy(text, criterion) == Draft.of(text)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +85,11 @@ def test_code_makes_nothing_up_and_does_not_gut_a_text(text, criterion):
         "| a | b |\n|---|---|\n| 1 | 2 |",
         "<p>Hello, you.</p>",
         "1, 2, 3",
+        "SELECT name, age FROM users WHERE id = 1;",
+        "Run this one.\n\n    ls -R",
+        "host: a.org\nport: 80\ntls: true",
+        "make\nsudo make install",
+        "Name,Age\nAda,36",
         {"name": "Ada"},
         12,
         None,
@@ -79,6 +100,17 @@ def test_code_makes_nothing_up_and_does_not_gut_a_text(text, criterion):
 )
 def test_code_data_and_tables_are_not_prose(answer):
     assert not is_prose(answer)
+
+
+@pytest.mark.parametrize(
+    "answer", ["We open.", '"We open!"', "- Bread\n- Cake", "An old pond\nA frog, a splash", "我们开门。"]
+)
+def test_sentences_lists_and_verse_are_prose(answer):
+    assert is_prose(answer)
+
+
+def test_a_closing_phrase_displaces_nothing_but_itself():
+    assert tidy("Thank you for the 500.", 'Ends with "Thank you"').text == "Thank you for the 500. Thank you"
 
 
 CRITERIA = [

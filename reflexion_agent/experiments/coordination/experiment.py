@@ -1,6 +1,6 @@
 """An experiment, new or resumed: check the folder, run what is left to do, write the results."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +17,7 @@ from reflexion_agent.experiments.plan import check_positive
 from reflexion_agent.experiments.recognition import describe_code, describe_factory
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
-from reflexion_agent.experiments.workers.pool import RUNS_WORTH_A_PROCESS, Pool
+from reflexion_agent.experiments.workers.pool import Pool
 from reflexion_agent.experiments.workers.process import SETUP_SECONDS
 from reflexion_agent.settings import whole_number
 from reflexion_agent.usage import Usage
@@ -61,8 +61,7 @@ class Resources:
         """The embedded model uses every core of its machine, so only runs that share its one engine may overlap."""
         if slots is None or self.cluster not in (None, "local"):
             return self.concurrency
-        shares_a_process = self.cluster is None and self.concurrency <= RUNS_WORTH_A_PROCESS
-        return min(self.concurrency, slots) if shares_a_process else 1
+        return 1 if self.cluster else min(self.concurrency, slots)
 
     def workers(self) -> Workers:
         if self.cluster is None:
@@ -97,10 +96,13 @@ class Experiment:
 
     def _run_the_rest(self, done: int) -> None:
         resources, ledger, limits = self._resources, self._ledger, self._limits
-        with closing(resources.workers()) as workers:
+        with ExitStack() as stack:
+            workers = stack.enter_context(closing(resources.workers()))
             built = self._build_agent(workers)
             ledger.pin("agent", built.agent)
             concurrency = resources.concurrency_for(built.slots)
+            if 1 < concurrency < resources.concurrency:  # The larger pool would load the model in several processes.
+                workers = stack.enter_context(closing(Pool(concurrency)))
             with progress_bar(done, self._total, limits, shown=resources.progress) as advance:
                 Coordinator(self._template, self._task_set.tasks, ledger, limits, workers, advance).run(concurrency)
 

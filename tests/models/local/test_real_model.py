@@ -1,5 +1,7 @@
 """SmolLM2-135M, from the hub to an agent's answer. The weights are kept in pytest's cache between runs."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import huggingface_hub.constants
 import pytest
 from smolagents import tool
@@ -50,3 +52,13 @@ def test_an_agent_calls_its_tool_reflects_and_tries_again(weights):
     result = agent.run("What is the weather in Paris?")
     assert result.success and result.trials == 2 and result.output and len(asked) == 2
     assert result.metrics["usage"]["actor"]["calls"] == 4 and result.metrics["usage"]["reflector"]["output_tokens"] > 0
+
+
+def test_slots_answer_several_callers_each_with_its_own_reply(weights):
+    model, words = LocalModel(weights, threads=1, slots=2, context_tokens=256), ["marzipan", "lighthouse", "walrus"]
+
+    def ask(word):
+        return model.generate([message("user", "Say a word.")], grammar=f'root ::= "{word}"').content
+
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(ask, words)) == words
