@@ -44,6 +44,9 @@ _BY_ERRNO = {errno.ENOSPC: _FULL, errno.EDQUOT: _FULL, errno.EACCES: _READ_ONLY,
 # SQLite keeps no checksums, so damage inside a row shows only when the row is used.
 _MISREAD = (UnicodeError, json.JSONDecodeError, LookupError, TypeError, AttributeError, ArithmeticError)
 
+# Threads take turns. In SQLite's queue they would time out while one that loads a model holds up the whole process.
+_migrating = threading.Lock()
+
 
 class StoreError(OSError):
     """A database could not be used. The message names the file, the cause and the fix."""
@@ -133,8 +136,9 @@ class Database:
         connection = self._connect("rwc")
         try:
             if needs_migrating:
-                connection.execute("PRAGMA journal_mode = WAL")
-                self._migrate(connection)
+                with _migrating:
+                    connection.execute("PRAGMA journal_mode = WAL")
+                    self._migrate(connection)
             # With WAL this survives a killed process; a power cut may lose the last commits, but damages nothing.
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA foreign_keys = ON")

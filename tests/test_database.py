@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -147,3 +148,15 @@ def test_processes_that_race_to_create_the_file_or_inherit_it_lose_nothing(path,
     for worker in workers:
         worker.join()
     assert len(rows(database)) == 120
+
+
+def test_threads_wait_for_the_one_that_is_creating_the_file_however_long_it_is_held_up(path):
+    class SlowStatements(list):
+        def __iter__(self):
+            time.sleep(0.5)
+            return super().__iter__()
+
+    slow = Migration(CREATE.name, SlowStatements(CREATE.statements))
+    with ThreadPoolExecutor(3) as threads:
+        found = threads.map(rows, [notes(path, slow, busy_seconds=0.2) for _ in range(3)])
+        assert list(found) == [[], [], []]
