@@ -1,0 +1,62 @@
+"""Keeps an experiment's outcomes by task id, without any text of its tasks or answers.
+
+Run from the project's folder: python -m benchmarks.quality.keep results/writing writing
+"""
+
+import csv
+import json
+import sys
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from reflexion_agent.experiments.outcomes import Outcome, TrialOutcome
+from reflexion_agent.usage import Usage, total
+
+FOLDER = Path(__file__).parent / "outcomes"
+COLUMNS = ("task", "arm", "trial", "status", "hidden", "hidden_best", "tokens", "reflection_tokens")
+GRADES = {"pass": True, "fail": False, "": None}
+
+
+def keep(experiment: Path, name: str) -> None:
+    """A row for each trial. `hidden_best` grades the answer that the run would return if it stopped there."""
+    results = json.loads((experiment / "results.json").read_text(encoding="utf-8"))
+    outcomes = TypeAdapter(list[Outcome]).validate_python(results["outcomes"])
+    if results["settings"]["runs_to_do"] or any(run.ending != "finished" or run.repeat > 1 for run in outcomes):
+        sys.exit("Only a finished experiment of one repeat is kept, and only if every run reached its end.")
+    words = {grade: word for word, grade in GRADES.items()}
+    with (FOLDER / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(COLUMNS)
+        for run in outcomes:
+            for number, trial in enumerate(run.trials, start=1):
+                grades = words[trial.hidden], words[trial.hidden_best]
+                tokens = total(trial.usage).tokens, total(trial.reflection_usage).tokens
+                table.writerow([run.task_id, run.arm, number, trial.status, *grades, *tokens])
+
+
+def kept(name: str) -> list[Outcome]:
+    runs: dict[tuple[str, str], list[TrialOutcome]] = {}
+    with (FOLDER / f"{name}.csv").open(newline="", encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            runs.setdefault((row["task"], row["arm"]), []).append(_trial(row))
+    gradable = any(trial.hidden is not None for trials in runs.values() for trial in trials)
+    return [
+        Outcome(task_id=task, arm=arm, repeat=1, run_id="", gradable=gradable, trials=tuple(trials))
+        for (task, arm), trials in runs.items()
+    ]
+
+
+def _trial(row: dict[str, str]) -> TrialOutcome:
+    return TrialOutcome(
+        status=row["status"],
+        score=float(row["status"] == "success"),
+        hidden=GRADES[row["hidden"]],
+        hidden_best=GRADES[row["hidden_best"]],
+        usage={"actor": Usage(input_tokens=int(row["tokens"]))},
+        reflection_usage={"reflector": Usage(input_tokens=int(row["reflection_tokens"]))},
+    )
+
+
+if __name__ == "__main__":
+    keep(Path(sys.argv[1]), sys.argv[2])

@@ -1,0 +1,78 @@
+"""Works out the tables and the chart of docs/results.md from the kept outcomes.
+
+Run from the project's folder: python -m benchmarks.quality.publish
+"""
+
+import re
+from pathlib import Path
+
+from benchmarks.quality.keep import kept
+from reflexion_agent.experiments.analysis.curves import passed
+from reflexion_agent.experiments.analysis.statistics import Estimate, paired_difference, pass_rate
+from reflexion_agent.experiments.analysis.summary import ArmSummary, Summary, summarise
+from reflexion_agent.report import charts
+
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = DOCS / "results.md"
+TRIALS = 3
+CHARTED = "writing"
+
+_TABLE = re.compile(r"(<!-- outcomes: ([\w-]+) -->\n)(?:\|.*\n)*")
+
+
+def with_tables(page: str) -> str:
+    """The page, with a fresh table under each `<!-- outcomes: NAME -->`."""
+    return _TABLE.sub(lambda mark: mark[1] + (_lessons() if mark[2] == "lessons" else _arms(mark[2])), page)
+
+
+def _summary(name: str) -> Summary:
+    return summarise(kept(name), settings={"trials": TRIALS, "oracle": False})
+
+
+def _arms(name: str) -> str:
+    summary = _summary(name)
+    leads = {each.arm: [_lead(each.at_equal_trials), _lead(each.at_equal_tokens)] for each in summary.comparisons}
+    has_hidden = summary.tasks_with_hidden_answer > 0
+    rates = ["own checks, by trial", "hidden, by trial"] if has_hidden else ["by trial"]
+
+    def row(arm: ArmSummary) -> list[str]:
+        own = _by_trial([each.own_pass_rate for each in arm.by_trial])
+        hidden = [_by_trial([each.pass_rate.value for each in arm.by_trial])] if has_hidden else []
+        tokens = f"{arm.by_trial[-1].tokens:,.0f}"
+        return [f"`{arm.arm}`", own, *hidden, _rate(arm.pass_rate), tokens, *leads.get(arm.arm, ["", ""])]
+
+    headings = [f"{summary.tasks} tasks", *rates, "passed", "tokens", "lead at equal trials", "at equal tokens"]
+    return _table(headings, [row(arm) for arm in summary.arms])
+
+
+def _lessons() -> str:
+    runs = kept("lessons")
+    without, given = ([float(passed(run, 1)) for run in runs if run.arm == arm] for arm in ("single", "feedback"))
+    lead = paired_difference([one - other for one, other in zip(given, without, strict=True)])
+    rows = [
+        ["without lessons", _rate(pass_rate(without, len(without))), ""],
+        ["with lessons", _rate(pass_rate(given, len(given))), _lead(lead)],
+    ]
+    return _table([f"{len(given)} tasks", "passed in trial 1", "lead"], rows)
+
+
+def _by_trial(rates: list[float]) -> str:
+    return ", ".join(f"{100 * rate:.0f}" for rate in rates)
+
+
+def _rate(rate: Estimate) -> str:
+    return f"{rate.value:.0%} ({100 * rate.low:.0f} to {100 * rate.high:.0f})"
+
+
+def _lead(lead: Estimate) -> str:
+    return f"{100 * lead.value:+.1f} ({100 * lead.low:+.1f} to {100 * lead.high:+.1f})"
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> str:
+    heading, *body = (f"| {' | '.join(row)} |\n" for row in [headings, *rows])
+    return "".join([heading, "|---" * len(headings) + "|\n", *body])
+
+
+if __name__ == "__main__":
+    PAGE.write_text(with_tables(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    (DOCS / "results.svg").write_text(charts.by_tokens(_summary(CHARTED).arms), encoding="utf-8")
