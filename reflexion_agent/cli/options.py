@@ -17,7 +17,7 @@ ModelName = Annotated[
     ),
 ]
 ApiBase = Annotated[str | None, typer.Option("--api-base", help="The address of the model's server.")]
-Seed = Annotated[int | None, typer.Option("--seed", help="Makes the embedded model's sampling repeatable.")]
+Seed = Annotated[int | None, typer.Option("--seed", help="Makes sampling repeatable, where the model takes a seed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Limit = Annotated[int, typer.Option("--limit", min=1, max=1_000_000_000, help="The most to show.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show every step.")]
