@@ -39,7 +39,7 @@ def bench(
     limit: Annotated[int | None, _about("The most tasks to run.", least=1)] = None,
     max_steps: Annotated[int | None, _about("Steps in each trial. Default: the suite's, else 6.", least=1)] = None,
     temperatures: Annotated[str, _about("For trial 1, 2 and so on, in every arm; or 'none'.")] = _TEMPERATURES,
-    time_limit: Annotated[float, _about("Seconds for each first attempt, and for each run.")] = runner.DEFAULT_TIME_LIMIT,
+    time_limit: Annotated[float, _about("Seconds for a first attempt, and for a run.")] = runner.DEFAULT_TIME_LIMIT,
     lessons: Annotated[bool, _about("Carry lessons from task to task, within each arm.", "--lessons")] = False,
     self_tests: Annotated[int, _about("How many tests the model writes for a coding task.", least=0)] = 0,
     oracle: Annotated[bool, _about("Stop on the hidden answer, as no real run can.", "--oracle")] = False,
