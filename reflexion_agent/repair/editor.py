@@ -69,7 +69,9 @@ class Editor:
             request = requests[misses % len(requests)]
             try:
                 reply = _ask(model, request, sampling, call)
-            except RunStopped:
+            except RunStopped as stop:
+                if stop.reason == "interrupted":
+                    raise  # The run can be resumed, and this trial with it.
                 break  # The edits so far are kept, and the run stops at its next call.
             closest = self._closest(best, request.drafts(lines_of(reply)))
             misses += closest is best

@@ -10,7 +10,8 @@ from reflexion_agent.repair.draft import Draft
 from reflexion_agent.repair.wording import LIST_MARKER, is_whole
 
 _CHAT = re.compile(
-    r"^(?:sure|certainly|of course|okay|ok)\b|:$|final_answer|^(?:```|</?code>)"
+    r"^(?:sure|certainly|of course|okay|ok|sorry|I apologi[sz]e|as an AI)\b|^(?:thought|here(?:'s| is| are) .*):"
+    r"|:$|final_answer|^(?:```|</?code>)"
     r"|\b(?:the|this|your|that) (?:text|sentence|keyword)\b"
     r"|\bI(?:'m sorry| cannot| can't \w+ (?:with|that)| included)\b",
     re.IGNORECASE,

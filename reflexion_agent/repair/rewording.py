@@ -12,7 +12,7 @@ from reflexion_agent.prompts import load, render
 from reflexion_agent.repair.distance import shortfall
 from reflexion_agent.repair.draft import Draft, Span
 from reflexion_agent.repair.trimming import LIST_UNITS
-from reflexion_agent.repair.wording import exact_parts, is_whole, names_in, words_of
+from reflexion_agent.repair.wording import exact_parts, is_negated, is_whole, names_in, quantities_in, words_of
 
 # Enough to carry on in the text's voice.
 MAX_SHOWN_CHARS = 500
@@ -56,10 +56,11 @@ def _rewrite(draft: Draft, sentence: Span, rule: Rule) -> Request:
 
 
 def _could_mean_the_same(old: str, new: str, banned: str) -> bool:
-    """It has the same numbers, addresses and names, and at least one of the longer words."""
+    """It has the same numbers, addresses, names and negation, and at least one of the longer words."""
     names = words_of(" ".join(names_in(old))).keys() - words_of(banned)
     longer = {word for word in words_of(old).keys() - words_of(banned) if len(word) > 3}
-    same_facts = exact_parts(old) - exact_parts(banned) == exact_parts(new) and names <= words_of(new).keys()
+    quantities = [each for each in quantities_in(old) if each not in quantities_in(banned)]
+    same_facts = quantities == quantities_in(new) and is_negated(old) == is_negated(new) and names <= set(words_of(new))
     return same_facts and bool(longer & words_of(new).keys()) and (is_whole(new) or not is_whole(old))
 
 
@@ -126,7 +127,8 @@ def _with_item(draft: Draft, lines: list[str]) -> Iterator[Draft]:
 
 def _with_title(draft: Draft, lines: list[str]) -> Iterator[Draft]:
     for title in (line.removeprefix("Title:").strip('<>"*# ') for line in lines[:1]):
-        yield draft.inserted(0, f"<<{title}>>\n\n", f'Added the title "{title}"')
+        if exact_parts(title) <= exact_parts(draft.body):
+            yield draft.inserted(0, f"<<{title}>>\n\n", f'Added the title "{title}"')
 
 
 _PLACES: dict[str, Callable[[Draft, list[str]], Iterator[Draft]]] = {

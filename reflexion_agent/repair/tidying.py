@@ -10,22 +10,23 @@ from reflexion_agent.evaluators.rules.formats import InQuotes
 from reflexion_agent.repair.distance import distance, gap
 from reflexion_agent.repair.draft import Draft, Span
 from reflexion_agent.repair.trimming import LIST_UNITS, trimmed
-from reflexion_agent.repair.wording import LIST_MARKER, is_whole, words_of
+from reflexion_agent.repair.wording import LIST_MARKER, is_negated, is_whole, words_of
 
-# Only where the mark is punctuation, unlike those of "0,125", "5!", "1990—1995" or '2" thick'.
+# Only where the mark is punctuation, unlike those of "0,125", "[1, 5]", "No, thanks", "n!", "May—June" or "2**3".
 _INSTEAD_OF = {
-    "commas": (r",(?=[\s\"”]|$)", ""),
-    "exclamation marks": (r"(?:(?<=[^\W\d])|(?<=[\])]))(?:(\?)!+|!+)(?=[\s\"”)*]|$)", lambda mark: mark[1] or "."),
+    "commas": (r"(?<!\b[Nn]o),(?=[\s\"”]|$)(?!(?<=\d,) \d{1,3}\b)", ""),
+    "exclamation marks": (r"(?<=[^\W\d]|[\])])(?<!\b[a-z])(?:(\?)!+|!+)(?=[\s\"”)*]|$)", lambda mark: mark[1] or "."),
     "semicolons": (r";(?=\s)", ","),
-    "em dashes": (r"(?<=[^\W\d]) ?— ?(?=[^\W\d])", ", "),
+    "em dashes": (r"(?<=[^\W\d])(?: — ?|— |—(?![A-Z]))(?=[^\W\d])", ", "),
     "quotation marks": (r'(?<!\S)["“]([^"“”\n]+)["”]', r"\1"),
-    "bold spans": (r"\*\*(\S.*?)\*\*", r"\1"),
+    "bold spans": (r"(?<!\w)\*\*(\S.*?)\*\*(?!\w)", r"\1"),
 }
-# Code, link targets, entities, addresses and paths, and words whose case is a value: "Xk9Qz", "10 mW".
+# Code, link targets, entities, addresses and paths, and words whose case is a value: "SAVE20", "10 mW", "µg".
 _VERBATIM = re.compile(
-    r"(`[^`\n]+`|\]\([^)\s]+\)|&\w+;|(?<!\S)(?=\S*[/@])\S*\w\.\w\S*[\w/]"
-    r"|\b(?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])\w+|(?<=\d )[a-z][A-Z]\w*)"
+    r"(`[^`\n]+`|\]\([^)\s]+\)|&\w+;|(?<!\S)(?=\S*[/@])\S*\w\.\w\S*[\w/]|(?<!\S)~?/\w\S*"
+    r"|\b(?=\w*\d)(?=\w*[A-Z])\w+|(?<=\d )(?:[a-z][A-Z]\w*|[A-Z][A-Za-z]?\b)|[µμ]\w\b)"
 )
+_LEAD_IN = re.compile(r"(?:here|below|sure|certainly|of course|okay)\b.*:(?=\n)", re.IGNORECASE)
 
 
 def tidied(draft: Draft, rules: Sequence[Rule]) -> Draft:
@@ -54,8 +55,8 @@ def _reformed(draft: Draft, rule: Rule) -> Draft:
         case InQuotes():
             body = draft.body.strip('"') if draft.body.count('"') % 2 else draft.body
             return replace(draft, in_quotes=True).rewritten(body, "Put it in quotation marks.")
-        case StartsWith(forbidden=False) if lead_in := re.match(r".*:\n+", draft.body):
-            return draft.without(Span(0, len(lead_in[0].rstrip())))
+        case StartsWith(forbidden=False) if (lead_in := _LEAD_IN.match(draft.body)) and not is_negated(lead_in[0]):
+            return draft.without(Span(*lead_in.span()))
         case EndsWith(forbidden=False):
             return _ended(draft, rule.text)
     return draft

@@ -12,12 +12,17 @@ MAX_EDITED_CHARS = 12_000
 LIST_MARKER = re.compile(r"^(?:[-*+•]|\d{1,3}[.)]) +", re.MULTILINE)
 
 _CODE_OR_TABLE = re.compile(
-    r"^[ \t]*(?:```|~~~|\||<\w+[ >]|#!|\$ )|^(?:\t| {4})[ \t]*(?![-*+•] |\d+[.)] )\S|(?:[{}][,;]?|\);)[ \t]*$",
+    r"^[ \t]*(?:```|~~~|\||<\w+[ >]|#!|\$ )|^(?:\t| {4})[ \t]*(?![-*+•] |\d+[.)] )\S|(?:[{}][,;]?|\);)[ \t]*$"
+    r"|^ +[a-z_]\w*:(?: |$)|^:?-+:? ?\|",
     re.MULTILINE,
 )
 _SENTENCE_END = re.compile(r"[\w)\]][.!?]+[\"'”’)*]*(?:\s|$)|[。！？]")
 _VERSE = re.compile(r"[A-Z][a-z'’]*(?:,? [A-Z]?[a-z'’]*)+,?")
-_EXACT = re.compile(r"https?://[^\s)>]*[\w/]|[\w.+-]+@[\w.-]*\w|\d+(?:[.,:]\d+)*")
+_EXACT = re.compile(r"(?:https?://|www\.)[^\s)>]*[\w/]|[\w.+-]+@[\w.-]*\w|(?:(?<!\w)[-−$€£¥])?\d+(?:[.,:]\d+)*%?")
+# From two, since "one" is as often a pronoun.
+NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_QUANTITY = re.compile(rf"{_EXACT.pattern}|\b(?:{'|'.join(NUMBER_WORDS)}|\w+teen|hundred|thousand|[mb]illion)\b")
+_NEGATION = re.compile(r"\b(?:no|not|never|none|nothing|nobody|neither|cannot|without|avoid)\b|n['’]t\b", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 
 
@@ -45,6 +50,15 @@ def is_whole(sentence: str) -> bool:
 def exact_parts(text: str) -> set[str]:
     """Its numbers and addresses."""
     return set(_EXACT.findall(text))
+
+
+def quantities_in(sentence: str) -> list[str]:
+    """Its exact parts and the numbers that it spells out, in order."""
+    return _QUANTITY.findall(sentence.casefold())
+
+
+def is_negated(sentence: str) -> bool:
+    return bool(_NEGATION.search(sentence))
 
 
 def names_in(sentence: str) -> set[str]:

@@ -67,7 +67,11 @@ def test_the_model_writes_only_the_part_that_is_wanted(text, criteria, reply, ex
         'Try our "bread".',
         "This text needs bread.",
         "I'm sorry, no bread.",
+        "Sorry, I know nothing of bread.",
+        "Here is one short sentence: We sell bread.",
+        "Thought: I need bread.",
         "Our bread is $4.",
+        "Find bread at www.bakery.example today.",
         answer("Try bread."),
         "bread",
         "",
@@ -104,6 +108,36 @@ def test_what_editing_cannot_honestly_mend_gets_a_fresh_attempt(text, criteria, 
 def test_a_rewording_keeps_the_facts(reply):
     model = ScriptedModel(answer("We open. Please pay $40 by Friday."), *[reply] * MAX_MISSES, answer("Afresh."))
     assert run(model, NO_PLEASE).output == "Afresh."
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Please allow three days.", "Allow ten days."),
+        ("Please bring $5.", "Bring €5."),
+        ("Please cool it to -3 degrees.", "Cool it to 3 degrees."),
+        ("Please turn it from 10 to 20.", "Turn it from 20 to 10."),
+        ("Please don't come early.", "Come early."),
+    ],
+)
+def test_a_rewording_keeps_signs_order_and_negation(old, new):
+    assert run(ScriptedModel(answer(f"We open. {old}"), *[new] * MAX_MISSES, answer("No.")), NO_PLEASE).output == "No."
+
+
+def test_a_title_brings_no_figure_of_its_own():
+    model = ScriptedModel(answer("We open."), "Save 50% today", "Buns")
+    assert run(model, "Has a title in double angular brackets").output == "<<Buns>>\n\nWe open."
+
+
+def test_an_interrupt_in_the_last_trials_edit_leaves_a_run_that_resumes(tmp_path):
+    def interrupting(prompt):
+        agent.interrupt()
+        return "Try bread."
+
+    criteria, store = (BREAD, 'Contains "cake"'), tmp_path / "runs.db"
+    agent = repairing(ScriptedModel(answer("We open."), interrupting), *criteria, store=store)
+    assert agent.run("Go.", run_id="a").stop_reason == "interrupted"
+    assert repairing(ScriptedModel("Try bread and cake."), *criteria, store=store).run("Go.", run_id="a").success
 
 
 def test_an_addition_does_not_displace_the_answer():
