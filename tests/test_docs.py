@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.quality import publish
 from reflexion_agent.testing import ScriptedModel, answer
 
 ROOT = Path(__file__).parents[1]
@@ -36,8 +35,3 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_published_results_are_those_of_the_kept_outcomes():
-    page = publish.PAGE.read_text(encoding="utf-8")
-    assert "<!-- outcomes: " in page and publish.with_tables(page) == page

@@ -7,6 +7,7 @@ import csv
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -16,14 +17,16 @@ from reflexion_agent.usage import Usage, total
 FOLDER = Path(__file__).parent / "outcomes"
 COLUMNS = ("task", "arm", "trial", "status", "hidden", "hidden_best", "tokens", "reflection_tokens")
 GRADES = {"pass": True, "fail": False, "": None}
+TRIALS = 3
+LESSON_ARMS = ("single", "feedback")
 
 
 def keep(experiment: Path, name: str) -> None:
     """A row for each trial. `hidden_best` grades the answer that the run would return if it stopped there."""
     results = json.loads((experiment / "results.json").read_text(encoding="utf-8"))
     outcomes = TypeAdapter(list[Outcome]).validate_python(results["outcomes"])
-    if results["settings"]["runs_to_do"] or any(run.ending != "finished" or run.repeat > 1 for run in outcomes):
-        sys.exit("Only a finished experiment of one repeat is kept, and only if every run reached its end.")
+    if unmet := _unmet_needs(name, results["settings"], outcomes):
+        sys.exit(f"The rows would misreport this experiment. They need {'; '.join(unmet)}.")
     words = {grade: word for word, grade in GRADES.items()}
     with (FOLDER / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file, lineterminator="\n")
@@ -33,6 +36,25 @@ def keep(experiment: Path, name: str) -> None:
                 grades = words[trial.hidden], words[trial.hidden_best]
                 tokens = total(trial.usage).tokens, total(trial.reflection_usage).tokens
                 table.writerow([run.task_id, run.arm, number, trial.status, *grades, *tokens])
+
+
+def _unmet_needs(name: str, settings: dict[str, Any], outcomes: list[Outcome]) -> list[str]:
+    """What the columns do not record, and so take for granted."""
+    needs = {
+        "no run left to do": not settings["runs_to_do"],
+        "every trial to have its verdict": all(
+            run.ending == "finished" and not run.unfinished_usage for run in outcomes
+        ),
+        "one repeat": all(run.repeat == 1 for run in outcomes),
+        "hidden answers for all tasks or none": len({run.gradable for run in outcomes}) == 1,
+        "no --oracle": not settings["oracle"],
+    }
+    if name == "lessons":
+        needs["--lessons"] = settings["lessons"]
+        needs[f"the arms {' and '.join(LESSON_ARMS)}"] = {run.arm for run in outcomes} >= set(LESSON_ARMS)
+    else:
+        needs[f"{TRIALS} trials, without --lessons"] = settings["trials"] == TRIALS and not settings["lessons"]
+    return [need for need, is_met in needs.items() if not is_met]
 
 
 def kept(name: str) -> list[Outcome]:

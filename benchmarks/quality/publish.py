@@ -6,7 +6,7 @@ Run from the project's folder: python -m benchmarks.quality.publish
 import re
 from pathlib import Path
 
-from benchmarks.quality.keep import kept
+from benchmarks.quality.keep import LESSON_ARMS, TRIALS, kept
 from reflexion_agent.experiments.analysis.curves import passed
 from reflexion_agent.experiments.analysis.statistics import Estimate, paired_difference, pass_rate
 from reflexion_agent.experiments.analysis.summary import ArmSummary, Summary, summarise
@@ -14,7 +14,6 @@ from reflexion_agent.report import charts
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = DOCS / "results.md"
-TRIALS = 3
 CHARTED = "writing"
 
 _TABLE = re.compile(r"(<!-- outcomes: ([\w-]+) -->\n)(?:\|.*\n)*")
@@ -47,7 +46,7 @@ def _arms(name: str) -> str:
 
 def _lessons() -> str:
     runs = kept("lessons")
-    without, given = ([float(passed(run, 1)) for run in runs if run.arm == arm] for arm in ("single", "feedback"))
+    without, given = ([float(passed(run, 1)) for run in runs if run.arm == arm] for arm in LESSON_ARMS)
     lead = paired_difference([one - other for one, other in zip(given, without, strict=True)])
     rows = [
         ["without lessons", _rate(pass_rate(without, len(without))), ""],
