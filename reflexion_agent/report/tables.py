@@ -109,12 +109,14 @@ def _endings(summary: Summary) -> Table:
 
 
 def _settings(summary: Summary) -> Table:
-    rows = [
-        (name.replace("_", " "), ", ".join(map(str, value)) if isinstance(value, list) else str(value))
-        for name, value in summary.settings.items()
-        if value not in (None, [])
-    ]
+    settings = {name: value for name, value in summary.settings.items() if value not in (None, [])}
+    rows = [(name.replace("_", " "), _setting(name, value)) for name, value in settings.items()]
     return Table("Settings", "", ("setting", "value"), rows)
+
+
+def _setting(name: str, value: object) -> str:
+    separator = " " if name == "notes" else ", "  # Notes are whole sentences.
+    return separator.join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _rate(rate: Estimate) -> str:

@@ -113,3 +113,13 @@ def test_an_experiments_files(hostile_events, tmp_path):
     results = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))
     assert (results["format"], results["arms"][0]["pass_rate"]["value"], len(results["outcomes"])) == (1, 1, 4)
     assert not any(KEY in file.read_text(encoding="utf-8") for file in tmp_path.rglob("*.*"))
+
+
+def test_notes_read_as_sentences_and_other_lists_as_lists(hostile_events, tmp_path):
+    outcomes = [outcome("a", arm, [True]) for arm in ("retry", "reflect")]
+    settings = SETTINGS | {"notes": ["Skipped one.", "Read two."], "arms": ["retry", "reflect"]}
+    write_experiment(tmp_path, summarise(outcomes, settings=settings), outcomes, lambda run_id: hostile_events)
+
+    text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
+    assert "Skipped one. Read two." in text
+    assert "retry, reflect" in text
