@@ -12,10 +12,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from reflexion_agent.core.text import MAX_ANSWER_CHARS, MAX_CRITERIA_CHARS
 from reflexion_agent.evaluators.rules import Count, Each, document, grammar, measured_facts, read_rule
 from reflexion_agent.evaluators.rules.units import PARTS, UNITS
 from reflexion_agent.evaluators.splitting import split_criteria
-from reflexion_agent.text import MAX_ANSWER_CHARS, MAX_CRITERIA_CHARS
 
 MAX_GROWTH = 8
 MEASURABLE_SECONDS = 0.05

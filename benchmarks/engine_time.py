@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 
 from reflexion_agent import LocalModel, ReflexionAgent
-from reflexion_agent.chat import message
+from reflexion_agent.models.chat import message
 
 TARGET = 0.9
 

@@ -17,7 +17,7 @@ import psutil
 from distributed import Client, LocalCluster
 from experiment_rig import Provider, check_finished, environment, serving, start_bench
 
-from reflexion_agent.events import Event
+from reflexion_agent.core.events import Event
 from reflexion_agent.experiments.coordination.ledger import FILE, Ledger
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import answer

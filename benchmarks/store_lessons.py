@@ -21,8 +21,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from reflexion_agent.database import Database
 from reflexion_agent.store import LessonStore, lesson_tables
+from reflexion_agent.support.database import Database
 
 QUERIES = 200
 DIMENSIONS = 384

@@ -11,8 +11,8 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from reflexion_agent.database import Database
 from reflexion_agent.store import LessonStore, lesson_tables
+from reflexion_agent.support.database import Database
 
 
 def tasks_in(path: Path) -> list[str]:

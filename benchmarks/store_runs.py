@@ -17,7 +17,7 @@ from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
 from reflexion_agent import ReflexionAgent
-from reflexion_agent.events import Event
+from reflexion_agent.core.events import Event
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import ScriptedModel, answer, code
 

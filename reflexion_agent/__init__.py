@@ -1,15 +1,15 @@
 """A smolagents CodeAgent that checks its answer, reflects on what went wrong, and tries again."""
 
 from reflexion_agent.agent import ReflexionAgent
-from reflexion_agent.budget import Budget
-from reflexion_agent.display import show_event, show_result
-from reflexion_agent.errors import ModelError
+from reflexion_agent.core.budget import Budget
+from reflexion_agent.core.errors import ModelError
+from reflexion_agent.core.results import ReflexionResult
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.models import CachedModel, choose_model
 from reflexion_agent.models.local import LocalModel
-from reflexion_agent.results import ReflexionResult
-from reflexion_agent.strategies import Strategy
-from reflexion_agent.verdicts import Finding, Verdict
+from reflexion_agent.report.terminal import show_event, show_result
+from reflexion_agent.strategies.flags import Strategy
 
 __all__ = [
     "Budget",

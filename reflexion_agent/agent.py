@@ -10,22 +10,24 @@ from smolagents import FinalAnswerStep, LogLevel
 from smolagents.agent_types import handle_agent_output_types
 from smolagents.agents import AGENT_REGISTRY
 
-from reflexion_agent import managed, saving, settings
-from reflexion_agent.actor import Actor
-from reflexion_agent.budget import Budget
-from reflexion_agent.chat import ModelLike, is_embedded
-from reflexion_agent.display import PrintableOnly, show_event
-from reflexion_agent.errors import ModelError
+from reflexion_agent import arguments, saving
+from reflexion_agent.actors import managed
+from reflexion_agent.actors.code_agent.actor import Actor
+from reflexion_agent.actors.code_agent.full_result import run_result_fields
+from reflexion_agent.core.budget import Budget
+from reflexion_agent.core.errors import ModelError
+from reflexion_agent.core.events import Event, Note
+from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.core.results import Metrics, ReflexionResult, metrics_of, result_of
+from reflexion_agent.core.seams import Lessons, Store
+from reflexion_agent.core.state import Progress, latest
 from reflexion_agent.evaluators.functions import EvaluatorLike
-from reflexion_agent.events import Event, Note
-from reflexion_agent.full_result import run_result_fields
-from reflexion_agent.keeping import Lessons, Store
 from reflexion_agent.models.adapt import as_model
-from reflexion_agent.progress import Progress, latest
-from reflexion_agent.reflection import check_template
-from reflexion_agent.results import Metrics, ReflexionResult, metrics_of, result_of
+from reflexion_agent.models.chat import ModelLike
+from reflexion_agent.report.terminal import PrintableOnly, show_event
 from reflexion_agent.run import Request, Run
-from reflexion_agent.strategies import Strategy, as_strategy
+from reflexion_agent.strategies.flags import Strategy, as_strategy
+from reflexion_agent.strategies.reflection import check_template
 
 
 class ReflexionAgent(Actor):
@@ -53,8 +55,8 @@ class ReflexionAgent(Actor):
         patience: int | None = None,
         reflect_on_success: bool = False,
         decoy_test: bool = False,
-        store: settings.PathLike | Store | None = None,
-        lessons: settings.PathLike | Lessons | None = None,
+        store: arguments.PathLike | Store | None = None,
+        lessons: arguments.PathLike | Lessons | None = None,
         on_event: Callable[[Event], object] | None = None,
         **code_agent_kwargs: Any,
     ) -> None:
@@ -63,22 +65,22 @@ class ReflexionAgent(Actor):
         self.reflection_prompt_template = reflection_prompt_template
         self.success_criteria = success_criteria
         self.track_metrics = track_metrics
-        self.evaluators = settings.as_evaluators(evaluators)
+        self.evaluators = arguments.as_evaluators(evaluators)
         self.judge_model = None if judge_model is None else as_model(judge_model)
         self.reflection_model = None if reflection_model is None else as_model(reflection_model)
         self.strategy = strategy
-        self.prompt_style = prompt_style or ("compact" if is_embedded(model) else "standard")
+        self.prompt_style = prompt_style or profile_of(model).prompt_style
         self.budget = budget
         self.patience = patience
         self.reflect_on_success = reflect_on_success
         self.decoy_test = decoy_test
-        self.store = settings.as_store(store)
-        self.lessons = settings.as_lessons(lessons)
+        self.store = arguments.as_store(store)
+        self.lessons = arguments.as_lessons(lessons)
         self.on_event = on_event
         # Before CodeAgent's own set-up, which may start a sandbox.
         self._check_settings()
         if "max_steps" in code_agent_kwargs:
-            settings.whole_number("max_steps", code_agent_kwargs["max_steps"], least=1)
+            arguments.whole_number("max_steps", code_agent_kwargs["max_steps"], least=1)
 
         self.reflections: list[str] = []
         self._run: Run | None = None
@@ -180,10 +182,10 @@ class ReflexionAgent(Actor):
         return cls(**saving.import_arguments(agent_dict, kwargs))
 
     def _check_settings(self) -> None:
-        settings.whole_number("max_trials", self.max_trials, least=1)
-        settings.whole_number("max_reflections", self.max_reflections, least=0)
+        arguments.whole_number("max_trials", self.max_trials, least=1)
+        arguments.whole_number("max_reflections", self.max_reflections, least=0)
         if self.patience is not None:
-            settings.whole_number("patience", self.patience, least=1)
+            arguments.whole_number("patience", self.patience, least=1)
         if self.prompt_style not in ("standard", "compact"):
             raise ValueError(f"prompt_style must be 'standard' or 'compact', not {self.prompt_style!r}.")
         if self.on_event is not None and not callable(self.on_event):
@@ -191,8 +193,8 @@ class ReflexionAgent(Actor):
         if self.reflection_prompt_template is not None:
             check_template(self.reflection_prompt_template)
         as_strategy(self.strategy)
-        settings.as_budget(self.budget)
-        settings.as_criteria(self.success_criteria, decoy_test=self.decoy_test)
+        arguments.as_budget(self.budget)
+        arguments.as_criteria(self.success_criteria, decoy_test=self.decoy_test)
 
     @contextmanager
     def _one_run_at_a_time(self) -> Iterator[None]:

@@ -9,27 +9,29 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from reflexion_agent import feedback, settings
-from reflexion_agent.actor import Brief
-from reflexion_agent.attempts import Attempt
-from reflexion_agent.budget import Meter
+from reflexion_agent import arguments
+from reflexion_agent.actors.code_agent.actor import Brief
+from reflexion_agent.core import findings
+from reflexion_agent.core.attempts import Attempt
+from reflexion_agent.core.budget import Meter
+from reflexion_agent.core.events import Note, RunComplete, RunStarted
+from reflexion_agent.core.loop import Loop
+from reflexion_agent.core.seams import Keeper
+from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.core.usage import total
+from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.assessment import assess
+from reflexion_agent.evaluators.identity import identify_evaluator
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.requirements import requirements_of
-from reflexion_agent.events import Note, RunComplete, RunStarted
-from reflexion_agent.identity import identify_evaluator, identify_inputs
-from reflexion_agent.keeping import Keeper
-from reflexion_agent.loop import Loop
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.metered import RunModels
-from reflexion_agent.notes import NoteTaker
-from reflexion_agent.progress import Progress, Trial
 from reflexion_agent.prompts import render
-from reflexion_agent.reflection import Reflector
-from reflexion_agent.repair import Editor
-from reflexion_agent.strategies import as_strategy
-from reflexion_agent.usage import total
-from reflexion_agent.verdicts import Verdict
+from reflexion_agent.strategies.editing import Editor
+from reflexion_agent.strategies.flags import as_strategy
+from reflexion_agent.strategies.notes import NoteTaker
+from reflexion_agent.strategies.reflection import Reflector
+from reflexion_agent.support.identity import identify_inputs
 
 if TYPE_CHECKING:
     from reflexion_agent.agent import ReflexionAgent
@@ -49,9 +51,9 @@ class Request:
     interrupted: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
-        settings.check_task(self.task)
+        arguments.check_task(self.task)
         if self.max_steps is not None:
-            settings.whole_number("max_steps", self.max_steps, least=1)
+            arguments.whole_number("max_steps", self.max_steps, least=1)
         if self.run_id is not None and not (isinstance(self.run_id, str) and self.run_id.strip()):
             raise ValueError(f"run_id must be a string that is not blank, not {self.run_id!r}.")
 
@@ -67,9 +69,9 @@ class Run:
         self.began = time.time()
         self._agent = agent
         self._strategy = as_strategy(agent.strategy)
-        self._store, self._lessons = settings.as_store(agent.store), settings.as_lessons(agent.lessons)
-        criteria = settings.as_criteria(agent.success_criteria, decoy_test=agent.decoy_test)
-        evaluators = settings.as_evaluators(agent.evaluators)
+        self._store, self._lessons = arguments.as_store(agent.store), arguments.as_lessons(agent.lessons)
+        criteria = arguments.as_criteria(agent.success_criteria, decoy_test=agent.decoy_test)
+        evaluators = arguments.as_evaluators(agent.evaluators)
         items = criteria.items if criteria else ()
         self._evaluators = [criteria, *evaluators] if criteria else evaluators
         self._requirements = [*items, *requirements_of(evaluators, request.task)]
@@ -109,7 +111,7 @@ class Run:
             lessons = tuple(self._lessons.recall(self.request.task)) if self._lessons else ()
             progress.record(replace(self._started, lessons=lessons))
             yield progress.started
-        budget = settings.as_budget(agent.budget)
+        budget = arguments.as_budget(agent.budget)
         meter = Meter(budget, self.request.interrupted, spent=total(progress.usage), seconds=progress.seconds)
         models = RunModels(meter, agent.model, judge=agent.judge_model, reflector=agent.reflection_model)
         notes = NoteTaker(
@@ -165,7 +167,7 @@ class Run:
         if not trials:
             return self.progress.started.lessons
         told = self._strategy.findings and trials[-1].note in self.progress.memory.notes
-        return feedback.reminders(trials[-1], self._requirements) if told else ()
+        return findings.reminders(trials[-1], self._requirements) if told else ()
 
     def _evaluate(self, models: RunModels, trial: Trial, memo: dict[str, Any]) -> tuple[Verdict, ...]:
         judge = partial(models.judge, trial.number)

@@ -7,9 +7,9 @@ from smolagents import Tool
 from smolagents.agents import AGENT_REGISTRY
 from smolagents.models import MODEL_REGISTRY
 
+from reflexion_agent.arguments import as_budget
 from reflexion_agent.models.local import LocalModel
-from reflexion_agent.settings import as_budget
-from reflexion_agent.strategies import Strategy
+from reflexion_agent.strategies.flags import Strategy
 
 if TYPE_CHECKING:
     from reflexion_agent.agent import ReflexionAgent

@@ -6,7 +6,7 @@ from typing import Any
 
 from smolagents import ChatMessage, MessageRole, Model, TokenUsage
 
-from reflexion_agent.chat import text_of
+from reflexion_agent.models.chat import text_of
 
 __all__ = ["ScriptedModel", "answer", "code", "cut_off"]
 

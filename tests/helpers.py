@@ -1,7 +1,7 @@
 from smolagents import tool
 
 from reflexion_agent import ReflexionAgent
-from reflexion_agent.chat import text_of
+from reflexion_agent.models.chat import text_of
 from reflexion_agent.testing import ScriptedModel
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 from smolagents import ActionStep, ChatMessage, ChatMessageStreamDelta, CodeAgent, FinalAnswerStep, TokenUsage
 
 from reflexion_agent import ReflexionAgent
-from reflexion_agent.events import RunComplete, VerdictGiven
+from reflexion_agent.core.events import RunComplete, VerdictGiven
 from reflexion_agent.testing import ScriptedModel, answer, code
 from tests.helpers import is_right, make_agent, never
 

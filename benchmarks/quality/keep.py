@@ -11,8 +11,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from reflexion_agent.core.usage import Usage, total
 from reflexion_agent.experiments.outcomes import Outcome, TrialOutcome
-from reflexion_agent.usage import Usage, total
 
 FOLDER = Path(__file__).parent / "outcomes"
 COLUMNS = ("task", "arm", "trial", "status", "hidden", "hidden_best", "tokens", "reflection_tokens")

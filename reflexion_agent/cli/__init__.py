@@ -6,10 +6,10 @@ from typing import NoReturn
 import typer
 
 from reflexion_agent.cli import bench, criteria, judge_check, lessons, report, run, runs
-from reflexion_agent.database import StoreError
-from reflexion_agent.errors import MissingExtraError, ModelError
-from reflexion_agent.redaction import redact
-from reflexion_agent.text import printable
+from reflexion_agent.core.errors import MissingExtraError, ModelError
+from reflexion_agent.core.text import printable
+from reflexion_agent.support.database import StoreError
+from reflexion_agent.support.redaction import redact
 
 # Typer's own tracebacks print local variables, and a key may be among them.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from reflexion_agent.budget import Budget
 from reflexion_agent.cli import options
+from reflexion_agent.core.budget import Budget
+from reflexion_agent.core.text import as_money, printable
 from reflexion_agent.experiments import ExperimentResult, run_experiment, runner
 from reflexion_agent.experiments.arms import ARMS, as_arms
 from reflexion_agent.experiments.factory import PlainAgents
 from reflexion_agent.experiments.outcomes import MISHAPS
 from reflexion_agent.experiments.selection import select_tasks
 from reflexion_agent.experiments.tasks import TaskSet
-from reflexion_agent.redaction import redact
-from reflexion_agent.text import as_money, printable
+from reflexion_agent.support.redaction import redact
 
 INTERRUPTED = 130
 _ARMS = ",".join(runner.DEFAULT_ARMS)

@@ -9,12 +9,12 @@ from rich.console import Console
 from rich.table import Table
 
 from reflexion_agent.cli.options import CriteriaFile, gather_criteria
-from reflexion_agent.display import plain, verdict_table
+from reflexion_agent.core.text import MAX_ANSWER_CHARS
+from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.rules import measured_facts, read_rule
 from reflexion_agent.evaluators.splitting import split_criteria
-from reflexion_agent.files import read_text
-from reflexion_agent.text import MAX_ANSWER_CHARS
-from reflexion_agent.verdicts import Verdict
+from reflexion_agent.readers.text_files import read_text
+from reflexion_agent.report.terminal import plain, verdict_table
 
 
 def criteria(

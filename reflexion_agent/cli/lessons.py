@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.padding import Padding
 
 from reflexion_agent.cli import options
-from reflexion_agent.display import plain
+from reflexion_agent.core.text import cut
+from reflexion_agent.report.terminal import plain
 from reflexion_agent.store import Lesson, LessonStore
-from reflexion_agent.text import cut
 
 _RUNS_SHOWN = 3
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from platformdirs import user_data_path
 
-from reflexion_agent.files import read_text
+from reflexion_agent.readers.text_files import read_text
 
 ModelName = Annotated[
     str | None,

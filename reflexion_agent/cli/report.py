@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 
 from reflexion_agent.cli import options
-from reflexion_agent.progress import Progress
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import printable
 from reflexion_agent.report.pages import overview_page, run_page
 from reflexion_agent.store import RunStore
 from reflexion_agent.store.summaries import Overview
-from reflexion_agent.text import printable
 
 
 def report(

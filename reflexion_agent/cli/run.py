@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from reflexion_agent import ModelError, ReflexionAgent, ReflexionResult, choose_model, show_result
+from reflexion_agent.arguments import check_task
 from reflexion_agent.cli import options
 from reflexion_agent.cli.setup import Setup, name_to_choose_again
-from reflexion_agent.redaction import redact
-from reflexion_agent.settings import check_task
-from reflexion_agent.text import as_text, is_json, printable
+from reflexion_agent.core.text import as_text, is_json, printable
+from reflexion_agent.support.redaction import redact
 
 
 def run(

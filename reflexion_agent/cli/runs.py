@@ -13,12 +13,12 @@ from reflexion_agent import choose_model, show_event
 from reflexion_agent.cli import options
 from reflexion_agent.cli.run import as_json_data, run_and_show, show_outcome
 from reflexion_agent.cli.setup import SETTINGS_KEY, Setup
-from reflexion_agent.display import plain
-from reflexion_agent.progress import Progress
-from reflexion_agent.redaction import REDACTED
-from reflexion_agent.results import result_of
+from reflexion_agent.core.results import result_of
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import cut
+from reflexion_agent.report.terminal import plain
 from reflexion_agent.store import RunStore, RunSummary
-from reflexion_agent.text import cut
+from reflexion_agent.support.redaction import REDACTED
 
 EXPORT_FORMAT = 1
 

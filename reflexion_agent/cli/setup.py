@@ -7,7 +7,7 @@ from pathlib import Path
 from smolagents import DuckDuckGoSearchTool, LogLevel, Model
 
 from reflexion_agent import ReflexionAgent, show_event
-from reflexion_agent.chat import is_embedded
+from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.models.choose import LOCAL
 from reflexion_agent.store import RunStore
 

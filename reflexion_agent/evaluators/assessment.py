@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from reflexion_agent.attempts import Attempt, snapshot
+from reflexion_agent.core.attempts import Attempt, snapshot
+from reflexion_agent.core.text import MAX_ANSWER_CHARS, as_text
+from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.functions import check
 from reflexion_agent.evaluators.protocol import Context, Evaluator
-from reflexion_agent.text import MAX_ANSWER_CHARS, as_text
-from reflexion_agent.verdicts import Verdict
 
 
 def assess(attempt: Attempt, evaluators: Sequence[Evaluator], context: Context) -> tuple[Verdict, ...]:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.core.errors import ModelError, RunStopped
+from reflexion_agent.core.text import as_text, is_media
+from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.functions import check
 from reflexion_agent.evaluators.judge import MEDIA_UNSEEN, judge_items
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules import read_rule
 from reflexion_agent.evaluators.splitting import split_criteria
-from reflexion_agent.text import as_text, is_media
-from reflexion_agent.verdicts import Verdict
 
 
 class Criteria:

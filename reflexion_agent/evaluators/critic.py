@@ -10,17 +10,18 @@ from weakref import WeakKeyDictionary
 
 from smolagents import AgentGenerationError, AgentMaxStepsError, Model, MultiStepAgent
 
-from reflexion_agent.chat import ModelLike, is_embedded, message, text_of
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.core.errors import ModelError, RunStopped
+from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.core.text import MAX_CRITERIA_CHARS, as_text, cut, is_media
+from reflexion_agent.core.verdicts import PASS_MARK, Verdict
 from reflexion_agent.evaluators.judge import MAX_REASON_CHARS, MEDIA_UNSEEN, embedded
 from reflexion_agent.evaluators.judge.asking import ask_twice, refuse_if_cut_off, reply_of
 from reflexion_agent.evaluators.judge.decoys import DECOY_APPROVED, fooled_on
 from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.judge.reviews import Review, read_review
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.models.chat import ModelLike, message, text_of
 from reflexion_agent.prompts import render
-from reflexion_agent.text import MAX_CRITERIA_CHARS, as_text, cut, is_media
-from reflexion_agent.verdicts import PASS_MARK, Verdict
 
 _ONE_SENTENCE = 'root ::= [A-Z] [^.\\n]{10,200} "."'
 _ADVICE_TOKENS = 60
@@ -93,7 +94,10 @@ class Critic:
         return Verdict(None, reason, criterion=self.name, decider="critic")
 
     def _is_fooled(self, context: Context) -> bool:
-        if not self.decoy_test and not is_embedded(self.agent.model if self.agent else context.judge(self.model)):
+        if (
+            not self.decoy_test
+            and not profile_of(self.agent.model if self.agent else context.judge(self.model)).judges_by_odds
+        ):
             return False
 
         def approves(decoy: str, _: object) -> list[bool]:
@@ -105,7 +109,7 @@ class Critic:
         system = render("critic.system", instructions=self.instructions, threshold=self.threshold)
         if self.agent:
             ask = partial(_report_of, self.agent, context, system)
-        elif is_embedded(model := context.judge(self.model)):
+        elif profile_of(model := context.judge(self.model)).judges_by_odds:
             return self._embedded_review(model, context.task, answer, advise)
         else:
             ask = partial(reply_of, model, system)

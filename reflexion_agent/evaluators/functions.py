@@ -6,9 +6,9 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.core.errors import ModelError, RunStopped
+from reflexion_agent.core.verdicts import PASS_MARK, Verdict
 from reflexion_agent.evaluators.protocol import Context, Evaluator
-from reflexion_agent.verdicts import PASS_MARK, Verdict
 
 EvaluatorLike = Evaluator | Callable[..., Any]
 

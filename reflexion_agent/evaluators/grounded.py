@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
+from reflexion_agent.core.text import as_text, cut
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules.prose import urls_in
-from reflexion_agent.text import as_text, cut
-from reflexion_agent.verdicts import Finding, Verdict
 
 MAX_FINDINGS = 10
 MIN_QUOTED_WORDS = 3  # Fewer are a name or a scare quote.

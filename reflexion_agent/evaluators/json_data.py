@@ -12,7 +12,7 @@ from typing import Any, NoReturn, Self
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from reflexion_agent.text import cut
+from reflexion_agent.core.text import cut
 
 MAX_DEPTH = 100
 

@@ -13,9 +13,9 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from reflexion_agent.core.text import cut
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.json_data import field_path, shown
-from reflexion_agent.text import cut
-from reflexion_agent.verdicts import Finding
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 _FORMATS = FormatChecker()

@@ -8,9 +8,9 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any, Literal, get_args
 
+from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.functions import EvaluatorLike, as_evaluator, check, describe
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.verdicts import Verdict
 
 Combine = Literal["all_must_approve", "consensus", "weighted"]
 

@@ -6,8 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 
 from smolagents import Model
 
-from reflexion_agent.chat import ModelLike
-from reflexion_agent.verdicts import Verdict
+from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.models.chat import ModelLike
 
 
 def _outside_a_run(model: ModelLike | None) -> Model:

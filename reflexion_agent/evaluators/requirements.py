@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from reflexion_agent.core.text import quoted
 from reflexion_agent.evaluators.protocol import Evaluator
-from reflexion_agent.text import quoted
 
 _GIVEN_CODE = re.compile(r"\n<(given-code-\w+)>\n(.*?)\n</\1>", re.DOTALL)
 

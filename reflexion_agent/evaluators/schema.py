@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from reflexion_agent.core.text import cut
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.json_data import field_path, read_json, shown, without_prose
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.schema_rules import Rule, faults_under, name_of
-from reflexion_agent.text import cut
-from reflexion_agent.verdicts import Finding, Verdict
 
 MAX_FINDINGS = 20
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.core.errors import ModelError, RunStopped
+from reflexion_agent.core.text import cut
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.functions import BadVerdictError
 from reflexion_agent.evaluators.json_data import shown
-from reflexion_agent.text import cut
-from reflexion_agent.verdicts import Finding, Verdict
 
 Rule = Callable[[Any], Iterable[Finding] | Finding | Verdict | bool | tuple[bool, str] | None]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from reflexion_agent.text import MAX_CRITERIA, MAX_CRITERIA_CHARS
+from reflexion_agent.core.text import MAX_CRITERIA, MAX_CRITERIA_CHARS
 
 _MARKER = re.compile(
     r"(?:(?:[-*+–—] +|[•◦▪‣●·] *)(?:\[[ xX]?\] +)?|\[[ xX]?\] +"

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from reflexion_agent.progress import Memory
+from reflexion_agent.core.state import Memory
 from reflexion_agent.prompts import render
-from reflexion_agent.strategies import STRATEGIES, Strategy
+from reflexion_agent.strategies.flags import STRATEGIES, Strategy
 
 SINGLE = Strategy("single")
 """One try. Its attempt and verdict are also the first of every other arm."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from reflexion_agent.experiments.grading import as_number
-from reflexion_agent.records import Record, Records
+from reflexion_agent.readers import Record, Records
 
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:[0-9]+|[1-9][0-9]{0,2}(?:[.\s][0-9]{3})+),[0-9]+")
 _COMMA_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")

@@ -13,10 +13,10 @@ from dotenv import load_dotenv
 from smolagents import Model
 
 from reflexion_agent.agent import ReflexionAgent
+from reflexion_agent.core.text import printable
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.models.choose import choose_model, name_and_reason
-from reflexion_agent.redaction import redact
-from reflexion_agent.text import printable
+from reflexion_agent.support.redaction import redact
 
 DEFAULT_MAX_STEPS = 6
 

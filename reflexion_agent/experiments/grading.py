@@ -5,8 +5,8 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
+from reflexion_agent.core.text import as_text, is_media
 from reflexion_agent.evaluators.json_data import read_json
-from reflexion_agent.text import as_text, is_media
 
 _TYPOGRAPHY = str.maketrans("‘’“”−０１２３４５６７８９．", "''\"\"-0123456789.")
 _FULL_STOP = re.compile(r"(?<=[^.\s])\.$")

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from reflexion_agent.attempts import Category
-from reflexion_agent.events import LimitReached, ReflectionWritten, StopReason
-from reflexion_agent.progress import Progress, Status, Trial
-from reflexion_agent.usage import Role, Spending, Usage, add_up
+from reflexion_agent.core.attempts import Category
+from reflexion_agent.core.events import LimitReached, ReflectionWritten, StopReason
+from reflexion_agent.core.state import Progress, Status, Trial
+from reflexion_agent.core.usage import Role, Spending, Usage, add_up
 
 Ending = Literal["finished", "outage", "refused", "timed_out", "crashed"]
 MISHAPS = {"outage": "outages", "refused": "refused", "timed_out": "timed out", "crashed": "crashed"}

@@ -7,11 +7,11 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from reflexion_agent.agent import ReflexionAgent
+from reflexion_agent.arguments import check_task, whole_number
 from reflexion_agent.experiments.arms import ARMS
 from reflexion_agent.experiments.recognition import describe_code
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.settings import check_task, whole_number
-from reflexion_agent.strategies import Strategy
+from reflexion_agent.strategies.flags import Strategy
 
 AgentFactory = Callable[[Task], ReflexionAgent]
 

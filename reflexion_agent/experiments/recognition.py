@@ -11,9 +11,9 @@ from typing import Any
 
 from smolagents import Model
 
-from reflexion_agent.identity import built_with, code_of, plain
 from reflexion_agent.models.wrapper import name_of
-from reflexion_agent.redaction import is_secret_name
+from reflexion_agent.support.identity import built_with, code_of, plain
+from reflexion_agent.support.redaction import is_secret_name
 
 
 def describe_factory(factory: Callable[..., object]) -> dict[str, Any]:

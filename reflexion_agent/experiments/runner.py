@@ -6,7 +6,8 @@ from pathlib import Path
 
 from smolagents import Model, MultiStepAgent
 
-from reflexion_agent.budget import Budget
+from reflexion_agent.arguments import PathLike, as_budget
+from reflexion_agent.core.budget import Budget
 from reflexion_agent.experiments.arms import SINGLE, as_arms
 from reflexion_agent.experiments.coordination.experiment import Experiment, ExperimentResult, Resources
 from reflexion_agent.experiments.coordination.ledger import Ledger
@@ -14,8 +15,7 @@ from reflexion_agent.experiments.plan import AgentFactory, Plan
 from reflexion_agent.experiments.selection import select_tasks
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.experiments.workers.jobs import Job
-from reflexion_agent.settings import PathLike, as_budget
-from reflexion_agent.strategies import Strategy
+from reflexion_agent.strategies.flags import Strategy
 
 DEFAULT_ARMS = ("single", "retry", "reflect")
 DEFAULT_TEMPERATURES = (0.2, 0.55, 0.9)

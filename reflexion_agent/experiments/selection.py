@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from reflexion_agent.arguments import PathLike, whole_number
 from reflexion_agent.experiments.task_files import load_tasks
 from reflexion_agent.experiments.tasks import Task, TaskSet
-from reflexion_agent.settings import PathLike, whole_number
 
 
 def select_tasks(source: PathLike | TaskSet | Iterable[Task], start: int, limit: int | None) -> TaskSet:

@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from reflexion_agent.arguments import check_task
 from reflexion_agent.evaluators.splitting import split_criteria
 from reflexion_agent.experiments import suites
 from reflexion_agent.experiments.expected import read_expected
 from reflexion_agent.experiments.tasks import Task, TaskSet
-from reflexion_agent.records import Record, Records, check_fields, parse_records, refuse_repeated_ids
-from reflexion_agent.settings import check_task
+from reflexion_agent.readers import Record, Records, check_fields, parse_records, refuse_repeated_ids
 
 _REQUIRED = ("task",)
 _OPTIONAL = ("id", "criteria", "expected")

@@ -9,7 +9,7 @@ from smolagents import Tool
 
 from reflexion_agent.evaluators.protocol import Evaluator
 from reflexion_agent.experiments.grading import matches
-from reflexion_agent.identity import plain
+from reflexion_agent.support.identity import plain
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from smolagents import ChatMessage, Model
 
-from reflexion_agent.chat import ModelLike
+from reflexion_agent.models.chat import ModelLike
 from reflexion_agent.models.replies import as_reply
 from reflexion_agent.models.wrapper import by_name
 

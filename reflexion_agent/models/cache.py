@@ -14,15 +14,15 @@ from typing import Any
 from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole, TokenUsage
 from smolagents.models import ChatMessageToolCallStreamDelta, agglomerate_stream_deltas
 
-from reflexion_agent.chat import ModelLike, text_of
-from reflexion_agent.database import Database, Migration, StoreError
 from reflexion_agent.models.adapt import as_model
+from reflexion_agent.models.chat import ModelLike, text_of
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.fingerprint import fingerprint
 from reflexion_agent.models.replies import as_reply
 from reflexion_agent.models.sample import current_sample
 from reflexion_agent.models.wrapper import ModelWrapper, by_name, stream_of
-from reflexion_agent.redaction import redact
+from reflexion_agent.support.database import Database, Migration, StoreError
+from reflexion_agent.support.redaction import redact
 
 logger = logging.getLogger(__name__)
 

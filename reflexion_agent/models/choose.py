@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from dotenv import load_dotenv
 from smolagents import LiteLLMModel, Model
 
+from reflexion_agent.core.text import printable
 from reflexion_agent.models.litellm_setup import silence_litellm
 from reflexion_agent.models.tuning import is_ollama
-from reflexion_agent.redaction import redact
-from reflexion_agent.text import printable
+from reflexion_agent.support.redaction import redact
 
 GEMINI = "gemini/gemini-flash-latest"
 LOCAL = "local"

@@ -7,7 +7,7 @@ from typing import Any
 from smolagents import Model
 
 from reflexion_agent.models.wrapper import innermost
-from reflexion_agent.redaction import is_secret_name, remember
+from reflexion_agent.support.redaction import is_secret_name, remember
 
 _HOLDERS = ("api_key", "token", "kwargs", "client_kwargs")
 _SCHEME = re.compile(r"^(?:Bearer|Basic|Token) +", re.IGNORECASE)

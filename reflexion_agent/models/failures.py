@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Literal
 
-from reflexion_agent.redaction import redact
-from reflexion_agent.text import cut, printable
+from reflexion_agent.core.text import cut, printable
+from reflexion_agent.support.redaction import redact
 
 Kind = Literal[
     "key", "forbidden", "unknown_model", "credit", "context", "policy", "request",

@@ -11,10 +11,10 @@ from typing import Any
 from smolagents import ChatMessage, Model
 from smolagents.models import ApiModel
 
-from reflexion_agent.identity import built_with, code_of, plain
 from reflexion_agent.models.adapt import CallableModel
 from reflexion_agent.models.wrapper import ModelWrapper, name_of
-from reflexion_agent.redaction import is_secret_name
+from reflexion_agent.support.identity import built_with, code_of, plain
+from reflexion_agent.support.redaction import is_secret_name
 
 _SETTINGS = (
     "model_id", "api_base", "provider", "kwargs", "client_kwargs", "model_kwargs", "apply_chat_template_kwargs",

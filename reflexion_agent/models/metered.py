@@ -11,16 +11,16 @@ from typing import Any
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model
 
-from reflexion_agent.budget import Meter
-from reflexion_agent.chat import ModelLike, text_of
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.core.budget import Meter
+from reflexion_agent.core.errors import ModelError, RunStopped
+from reflexion_agent.core.usage import Role, Usage
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.cache import was_cached
+from reflexion_agent.models.chat import ModelLike, text_of
 from reflexion_agent.models.prices import dollars
 from reflexion_agent.models.reliable import ReliableModel
 from reflexion_agent.models.sample import current_sample
 from reflexion_agent.models.wrapper import ModelWrapper, stream_of
-from reflexion_agent.usage import Role, Usage
 
 logger = logging.getLogger(__name__)
 

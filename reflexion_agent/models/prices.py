@@ -5,7 +5,7 @@ from typing import Any
 
 from smolagents import LiteLLMModel, Model
 
-from reflexion_agent.chat import is_embedded
+from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.models.tuning import is_ollama
 from reflexion_agent.models.wrapper import innermost
 

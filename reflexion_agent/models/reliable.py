@@ -12,7 +12,8 @@ import tenacity
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model
 from smolagents.models import ApiModel
 
-from reflexion_agent.errors import MissingExtraError, ModelError, RunStopped
+from reflexion_agent.core.errors import MissingExtraError, ModelError, RunStopped
+from reflexion_agent.core.usage import Role
 from reflexion_agent.models.adapt import CallableModel, takes
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.failures import Failure, diagnose
@@ -21,8 +22,7 @@ from reflexion_agent.models.replies import as_reply, until_stop
 from reflexion_agent.models.sample import seed_for_sample
 from reflexion_agent.models.tuning import actor_limits, without_retries, without_settings
 from reflexion_agent.models.wrapper import ModelWrapper, by_name, innermost, name_of, settings_of, stream_of
-from reflexion_agent.redaction import redact
-from reflexion_agent.usage import Role
+from reflexion_agent.support.redaction import redact
 
 ATTEMPTS = 4
 LONGEST_WAIT_SECONDS = 60

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment, StrictUndefined, Template
 
-from reflexion_agent.text import quoted
+from reflexion_agent.core.text import quoted
 
 _JINJA = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _JINJA.filters["quoted"] = quoted

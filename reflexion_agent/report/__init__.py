@@ -1,5 +1,1 @@
-"""Pages, tables and charts of runs and experiments. Internal: none of these names is public."""
-
-from reflexion_agent.report.experiment import write_experiment
-
-__all__ = ["write_experiment"]
+"""Runs and experiments as people see them. Internal: none of these names is public."""

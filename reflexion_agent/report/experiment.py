@@ -10,13 +10,13 @@ from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reflexion_agent.events import Event
+from reflexion_agent.core.events import Event
+from reflexion_agent.core.state import Progress
 from reflexion_agent.experiments.analysis.curves import passed
-from reflexion_agent.progress import Progress
-from reflexion_agent.redaction import redact
 from reflexion_agent.report.markdown import results_markdown
 from reflexion_agent.report.pages import render_page, run_page
 from reflexion_agent.report.tables import tables_of
+from reflexion_agent.support.redaction import redact
 
 if TYPE_CHECKING:
     from reflexion_agent.experiments.analysis.summary import Summary

@@ -8,12 +8,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from reflexion_agent.progress import Progress, Trial
-from reflexion_agent.redaction import redact
+from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.core.text import as_money, as_text, cut, printable
+from reflexion_agent.core.usage import total
+from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.store.summaries import Overview
-from reflexion_agent.text import as_money, as_text, cut, printable
-from reflexion_agent.usage import total
-from reflexion_agent.verdicts import Verdict
+from reflexion_agent.support.redaction import redact
 
 # Comparing takes quadratic time at worst, so long answers are compared by line, and very long ones not at all.
 MAX_COMPARED_PIECES = 2_000

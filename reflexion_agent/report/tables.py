@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from reflexion_agent.redaction import redact
-from reflexion_agent.text import as_money, cut
-from reflexion_agent.usage import ROLES
+from reflexion_agent.core.text import as_money, cut
+from reflexion_agent.core.usage import ROLES
+from reflexion_agent.support.redaction import redact
 
 if TYPE_CHECKING:
     from reflexion_agent.experiments.analysis.statistics import Estimate

@@ -9,8 +9,8 @@ from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
-from reflexion_agent import events
-from reflexion_agent.events import Event
+from reflexion_agent.core import events
+from reflexion_agent.core.events import Event
 from reflexion_agent.store.scrubbing import scrubbed
 from reflexion_agent.store.values import decode_value, encode_value, is_exact
 

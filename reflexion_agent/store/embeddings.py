@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from reflexion_agent.database import Database
-from reflexion_agent.errors import MissingExtraError
+from reflexion_agent.core.errors import MissingExtraError
+from reflexion_agent.support.database import Database
 
 try:
     import numpy as np

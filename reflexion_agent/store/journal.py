@@ -5,13 +5,13 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reflexion_agent.database import Database, StoreError
-from reflexion_agent.events import Event, RunComplete
-from reflexion_agent.progress import Progress
-from reflexion_agent.redaction import redact
+from reflexion_agent.core.events import Event, RunComplete
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.usage import add_up
 from reflexion_agent.store import codec, run_tables
 from reflexion_agent.store.locks import RunLock
-from reflexion_agent.usage import add_up
+from reflexion_agent.support.database import Database, StoreError
+from reflexion_agent.support.redaction import redact
 
 logger = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from reflexion_agent.database import Migration
-from reflexion_agent.progress import Progress
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import cut
 from reflexion_agent.store.scrubbing import column_text
 from reflexion_agent.store.text_index import TextIndex
 from reflexion_agent.store.words import are_near_duplicates
-from reflexion_agent.text import cut
+from reflexion_agent.support.database import Migration
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row

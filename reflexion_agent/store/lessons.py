@@ -6,16 +6,16 @@ import logging
 import os
 from typing import TYPE_CHECKING, Any
 
-from reflexion_agent import feedback
-from reflexion_agent.database import Database, StoreError
-from reflexion_agent.progress import Progress, Trial
-from reflexion_agent.redaction import redact
-from reflexion_agent.reflection import MAX_REFLECTION_CHARS
+from reflexion_agent.core.findings import advice, summarise_findings
+from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.core.text import cut
 from reflexion_agent.store import lesson_tables as tables
 from reflexion_agent.store import retirement
 from reflexion_agent.store.lesson_tables import Lesson
 from reflexion_agent.store.scrubbing import column_text
-from reflexion_agent.text import cut
+from reflexion_agent.strategies.reflection import MAX_REFLECTION_CHARS
+from reflexion_agent.support.database import Database, StoreError
+from reflexion_agent.support.redaction import redact
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -179,8 +179,8 @@ class LessonStore:
 def _taught_by(trial: Trial, criteria: tuple[str, ...]) -> str:
     """A reflection as it is. Bare findings would show another task this one's values, so only their advice is kept."""
     note = trial.note.text if trial.note else ""
-    is_findings = note == feedback.findings(trial, MAX_REFLECTION_CHARS)
-    return (feedback.advice(trial, criteria) if is_findings else "") or note
+    is_findings = note == summarise_findings(trial, MAX_REFLECTION_CHARS)
+    return (advice(trial, criteria) if is_findings else "") or note
 
 
 def _lesson_text(note: str) -> str:

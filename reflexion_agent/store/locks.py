@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reflexion_agent.database import StoreError
+from reflexion_agent.support.database import StoreError
 
 if sys.platform == "win32":
     import msvcrt

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from reflexion_agent.intervals import wilson
-from reflexion_agent.progress import Progress
+from reflexion_agent.core.state import Progress
 from reflexion_agent.store import lesson_tables
+from reflexion_agent.support.intervals import wilson
 
 if TYPE_CHECKING:
     from sqlite3 import Connection

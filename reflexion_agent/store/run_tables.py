@@ -10,14 +10,14 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from reflexion_agent.database import Migration
-from reflexion_agent.events import RunStarted
-from reflexion_agent.progress import Progress
+from reflexion_agent.core.events import RunStarted
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import cut
+from reflexion_agent.core.usage import total
 from reflexion_agent.store.codec import Record
 from reflexion_agent.store.scrubbing import column_text, scrubbed
 from reflexion_agent.store.summaries import Overview, RunSummary
-from reflexion_agent.text import cut
-from reflexion_agent.usage import total
+from reflexion_agent.support.database import Migration
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from reflexion_agent.database import Database, StoreError
-from reflexion_agent.events import Event, RunStarted
-from reflexion_agent.keeping import Journal
-from reflexion_agent.progress import Progress
+from reflexion_agent.core.events import Event, RunStarted
+from reflexion_agent.core.seams import Journal
+from reflexion_agent.core.state import Progress
 from reflexion_agent.store import codec, run_tables
 from reflexion_agent.store.journal import ReadOnlyJournal, RunJournal, warn_unstored
 from reflexion_agent.store.locks import RunLock
 from reflexion_agent.store.scrubbing import column_text
 from reflexion_agent.store.summaries import Overview, RunSummary
+from reflexion_agent.support.database import Database, StoreError
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from reflexion_agent.redaction import redact
+from reflexion_agent.support.redaction import redact
 
 
 def scrubbed(data: dict[str, Any]) -> dict[str, Any]:

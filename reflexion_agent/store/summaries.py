@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from reflexion_agent.events import StopReason
+from reflexion_agent.core.events import StopReason
 
 RunStatus = Literal["running", "cut_off", StopReason]
 _UNFINISHED = ("running", "cut_off", "interrupted", "model_error")

@@ -16,9 +16,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reflexion_agent.redaction import redact
+from reflexion_agent.core.text import MAX_ANSWER_CHARS, as_text, cut
 from reflexion_agent.store.scrubbing import scrubbed
-from reflexion_agent.text import MAX_ANSWER_CHARS, as_text, cut
+from reflexion_agent.support.redaction import redact
 
 # Deeper data might be written, and then exhaust the stack of whoever reads it.
 _MAX_DEPTH = 150

@@ -1,6 +1,6 @@
 import pytest
 
-from reflexion_agent.text import MAX_ANSWER_CHARS
+from reflexion_agent.core.text import MAX_ANSWER_CHARS
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import pytest
 from reflexion_agent import ModelError
 from reflexion_agent.cli import judge_check
 from reflexion_agent.evaluators.judge.accuracy import read_labelled
-from reflexion_agent.intervals import wilson
+from reflexion_agent.support.intervals import wilson
 from reflexion_agent.testing import ScriptedModel
 
 DATA = Path(__file__).parents[2] / "benchmarks" / "data"

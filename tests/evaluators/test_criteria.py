@@ -3,7 +3,7 @@ import json
 import pytest
 from PIL import Image
 
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.evaluators import Criteria
 from reflexion_agent.evaluators.judge.embedded import FAIL_BELOW, PASS_FROM
 from reflexion_agent.evaluators.protocol import Context

@@ -7,10 +7,10 @@ from PIL import Image
 from smolagents import CodeAgent, tool
 
 from reflexion_agent import ModelError, ReflexionAgent
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators import Critic
 from reflexion_agent.evaluators.judge.embedded import PASS_FROM
 from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
-from reflexion_agent.verdicts import Finding
 from tests.evaluators.judge.scripted import DECOYS, ScriptedEmbedded, judged_by, odds, shows_a_decoy
 
 RULE = "The advert is convincing."

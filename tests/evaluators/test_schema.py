@@ -11,10 +11,10 @@ import pytest
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from reflexion_agent import ReflexionAgent
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators import Schema
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.testing import ScriptedModel, code
-from reflexion_agent.verdicts import Finding, Verdict
 
 
 class Line(BaseModel):

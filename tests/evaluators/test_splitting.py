@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reflexion_agent.core.text import MAX_CRITERIA, MAX_CRITERIA_CHARS
 from reflexion_agent.evaluators.splitting import split_criteria
-from reflexion_agent.text import MAX_CRITERIA, MAX_CRITERIA_CHARS
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 

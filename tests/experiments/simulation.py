@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from statistics import fmean
 
+from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.outcomes import Outcome, TrialOutcome
-from reflexion_agent.usage import Usage
 
 TRIALS = 3
 SETTINGS = {"tasks": "simulated", "trials": TRIALS}

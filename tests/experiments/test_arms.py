@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import pytest
 
 from reflexion_agent import ReflexionAgent, Strategy
+from reflexion_agent.core.usage import total
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.experiments.arms import ARMS, as_arms
 from reflexion_agent.experiments.coordination.ledger import FILE
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import answer, code
-from reflexion_agent.usage import total
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 

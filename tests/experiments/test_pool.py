@@ -13,9 +13,9 @@ import pytest
 from smolagents import tool
 
 from reflexion_agent import ModelError, ReflexionAgent
+from reflexion_agent.core.usage import total
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.testing import ScriptedModel, answer, code
-from reflexion_agent.usage import total
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 

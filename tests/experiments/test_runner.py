@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 
 from reflexion_agent import Budget, ModelError, ReflexionAgent, Strategy
-from reflexion_agent.errors import MissingExtraError
+from reflexion_agent.core.errors import MissingExtraError
+from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.testing import answer, code
-from reflexion_agent.usage import Usage
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 

@@ -3,9 +3,9 @@ from dataclasses import fields, replace
 
 import pytest
 
+from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.analysis.statistics import pass_rate
 from reflexion_agent.experiments.analysis.summary import EvaluatorErrors, summarise
-from reflexion_agent.usage import Usage
 from tests.experiments.simulation import SETTINGS, World, outcome
 
 FAILS, SECOND, THIRD = [False] * 3, [False, True], [False, False, True]

@@ -9,9 +9,9 @@ from PIL import Image
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model, TokenUsage
 from smolagents.models import agglomerate_stream_deltas
 
-from reflexion_agent.chat import message
 from reflexion_agent.models import CachedModel
 from reflexion_agent.models.cache import was_cached
+from reflexion_agent.models.chat import message
 from reflexion_agent.models.sample import current_sample
 from reflexion_agent.testing import ScriptedModel
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from smolagents import ChatMessageStreamDelta, Model
 
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.reliable import ATTEMPTS, ReliableModel
 from reflexion_agent.testing import ScriptedModel

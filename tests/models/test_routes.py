@@ -6,10 +6,10 @@ import pytest
 from smolagents import OpenAIModel
 from smolagents.models import agglomerate_stream_deltas
 
-from reflexion_agent.chat import message, was_cut_off
-from reflexion_agent.errors import ModelError
+from reflexion_agent.core.errors import ModelError
 from reflexion_agent.models import CachedModel, choose_model
 from reflexion_agent.models.cache import was_cached
+from reflexion_agent.models.chat import message, was_cut_off
 from reflexion_agent.models.prices import dollars
 from reflexion_agent.models.reliable import ATTEMPTS, ReliableModel
 from reflexion_agent.models.sample import current_sample

@@ -4,7 +4,7 @@ import pickle
 import pytest
 from smolagents import ChatMessageStreamDelta, Model
 
-from reflexion_agent.chat import is_embedded
+from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.models.prices import dollars
 from reflexion_agent.models.wrapper import ModelWrapper, innermost
 from reflexion_agent.testing import ScriptedModel

@@ -4,11 +4,11 @@ import traceback
 
 import pytest
 
-from reflexion_agent.attempts import Attempt, Step
-from reflexion_agent.events import AttemptFinished, Note, ReflectionWritten, RunComplete, RunStarted, VerdictGiven
-from reflexion_agent.progress import Progress
-from reflexion_agent.usage import Usage
-from reflexion_agent.verdicts import Verdict
+from reflexion_agent.core.attempts import Attempt, Step
+from reflexion_agent.core.events import AttemptFinished, Note, ReflectionWritten, RunComplete, RunStarted, VerdictGiven
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.usage import Usage
+from reflexion_agent.core.verdicts import Verdict
 
 KEY = "sk-" + "a1B2c3D4" * 4
 

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from PIL import Image
 from pydantic import BaseModel
 
-from reflexion_agent.attempts import Attempt
-from reflexion_agent.events import AttemptFinished, Event, VerdictGiven
+from reflexion_agent.core.attempts import Attempt
+from reflexion_agent.core.events import AttemptFinished, Event, VerdictGiven
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.store import StandIn, codec
-from reflexion_agent.verdicts import Finding, Verdict
 from tests.store.helpers import KEY, run_events
 
 

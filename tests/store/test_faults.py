@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from reflexion_agent.events import AttemptFinished, ReflectionWritten
+from reflexion_agent.core.events import AttemptFinished, ReflectionWritten
 from reflexion_agent.store import LessonStore, RunStore, StoreError
 from reflexion_agent.testing import answer
 from tests.helpers import is_right, make_agent

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from reflexion_agent.progress import Progress
+from reflexion_agent.core.state import Progress
 from reflexion_agent.store import LessonStore, RunStore, text_index
 from reflexion_agent.store.retirement import is_proven_useless
 from reflexion_agent.testing import answer

@@ -6,7 +6,7 @@ import pytest
 from smolagents import ChatMessage, MessageRole
 
 from reflexion_agent import ModelError, ReflexionAgent, Verdict
-from reflexion_agent.events import AttemptFinished, Event, ReflectionWritten, VerdictGiven
+from reflexion_agent.core.events import AttemptFinished, Event, ReflectionWritten, VerdictGiven
 from reflexion_agent.store import RunStore, StandIn
 from reflexion_agent.testing import ScriptedModel, answer, code
 from tests.helpers import is_right, make_agent, never

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from reflexion_agent.events import RunStarted
+from reflexion_agent.core.events import RunStarted
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import answer, code
 from tests.helpers import is_right, make_agent, never

@@ -11,14 +11,15 @@ from tempfile import TemporaryDirectory
 from textwrap import dedent
 from typing import Any, ClassVar
 
-from reflexion_agent.chat import ModelLike, is_embedded, message, text_of, was_cut_off, without_thinking
-from reflexion_agent.errors import RunStopped
+from reflexion_agent.core.errors import RunStopped
+from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.core.text import MAX_ANSWER_CHARS, cut
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.code.process import Limits
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.requirements import with_given_code
+from reflexion_agent.models.chat import ModelLike, message, text_of, was_cut_off, without_thinking
 from reflexion_agent.prompts import render
-from reflexion_agent.text import MAX_ANSWER_CHARS, cut
-from reflexion_agent.verdicts import Finding, Verdict
 
 MAX_FINDINGS = 5
 MAX_GENERATED = 50
@@ -174,7 +175,7 @@ class CodeTests(ABC):
         )
         writer = context.judge(self.model)
         # The embedded model tends to run on. A hosted one may need the room to reason.
-        options: dict[str, Any] = {"max_tokens": 60 * self.generate} if is_embedded(writer) else {}
+        options: dict[str, Any] = {"max_tokens": 60 * self.generate} if profile_of(writer).rambles else {}
         try:
             reply = writer.generate([message("user", request)], **options)
         except RunStopped:

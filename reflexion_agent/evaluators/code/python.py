@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from reflexion_agent.core.text import cut
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.code import process, python_source
 from reflexion_agent.evaluators.code.evaluator import GIVEN, REPAIR, REPAIR_STOP, CannotTest, CodeTests, Outcome
 from reflexion_agent.evaluators.code.python_cases import Cases, Function
-from reflexion_agent.text import cut
-from reflexion_agent.verdicts import Finding
 
 _CHILD = Path(__file__).with_name("python_child.py")
 

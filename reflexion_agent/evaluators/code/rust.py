@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from reflexion_agent.core.text import cut
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.code import process, rust_source, rustc
 from reflexion_agent.evaluators.code.evaluator import REPAIR, REPAIR_STOP, CodeTests, Outcome
-from reflexion_agent.text import cut
-from reflexion_agent.verdicts import Finding
 
 # Declared ahead of the answer, the tests are out of reach of its macros; the named imports beat those it exports.
 _SUITE = "mod suite_{number} {{ use super::*; use ::std::{{assert, assert_eq, assert_ne, panic, vec}};\n{tests}\n}}"

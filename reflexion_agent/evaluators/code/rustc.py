@@ -6,9 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from reflexion_agent.core.text import cut
 from reflexion_agent.evaluators.code import process
 from reflexion_agent.evaluators.code.evaluator import CannotTest
-from reflexion_agent.text import cut
 
 _LIMITS = process.Limits(timeout=60, memory_mb=2048, max_output=10_000_000)
 _FLAGS = ("--edition=2021", "--test", "--cap-lints=allow", "--color=never", "-Cdebuginfo=0")

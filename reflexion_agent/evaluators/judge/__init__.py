@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from smolagents import Model
 
-from reflexion_agent.chat import is_embedded
+from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.core.text import cut
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.judge import embedded, general
 from reflexion_agent.evaluators.judge.decoys import DECOY_APPROVED, fooled_on
 from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.judge.wording import Ruling
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.text import cut
-from reflexion_agent.verdicts import Finding, Verdict
 
 MAX_REASON_CHARS = 1_000
 MEDIA_UNSEEN = "The answer is an image or a sound, and a judge reads only text. Check it with an evaluator function."
@@ -27,13 +27,13 @@ def judge_items(items: Sequence[str], answer: str, context: Context, *, decoy_te
 
 
 def _rulings(model: Model, items: Sequence[str], answer: str, context: Context, decoy_test: bool) -> list[Ruling]:
-    rule_on = embedded.rule_on if is_embedded(model) else general.rule_on
+    rule_on = embedded.rule_on if profile_of(model).judges_by_odds else general.rule_on
 
     def approves(decoy: str, untested: Sequence[str]) -> list[bool]:
         # To be unsure about a decoy is to be fooled by it.
         return [ruling.passed is not False for ruling in rule_on(model, context.task, decoy, untested)]
 
-    tested = decoy_test or is_embedded(model)
+    tested = decoy_test or profile_of(model).judges_by_odds
     fooled = fooled_on(items, approves, context.memo, str(model.model_id)) if tested else set()
     trusted = [item for item in dict.fromkeys(items) if item not in fooled]
     rulings = dict(zip(trusted, rule_on(model, context.task, answer, trusted), strict=True)) if trusted else {}

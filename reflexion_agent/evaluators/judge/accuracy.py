@@ -8,14 +8,14 @@ from typing import Any
 
 from smolagents import Model
 
+from reflexion_agent.core.text import MAX_ANSWER_CHARS, MAX_TASK_CHARS
 from reflexion_agent.evaluators.judge import judge_items
 from reflexion_agent.evaluators.judge.wording import as_bool
 from reflexion_agent.evaluators.panel import outcome_of
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.splitting import split_criteria
-from reflexion_agent.intervals import wilson
-from reflexion_agent.records import Record, read_records
-from reflexion_agent.text import MAX_ANSWER_CHARS, MAX_TASK_CHARS
+from reflexion_agent.readers import Record, read_records
+from reflexion_agent.support.intervals import wilson
 
 _OTHER_LABELS = {"1": True, "1.0": True, "good": True, "y": True, "0": False, "0.0": False, "bad": False, "n": False}
 

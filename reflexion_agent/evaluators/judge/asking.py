@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from smolagents import ChatMessage, Model
 
-from reflexion_agent.chat import message, text_of, was_cut_off
 from reflexion_agent.evaluators.judge.replies import Unreadable
+from reflexion_agent.models.chat import message, text_of, was_cut_off
 from reflexion_agent.prompts import render
 
 T = TypeVar("T")

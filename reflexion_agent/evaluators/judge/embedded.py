@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from smolagents import ChatMessage, Model
 
-from reflexion_agent.chat import message
+from reflexion_agent.core.verdicts import PASS_MARK
 from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.judge.wording import Ruling
+from reflexion_agent.models.chat import message
 from reflexion_agent.prompts import load, render
-from reflexion_agent.verdicts import PASS_MARK
 
 # Fitted to SmolLM2-1.7B by benchmarks/calibrate_judge.py. docs/judges.md has the error rates that result.
 PASS_FROM = 4.6

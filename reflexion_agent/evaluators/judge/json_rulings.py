@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from reflexion_agent.core.text import as_text
 from reflexion_agent.evaluators.judge.wording import UNKNOWN, Labels, Ruling, as_bool, opens_with_no
-from reflexion_agent.text import as_text
 
 _VERDICT_KEY = re.compile(
     r"(?:(?:is|all|overall|final|criteria|criterion)[_ ]?){0,2}"

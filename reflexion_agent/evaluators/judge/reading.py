@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from reflexion_agent.chat import without_thinking
 from reflexion_agent.evaluators.judge.json_rulings import rulings_in_json
 from reflexion_agent.evaluators.judge.prose_rulings import after_first_verdict, one_line_rejection, rulings_in_prose
 from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
 from reflexion_agent.evaluators.judge.wording import YES, Labels, Ruling, denies, hedges, plainly_affirms, verdict_words
+from reflexion_agent.models.chat import without_thinking
 
 _VERDICT_LABEL = re.compile(rf"""\b(?:{YES})["'*]*+:""", re.IGNORECASE)
 """Such as "Passed:", which is no verdict by itself."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from reflexion_agent.text import MAX_CRITERIA
+from reflexion_agent.core.text import MAX_CRITERIA
 
 MAX_DEPTH = 20
 MAX_PIECES = 4 * MAX_CRITERIA

@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from reflexion_agent.chat import without_thinking
+from reflexion_agent.core.text import as_text, cut
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.judge.json_rulings import first_text, own_ruling, rulings_in_json
 from reflexion_agent.evaluators.judge.prose_rulings import plain_lines, rulings_in_prose
 from reflexion_agent.evaluators.judge.reading import read_rulings
 from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
 from reflexion_agent.evaluators.judge.wording import Labels, Ruling
-from reflexion_agent.text import as_text, cut
-from reflexion_agent.verdicts import Finding
+from reflexion_agent.models.chat import without_thinking
 
 MAX_ISSUES = 10
 MAX_ISSUE_CHARS = 500

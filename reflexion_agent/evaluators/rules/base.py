@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from reflexion_agent.core.text import MAX_ANSWER_CHARS, as_text, is_media
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules.document import Passage, document_of
-from reflexion_agent.text import MAX_ANSWER_CHARS, as_text, is_media
-from reflexion_agent.verdicts import Finding, Verdict
 
 MAX_FINDINGS = 10
 _FINDINGS_IN_A_REASON = 3

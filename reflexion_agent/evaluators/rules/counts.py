@@ -5,12 +5,12 @@ from abc import abstractmethod
 from collections import Counter
 from dataclasses import dataclass
 
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.rules.addresses import hosts
 from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
 from reflexion_agent.evaluators.rules.document import Passage, title_key
 from reflexion_agent.evaluators.rules.prose import folded
 from reflexion_agent.evaluators.rules.units import UNITS, amount, identity
-from reflexion_agent.verdicts import Finding
 
 # Scripts written without spaces have no word boundaries to look for.
 _SPACED_LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u9fff]"

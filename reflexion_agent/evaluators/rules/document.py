@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any
 
+from reflexion_agent.core.text import as_text, is_data
 from reflexion_agent.evaluators.rules.markdown import Block, Item, Kind, blocks_in
 from reflexion_agent.evaluators.rules.prose import folded, is_url, sentences_in, urls_in, without_urls, words_in
-from reflexion_agent.text import as_text, is_data
 
 _HAS_MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)]|#+)\s")
 _BOLD_LABEL = re.compile(r"(?:\d+[.)] )?\*\*[^*\n]*[^*\n.!?]\*\*:?")

@@ -5,10 +5,10 @@ import re
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, NoReturn
 
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
 from reflexion_agent.evaluators.rules.counts import Tally
 from reflexion_agent.evaluators.rules.document import Passage
-from reflexion_agent.verdicts import Finding
 
 _SHAPES = {None: object, "object": dict, "array": list, "string": str, "number": float}
 _LONGEST_ACRONYM = 5

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
 from reflexion_agent.evaluators.rules.counts import Heading, phrase_pattern
 from reflexion_agent.evaluators.rules.document import Passage, plain, title_key
 from reflexion_agent.evaluators.rules.prose import folded
 from reflexion_agent.evaluators.rules.units import UNITS
-from reflexion_agent.verdicts import Finding
 
 _OPENING = "\"'([ "
 _CLOSING = "\"')] "

@@ -2,11 +2,11 @@
 
 from dataclasses import KW_ONLY, dataclass
 
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.rules.base import Rule, checked_rule, checked_text
 from reflexion_agent.evaluators.rules.counts import Heading, Tally
 from reflexion_agent.evaluators.rules.document import Passage, title_key
 from reflexion_agent.evaluators.rules.units import PARTS, UNITS
-from reflexion_agent.verdicts import Finding
 
 
 def _check(part: str, rule: Rule) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
+from reflexion_agent.core.usage import total
 from reflexion_agent.experiments.outcomes import Outcome
-from reflexion_agent.usage import total
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from reflexion_agent.core.usage import Role, add_up
 from reflexion_agent.experiments.analysis.comparison import CONTROL, Comparison, compare
 from reflexion_agent.experiments.analysis.conclusion import conclude
 from reflexion_agent.experiments.analysis.curves import curve
 from reflexion_agent.experiments.analysis.statistics import ALPHA, Estimate, pass_rate
 from reflexion_agent.experiments.arms import SINGLE
 from reflexion_agent.experiments.outcomes import Outcome
-from reflexion_agent.usage import Role, add_up
 
 WORST_CRITERIA = 5
 

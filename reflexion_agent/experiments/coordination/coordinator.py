@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from reflexion_agent.errors import ModelError
+from reflexion_agent.core.errors import ModelError
 from reflexion_agent.experiments.arms import SINGLE, takes_notes
 from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.experiments.coordination.limits import SharedLimits
@@ -18,7 +18,7 @@ from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
 from reflexion_agent.experiments.workers.model_calls import HOPELESS
 from reflexion_agent.store.lessons import LessonStore
-from reflexion_agent.strategies import Strategy
+from reflexion_agent.strategies.flags import Strategy
 
 OUTAGES_IN_A_ROW = 10
 GRACE_SECONDS = 5

@@ -6,8 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from reflexion_agent.budget import Budget
-from reflexion_agent.errors import MissingExtraError, ModelError
+from reflexion_agent.arguments import whole_number
+from reflexion_agent.core.budget import Budget
+from reflexion_agent.core.errors import MissingExtraError, ModelError
+from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.coordination.coordinator import Coordinator, draws
 from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.experiments.coordination.limits import SharedLimits
@@ -19,8 +21,6 @@ from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
 from reflexion_agent.experiments.workers.pool import Pool
 from reflexion_agent.experiments.workers.process import SETUP_SECONDS
-from reflexion_agent.settings import whole_number
-from reflexion_agent.usage import Usage
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Experiment:
 
     def _write_results(self) -> ExperimentResult:
         from reflexion_agent.experiments.analysis.summary import summarise
-        from reflexion_agent.report import write_experiment
+        from reflexion_agent.report.experiment import write_experiment
 
         outcomes, ledger, limits = self._outcomes(), self._ledger, self._limits
         remaining = self._total - sum(outcome.ending != "outage" for outcome in outcomes)

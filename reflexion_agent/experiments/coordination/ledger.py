@@ -9,13 +9,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from reflexion_agent.database import Database, Migration
-from reflexion_agent.events import AttemptFinished, Event
+from reflexion_agent.core.events import AttemptFinished, Event
+from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.outcomes import Outcome
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.store import RunStore
 from reflexion_agent.store.scrubbing import scrubbed
-from reflexion_agent.usage import Usage
+from reflexion_agent.support.database import Database, Migration
 
 FILE = "experiment.db"
 

@@ -5,9 +5,9 @@ import threading
 import time
 from typing import Literal
 
-from reflexion_agent.budget import Budget
+from reflexion_agent.core.budget import Budget
+from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.coordination.ledger import Ledger
-from reflexion_agent.usage import Usage
 
 logger = logging.getLogger(__name__)
 

@@ -4,13 +4,13 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from reflexion_agent.events import Approved, AttemptFinished, LimitReached, VerdictGiven
+from reflexion_agent.core.events import Approved, AttemptFinished, LimitReached, VerdictGiven
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.experiments.coordination.limits import Permission, SharedLimits
 from reflexion_agent.experiments.workers.jobs import Request
-from reflexion_agent.progress import Progress
 from reflexion_agent.store import codec
-from reflexion_agent.usage import Usage
 
 
 class RunTracker:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from reflexion_agent.experiments.suites import hotpotqa, humaneval, ifeval, invoices, tools, writing
 from reflexion_agent.experiments.tasks import Task, TaskSet
-from reflexion_agent.records import Records
+from reflexion_agent.readers import Records
 
 BUILT_IN: dict[str, Callable[[], tuple[Task, ...]]] = {
     "writing": writing.generate,

@@ -9,13 +9,13 @@ from typing import Any
 
 from smolagents import Tool
 
+from reflexion_agent.core.text import as_text
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.prompts import render
-from reflexion_agent.records import Record, Records, refuse_repeated_ids
-from reflexion_agent.text import as_text
-from reflexion_agent.verdicts import Finding, Verdict
+from reflexion_agent.readers import Record, Records, refuse_repeated_ids
 
 MAX_ANSWER_WORDS = 15
 RESULTS = 2

@@ -9,7 +9,7 @@ from reflexion_agent.evaluators.code import rustc
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.prompts import render
-from reflexion_agent.records import Record, Records, refuse_repeated_ids
+from reflexion_agent.readers import Record, Records, refuse_repeated_ids
 
 _LANGUAGES = {"py": "Python", "python": "Python", "rs": "Rust", "rust": "Rust"}
 _LOADS_AT_ALL = {"Python": "assert callable({})", "Rust": "assert!(std::mem::size_of_val(&{}) == 0);"}

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from reflexion_agent.core.text import as_text
 from reflexion_agent.evaluators.rules import read_rule
 from reflexion_agent.experiments.suites.ifeval_checks import CHECKS
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.prompts import render
-from reflexion_agent.records import Record, Records, refuse_repeated_ids
-from reflexion_agent.text import as_text
+from reflexion_agent.readers import Record, Records, refuse_repeated_ids
 
 _COUNTS = ("num_", "nth_")
 _LISTS = ("keywords", "forbidden_words")

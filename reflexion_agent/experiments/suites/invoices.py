@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators import Schema
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.prompts import load, render
-from reflexion_agent.verdicts import Finding
 
 SIZE = 96
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from random import Random
 from typing import Any
 
-from reflexion_agent.verdicts import Finding
+from reflexion_agent.core.verdicts import Finding
 
 PAGE_SIZE = 3
 MISSING = -999

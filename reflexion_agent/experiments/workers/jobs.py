@@ -13,7 +13,7 @@ from reflexion_agent.experiments.outcomes import Ending
 from reflexion_agent.experiments.plan import AgentFactory, Plan
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.models.failures import Kind
-from reflexion_agent.strategies import Strategy
+from reflexion_agent.strategies.flags import Strategy
 
 Request = tuple[Any, ...]
 """The name of a method of `RunTracker`, then its arguments."""

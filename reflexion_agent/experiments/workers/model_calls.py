@@ -8,20 +8,20 @@ from typing import Any
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model
 
-from reflexion_agent.chat import ModelLike, is_embedded
-from reflexion_agent.errors import MissingExtraError, ModelError, RunStopped
+from reflexion_agent.core.errors import MissingExtraError, ModelError, RunStopped
+from reflexion_agent.core.usage import Usage
+from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.functions import check, describe
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.arms import seed_of
 from reflexion_agent.experiments.workers.jobs import Ask
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.cache import CachedModel, was_cached
+from reflexion_agent.models.chat import ModelLike, is_embedded
 from reflexion_agent.models.failures import Failure, diagnose
 from reflexion_agent.models.prices import dollars
 from reflexion_agent.models.sample import current_sample
 from reflexion_agent.models.wrapper import ModelWrapper, name_of, stream_of
-from reflexion_agent.usage import Usage
-from reflexion_agent.verdicts import Verdict
 
 HOPELESS = ("key", "forbidden", "unknown_model", "credit")
 """Failures that every other run would meet too."""

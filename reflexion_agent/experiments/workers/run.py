@@ -7,25 +7,25 @@ from typing import Any
 
 from smolagents import LogLevel, MultiStepAgent
 
-from reflexion_agent import settings
+from reflexion_agent import arguments
 from reflexion_agent.agent import ReflexionAgent
-from reflexion_agent.chat import is_embedded
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.core.errors import ModelError, RunStopped
+from reflexion_agent.core.events import Event, RunComplete, RunStarted
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import cut
 from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import Check
+from reflexion_agent.evaluators.identity import identify_evaluator
 from reflexion_agent.evaluators.rules import Rule
-from reflexion_agent.events import Event, RunComplete, RunStarted
 from reflexion_agent.experiments.arms import SINGLE, Controlled
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
 from reflexion_agent.experiments.workers.model_calls import PROMPTS_FAULT, CallMonitor, MonitoredEvaluator
-from reflexion_agent.identity import identify_evaluator
+from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.models.wrapper import name_of, settings_of
-from reflexion_agent.progress import Progress
 from reflexion_agent.prompts import render
-from reflexion_agent.redaction import is_secret_name, redact
 from reflexion_agent.store import codec
-from reflexion_agent.text import cut
+from reflexion_agent.support.redaction import is_secret_name, redact
 
 _PLAIN_SETTINGS = (
     "decoy_test", "instructions", "max_reflections", "max_steps", "patience", "planning_interval", "prompt_style",
@@ -57,7 +57,7 @@ def _agent_for(job: Job) -> ReflexionAgent:
     agent.tools = {tool.name: tool for tool in task.tools()} | agent.tools
     own = [agent.success_criteria] if isinstance(agent.success_criteria, str) else agent.success_criteria or ()
     agent.success_criteria = list(dict.fromkeys(text for text in (*own, *task.criteria) if text.strip()))
-    agent.evaluators = settings.as_evaluators([*agent.evaluators, *task.evaluators(self_tests=job.plan.self_tests)])
+    agent.evaluators = arguments.as_evaluators([*agent.evaluators, *task.evaluators(self_tests=job.plan.self_tests)])
     if job.plan.oracle:
         _judge_by_oracle(agent, task)
     return agent
@@ -65,7 +65,7 @@ def _agent_for(job: Job) -> ReflexionAgent:
 
 def _judge_by_oracle(agent: ReflexionAgent, task: Task) -> None:
     """The hidden grade replaces every check. The actor is shown the same requirements as before."""
-    criteria = settings.as_criteria(agent.success_criteria, decoy_test=False)
+    criteria = arguments.as_criteria(agent.success_criteria, decoy_test=False)
     shown = [*(criteria.items if criteria else ()), *(getattr(each, "requirement", "") for each in agent.evaluators)]
 
     def is_correct(answer: Any) -> bool:
@@ -88,7 +88,7 @@ def _describe(agent: ReflexionAgent) -> dict[str, Any]:
         "tools": sorted([*agent.tools, *agent.managed_agents]),
         "criteria": agent.success_criteria,
         "evaluators": [identify_evaluator(each) for each in agent.evaluators],
-        "budget": vars(settings.as_budget(agent.budget)),
+        "budget": vars(arguments.as_budget(agent.budget)),
         **{name: getattr(agent, name) for name in _PLAIN_SETTINGS},
     }
 
@@ -129,7 +129,7 @@ def _watch_models(agent: MultiStepAgent, monitor: CallMonitor) -> None:
         agent.evaluators = [
             # These have no model of their own, and a strategy that edits must see their rules.
             each if isinstance(each, Rule | Criteria) else MonitoredEvaluator(each, monitor)
-            for each in settings.as_evaluators(agent.evaluators)
+            for each in arguments.as_evaluators(agent.evaluators)
         ]
     for managed in agent.managed_agents.values():
         _watch_models(managed, monitor)

@@ -8,7 +8,7 @@ from functools import partial
 from multiprocessing.connection import Connection, Listener
 from typing import Any
 
-from reflexion_agent.errors import RunStopped
+from reflexion_agent.core.errors import RunStopped
 from reflexion_agent.experiments.workers.jobs import Report, Request
 from reflexion_agent.experiments.workers.run import run_job
 

@@ -8,7 +8,7 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-from reflexion_agent.errors import ModelError
+from reflexion_agent.core.errors import ModelError
 
 Chunk = dict[str, Any]
 

@@ -13,9 +13,10 @@ from typing import Any
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model, Tool
 from smolagents.models import MODEL_REGISTRY, REMOVE_PARAMETER
 
-from reflexion_agent.chat import text_of, was_cut_off
-from reflexion_agent.dialect import Dialect
-from reflexion_agent.errors import MissingExtraError
+from reflexion_agent.actors.code_agent.plain_text import Dialect
+from reflexion_agent.core.errors import MissingExtraError
+from reflexion_agent.core.profiles import Profile
+from reflexion_agent.models.chat import text_of, was_cut_off
 from reflexion_agent.models.local import wire
 from reflexion_agent.models.local.cores import usable_cores
 from reflexion_agent.models.local.engine import Chunk, Engine, shared_engine
@@ -49,6 +50,15 @@ class LocalModel(Model):
     """
 
     embedded = True
+    profile = Profile(
+        prompt_style="compact",
+        steered=True,
+        judges_by_odds=True,
+        rambles=True,
+        reflection_tokens=100,
+        account_chars=3_000,
+        reflects_on_criteria=False,
+    )
     model_id: str
 
     def __init__(

@@ -7,8 +7,8 @@ from typing import Any
 from smolagents import ChatMessage, MessageRole, TokenUsage, Tool
 from smolagents.models import get_tool_json_schema, tool_role_conversions
 
-from reflexion_agent.chat import text_of
-from reflexion_agent.errors import ModelError
+from reflexion_agent.core.errors import ModelError
+from reflexion_agent.models.chat import text_of
 from reflexion_agent.models.local.engine import Chunk
 
 _CONTROL_TOKEN = re.compile(r"<(?=\|\w+\|>|(?:start|end)_of_turn>)")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reflexion_agent.errors import ModelError, RunStopped
+from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.evaluators import PythonTests
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.testing import ScriptedModel, cut_off

@@ -4,6 +4,7 @@ import json
 
 from smolagents import ChatMessage
 
+from reflexion_agent import LocalModel
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.prompts import load
 from reflexion_agent.testing import ScriptedModel
@@ -33,3 +34,4 @@ def odds(log_odds):
 
 class ScriptedEmbedded(ScriptedModel):
     embedded = True
+    profile = LocalModel.profile

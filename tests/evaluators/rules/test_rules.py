@@ -3,6 +3,8 @@ import pickle
 import pytest
 from PIL import Image
 
+from reflexion_agent.core.text import MAX_ANSWER_CHARS
+from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators import rules
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.evaluators.rules import (
@@ -19,8 +21,6 @@ from reflexion_agent.evaluators.rules import (
     StartsWith,
     ValidJson,
 )
-from reflexion_agent.text import MAX_ANSWER_CHARS
-from reflexion_agent.verdicts import Finding
 
 CASES = [
     (Count("words", at_least=2, at_most=3), ["a b", "a b c"], ["a", "a b c d", ""]),

@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from reflexion_agent import ReflexionAgent
+from reflexion_agent.core.text import as_text
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.experiments.task_files import load_tasks
 from reflexion_agent.testing import ScriptedModel, code
-from reflexion_agent.text import as_text
 
 TASKS = load_tasks("tools").tasks
 FAMILIES = sorted({task.family for task in TASKS})

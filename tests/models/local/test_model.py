@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 from smolagents import ChatMessage, CodeAgent, FinalAnswerTool
 
-from reflexion_agent.chat import is_embedded, message, was_cut_off
-from reflexion_agent.errors import MissingExtraError, ModelError
+from reflexion_agent.core.errors import MissingExtraError, ModelError
+from reflexion_agent.models.chat import is_embedded, message, was_cut_off
 from reflexion_agent.models.local import LocalModel, wire
 
 HELLO = [message("user", "Hello")]

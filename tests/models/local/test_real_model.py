@@ -7,7 +7,7 @@ import pytest
 from smolagents import tool
 
 from reflexion_agent import LocalModel, ModelError, ReflexionAgent
-from reflexion_agent.chat import message
+from reflexion_agent.models.chat import message
 from reflexion_agent.models.local.weights import gguf_file
 
 pytestmark = pytest.mark.real_model

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import huggingface_hub
 import pytest
 
-from reflexion_agent.errors import ModelError
+from reflexion_agent.core.errors import ModelError
 from reflexion_agent.models.local import DEFAULT_MODEL, convert
 from reflexion_agent.models.local.weights import cache_folder, gguf_file
 

@@ -1,0 +1,138 @@
+"""The compact prompt style: a short system prompt, a lean history, and step-by-step steering of the embedded model."""
+
+import copy
+import re
+from collections.abc import Sequence
+from typing import Any, cast
+
+from smolagents import ActionStep, ChatMessage, CodeAgent, MessageRole, PlanningStep, PromptTemplates, TaskStep
+from smolagents.memory import MemoryStep
+
+from reflexion_agent.actors.code_agent import gbnf
+from reflexion_agent.actors.code_agent.plain_text import Dialect
+from reflexion_agent.actors.recorder import printed_by
+from reflexion_agent.core.text import cut
+from reflexion_agent.evaluators.rules import links_in
+from reflexion_agent.models.chat import message
+from reflexion_agent.prompts import load, render
+
+MAX_PRINTED_CHARS = 6_000
+MAX_ERROR_CHARS = 1_000
+MAX_CODE_CHARS = 2_000
+
+_ASKS_FOR_A_NUMBER = re.compile(r"\b(?:how (?:many|much|long|far)|number|total|sum|average|calculate)\b", re.IGNORECASE)
+_ASKS_FOR_TEXT = re.compile(r"\b(?:write|draft|explain|describe|summari[sz]e|words|sentences?|JSON)\b", re.IGNORECASE)
+_NUMBERS = re.compile(r"[-\d.,\[\] ]+")
+
+
+def prompt_templates() -> PromptTemplates:
+    """A full set of CodeAgent templates, which the caller may change."""
+    return cast(PromptTemplates, {key: copy.deepcopy(load("compact")[key]) for key in PromptTemplates.__annotations__})
+
+
+def step_messages(step: MemoryStep) -> list[ChatMessage]:
+    """What the actor is shown of a step: the task, or its own reply and what came of it."""
+    if isinstance(step, TaskStep):
+        return [_from_user(step.task, step.task_images)]
+    if not isinstance(step, ActionStep):
+        return step.to_messages()
+    reply = step.model_output.strip() if isinstance(step.model_output, str) else ""
+    said = [message("assistant", reply)] if reply else []
+    if step.is_final_answer:
+        return said
+    return [*said, _from_user(_outcome(step), step.observations_images)]
+
+
+def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, reminders: Sequence[str]) -> dict[str, Any]:
+    """The options for the embedded actor's next call, given this trial's finished steps."""
+    opening, closing = tags = agent.code_block_tags[0], agent.code_block_tags[1]
+    task = agent.task or ""
+    team = {**agent.tools, **agent.managed_agents}
+    functions = {name: member.inputs for name, member in team.items() if name != "final_answer"}
+    code = _code_allowed(steps, last)
+    # Until a call has worked, an answer could only be made up.
+    if functions and code == "any" and all(step.error for step in steps):
+        grammar = gbnf.first_step(tags, functions, filter(str.isidentifier, agent.state))
+        turn = _reminded(
+            render("compact.first_turn", task=task, functions=functions, failures=_outcomes(steps)), reminders
+        )
+    elif functions and code == "any" and _is_arithmetic(task, steps):
+        grammar = gbnf.expression(tags)
+        outcomes = {_unprinted(code): outcome for code, outcome in _outcomes(steps).items()}
+        turn = render("compact.arithmetic_turn", task=task, functions=functions, outcomes=outcomes, reminders=reminders)
+    else:
+        grammar = gbnf.later_step(tags, _citable_links(task, steps), code=code)
+        turn = _reminded(_later_turn(task, steps, _plan(agent)), reminders)
+    return {
+        "grammar": grammar,
+        "dialect": Dialect(tags, tuple(functions), task, turn),
+        # CodeAgent's other stop sequences, such as "Observation:", could stand in an answer.
+        "stop": [] if closing in opening else [closing],
+    }
+
+
+def _code_allowed(steps: Sequence[ActionStep], last: bool) -> gbnf.Code:
+    """The last step must answer, which spares the out-of-steps call. So must one that follows a repeat."""
+    actions = [step.code_action for step in steps]
+    if len(set(actions)) < len(actions):
+        return "none"
+    if last:
+        return "none" if steps else "answer"
+    return "any"
+
+
+def _is_arithmetic(task: str, steps: Sequence[ActionStep]) -> bool:
+    """Whether a number is wanted, and only numbers have come back. Left to answer in words, the model would guess."""
+    wants_a_number = _ASKS_FOR_A_NUMBER.search(task) and not _ASKS_FOR_TEXT.search(task)
+    return bool(wants_a_number) and all(_NUMBERS.fullmatch(_printed(step)) for step in steps if not step.error)
+
+
+def _unprinted(code: str) -> str:
+    return re.sub(r"\Aprint\((.*)\)\Z", r"\1", code)
+
+
+def _reminded(turn: str, reminders: Sequence[str]) -> str:
+    return render("compact.reminded", turn=turn, reminders=reminders) if reminders else turn
+
+
+def _citable_links(task: str, steps: Sequence[ActionStep]) -> list[str]:
+    """Once tools have supplied links, the answer is held to them: a small model invents others that look alike."""
+    found = [link for step in steps for link in links_in(_printed(step))]
+    return [*found, *links_in(task)] if found else []
+
+
+def _later_turn(task: str, steps: Sequence[ActionStep], plan: str) -> str:
+    if not steps:
+        return f"{task}\n{plan}" if plan else task
+    return render("compact.later_turn", task=task, outcomes=_outcomes(steps), plan=plan, failed=bool(steps[-1].error))
+
+
+def _outcomes(steps: Sequence[ActionStep]) -> dict[str, tuple[str, str]]:
+    return {cut(step.code_action or "nothing", MAX_CODE_CHARS): (_printed(step), _error(step)) for step in steps}
+
+
+def _plan(agent: CodeAgent) -> str:
+    latest = next((step for step in reversed(agent.memory.steps) if isinstance(step, PlanningStep | TaskStep)), None)
+    return latest.plan if isinstance(latest, PlanningStep) else ""
+
+
+def _outcome(step: ActionStep) -> str:
+    parts = []
+    if printed := _printed(step):
+        parts.append(render("compact.printed", text=printed))
+    if error := _error(step):
+        parts.append(render("compact.failed", text=error))
+    return "\n".join(parts) or render("compact.printed_nothing")
+
+
+def _printed(step: ActionStep) -> str:
+    return cut(printed_by(step), MAX_PRINTED_CHARS)
+
+
+def _error(step: ActionStep) -> str:
+    return cut(str(step.error or ""), MAX_ERROR_CHARS)
+
+
+def _from_user(text: str, images: Sequence[Any] | None) -> ChatMessage:
+    pictures = [{"type": "image", "image": image} for image in images or ()]
+    return ChatMessage(role=MessageRole.USER, content=[{"type": "text", "text": text}, *pictures])

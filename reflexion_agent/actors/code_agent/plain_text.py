@@ -1,0 +1,104 @@
+"""Letting a small model answer in plain text, while its CodeAgent still receives code.
+
+Inside `final_answer("...")` such a model writes badly, and trips over the quotes and backslashes of any source code.
+"""
+
+import ast
+import re
+from dataclasses import dataclass
+
+from smolagents import ChatMessage, MessageRole
+
+from reflexion_agent.core.text import python_statements
+from reflexion_agent.models.chat import message, text_of
+from reflexion_agent.prompts import render
+
+_ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
+_GIVES_TEXT = re.compile(r"""final_answer\(('{3}|"{3}|'|")(.*)\1\)""", re.DOTALL)
+_MORE_THAN_TEXT = re.compile(r"""["']\s*[+%]|\+\s*["']|["']\.format|final_answer|\\[^n"']""")
+_UP_TO_LAST_BREAK = re.compile(r".*(?:[^\d\s][.!?](?= )|\n)", re.DOTALL)
+_ASKS_FOR_CODE = re.compile(r"```|\b(?:code|def|function|class|script|program|python|implement)", re.IGNORECASE)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How one step is put to the embedded model, and how its reply is read."""
+
+    tags: tuple[str, str]
+    functions: tuple[str, ...] = ()
+    """The tools and managed agents that code may call."""
+    task: str = ""
+    turn: str = ""
+    """Stands in for the task's message and all that follow it."""
+
+    def prompt(self, messages: list[ChatMessage]) -> list[ChatMessage]:
+        strict, free = render("compact.code_only"), render("compact.code_or_text")
+        reworded = [
+            message("system", text_of(each).replace(strict, free, 1)) if each.role == MessageRole.SYSTEM else each
+            for each in messages
+        ]
+        # A task with images is left as it is, for the model to refuse.
+        starts = [index for index, each in enumerate(messages) if each == message("user", self.task)]
+        return [*reworded[: starts[-1]], message("user", self.turn)] if self.turn and starts else reworded
+
+    def action(self, reply: str, *, cut_off: bool = False) -> str:
+        """The reply as a code block: its own code if that does something, else a call that gives it as the answer."""
+        before, tagged, rest = reply.strip().partition(self.tags[0])
+        code, _, after = rest.partition(self.tags[1])
+        if text := _misquoted_answer(code.strip() if tagged else reply.strip()):
+            return self._block(f"final_answer({self._literal(text)})")
+        if tagged and self._does_something(code.strip()):
+            return self._block(code.strip())
+        text = _unfenced((code if tagged and not before and not after else reply).strip())
+        if self._meant_to_run(text):
+            return self._block(text)
+        answer = _whole_sentences(text) if cut_off else text
+        return self._block(f"final_answer({self._literal(answer)})") if answer else ""
+
+    def _does_something(self, code: str) -> bool:
+        """Models also put tags around answers: a name, JSON, a function's source, another language."""
+        if self._calls(code, "print"):
+            return True
+        match python_statements(code):
+            case [] | [ast.Expr(ast.Constant() | ast.Name() | ast.Dict() | ast.List() | ast.Tuple())]:
+                return False
+            case [*_, ast.Expr()]:
+                return True
+            case statements:
+                return not any(isinstance(statement, _DEFINITIONS) for statement in statements)
+
+    def _meant_to_run(self, text: str) -> bool:
+        """Models also leave the tags off. A program that prints is a calculation, unless code is what was asked for."""
+        calls = self._calls(text) if _ASKS_FOR_CODE.search(self.task) else self._calls(text, "print")
+        return text.startswith("final_answer(") or (calls and bool(python_statements(text)))
+
+    def _calls(self, code: str, *others: str) -> bool:
+        names = "|".join(re.escape(name) for name in ("final_answer", *self.functions, *others))
+        return re.search(rf"(?<![\w.])(?<!def )(?:{names})\(", code) is not None
+
+    def _literal(self, text: str) -> str:
+        """A Python string in which CodeAgent finds nothing to cut at or to rewrite."""
+        starts = "|".join(f"{re.escape(word[0])}(?={re.escape(word[1:])})" for word in (*self.tags, "final_answer"))
+        return re.sub(starts, lambda start: f"\\u{ord(start[0]):04x}", repr(text))
+
+    def _block(self, code: str) -> str:
+        return f"{self.tags[0]}\n{code}\n{self.tags[1]}"
+
+
+def _misquoted_answer(code: str) -> str:
+    """The text in a `final_answer("...")` that its own quotes or line breaks keep from being Python."""
+    call = _GIVES_TEXT.fullmatch(code)
+    if not call or python_statements(code) or _MORE_THAN_TEXT.search(call[2]):
+        return ""
+    return re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], call[2]).strip()
+
+
+def _unfenced(text: str) -> str:
+    fenced = _ONE_FENCE.fullmatch(text)
+    return fenced[1] if fenced else text
+
+
+def _whole_sentences(text: str) -> str:
+    whole = _UP_TO_LAST_BREAK.match(text)
+    return whole[0].rstrip() if whole else text

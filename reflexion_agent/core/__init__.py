@@ -1,0 +1,1 @@
+"""The loop, its state and its seams. Nothing here imports smolagents, SQLite, rich or a provider."""

@@ -1,0 +1,91 @@
+"""What a run reports as it goes. The events are the whole record: a run can be rebuilt, or continued, from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from reflexion_agent.core.attempts import Attempt
+from reflexion_agent.core.usage import Spending
+from reflexion_agent.core.verdicts import Verdict
+
+Limit = Literal["max_trials", "budget", "stalled"]
+StopReason = Literal["passed", "unjudged", "interrupted", "model_error", Limit]
+
+
+@dataclass(frozen=True)
+class Note:
+    """One entry in the agent's memory."""
+
+    text: str
+    findings: str = ""
+    """What the evaluators found, where `text` is a model's reflection on it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """`usage` and `seconds` are what was spent since the event before."""
+
+    usage: Spending = field(default_factory=dict)
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class RunStarted(Event):
+    run_id: str
+    task: str
+    criteria: tuple[str, ...] = ()
+    evaluators: tuple[str, ...] = ()
+    model: str = ""
+    strategy: str = "reflect"
+    max_trials: int = 5
+    max_reflections: int = 3
+    notes: tuple[Note, ...] = ()
+    """The memory kept from an earlier run."""
+    lessons: tuple[str, ...] = ()
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    """In a stored run, digests of its `images` and `additional_args`."""
+
+
+@dataclass(frozen=True)
+class AttemptFinished(Event):
+    trial: int
+    attempt: Attempt
+
+
+@dataclass(frozen=True)
+class VerdictGiven(Event):
+    trial: int
+    verdicts: tuple[Verdict, ...]
+    memo: dict[str, Any] = field(default_factory=dict)
+    """The evaluators' `Context.memo`, as they left it."""
+
+
+@dataclass(frozen=True)
+class ReflectionWritten(Event):
+    trial: int
+    note: Note
+
+
+@dataclass(frozen=True)
+class Approved(Event):
+    trial: int
+
+
+@dataclass(frozen=True)
+class LimitReached(Event):
+    limit: Limit
+    message: str
+
+
+@dataclass(frozen=True)
+class RunComplete(Event):
+    stop_reason: StopReason
+    error: str | None = None
+
+    @property
+    def resumable(self) -> bool:
+        """Whether the run was cut short by something outside it."""
+        return self.stop_reason in ("interrupted", "model_error")
+
+
+UNFINISHED = RunComplete("interrupted", "The run did not reach its end.")

@@ -1,0 +1,79 @@
+"""A trial put into words, with no model call."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from reflexion_agent.core.attempts import Step
+from reflexion_agent.core.state import Trial
+from reflexion_agent.core.text import cut
+from reflexion_agent.core.verdicts import Verdict
+
+# Enough to see what kind of thing a tool returned. What was wrong with it is in the findings and the errors.
+MAX_OUTPUT_CHARS = 800
+MAX_REMINDER_CHARS = 300
+
+
+def summarise_findings(trial: Trial, limit: int) -> str:
+    """What failed and how to repair it."""
+    lines = [_repair(verdict) for verdict in trial.failures]
+    errors = {step.category: step.error for step in trial.attempt.steps if step.category}
+    lines += [f"- A step failed ({category}): {cut(error, 300)}" for category, error in errors.items()]
+    return _fit(lines, limit)
+
+
+def reminders(trial: Trial, stated: Collection[str]) -> tuple[str, ...]:
+    """One imperative for each failure, which makes sense without the answer. `stated` are the task's own criteria."""
+    lines = [cut(step.error, MAX_REMINDER_CHARS) for step in trial.attempt.steps if step.category == "tool_error"][-1:]
+    for verdict in trial.failures:
+        lines.append(
+            cut(verdict.criterion if verdict.criterion in stated else _imperative(verdict), MAX_REMINDER_CHARS)
+        )
+    return tuple(dict.fromkeys(filter(None, lines)))
+
+
+def advice(trial: Trial, stated: Collection[str]) -> str:
+    """What the evaluators said to do, less what holds only for this answer or for the task's own criteria."""
+    findings = (
+        finding for verdict in trial.failures if verdict.criterion not in stated for finding in verdict.findings
+    )
+    return " ".join(dict.fromkeys(finding.repair for finding in findings))
+
+
+def account(steps: tuple[Step, ...], limit: int) -> str:
+    """What the actor did. Each error's category leads, so that no cut can remove it."""
+    tally = Counter(step.category for step in steps if step.category)
+    parts = [f"Errors: {', '.join(f'{count} x {name}' for name, count in tally.items())}"] if tally else []
+    for number, step in enumerate(steps, start=1):
+        parts.append(f"Step {number}:\n{step.code}")
+        if step.output:
+            parts.append(f"Output:\n{cut(step.output, MAX_OUTPUT_CHARS)}")
+        if step.category:
+            parts.append(f"Error ({step.category}): {step.error}")
+    return _fit(parts, limit)
+
+
+def _imperative(verdict: Verdict) -> str:
+    """Without what was found, which a small model would give again."""
+    if not verdict.findings:
+        return verdict.reason or verdict.criterion
+    first = verdict.findings[0]
+    return f"{first.where}: expected {first.expected}. {first.repair}"
+
+
+def _repair(verdict: Verdict) -> str:
+    # A judge's finding only restates the criterion, around its advice.
+    details = [each.repair if f'"{verdict.criterion}"' in each.expected else str(each) for each in verdict.findings]
+    if verdict.reason and not any(verdict.reason in detail for detail in details):
+        details.insert(0, verdict.reason)
+    return "\n  ".join([f"- Not met: {verdict.criterion}", *details])
+
+
+def _fit(parts: list[str], limit: int) -> str:
+    """Join the parts within `limit` characters, cutting only the longest, so that one cannot crowd out the rest."""
+    room, share = limit - len(parts), limit
+    for done, length in enumerate(sorted(map(len, parts))):
+        if length * (len(parts) - done) > room:
+            share = max(room // (len(parts) - done), 60)
+            break
+        room -= length
+    return cut("\n".join(cut(part, share) for part in parts), limit)

@@ -1,0 +1,167 @@
+"""What a run returns."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any, TypedDict
+
+from smolagents import Timing, TokenUsage
+
+from reflexion_agent.core.attempts import Category
+from reflexion_agent.core.events import UNFINISHED, RunComplete, StopReason
+from reflexion_agent.core.state import Progress, Status, Trial
+from reflexion_agent.core.text import as_text, is_json
+from reflexion_agent.core.usage import Role, total
+from reflexion_agent.core.verdicts import Verdict
+
+
+class VerdictEntry(TypedDict):
+    criterion: str
+    passed: bool | None
+    reason: str
+    decider: str
+    score: float
+    findings: list[dict[str, str]]
+
+
+class HistoryEntry(TypedDict):
+    trial: int
+    answer: Any
+    out_of_steps: bool
+    edits: list[str]
+    status: Status
+    score: float
+    verdicts: list[VerdictEntry]
+    reflection: str | None
+
+
+class TrialMetrics(TypedDict):
+    trial: int
+    status: Status
+    error_type: Category | None
+    step_errors: list[Category]
+    score: float
+    steps: int
+    duration: float
+    input_tokens: int
+    output_tokens: int
+
+
+class RoleUsage(TypedDict):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+class Metrics(TypedDict):
+    trials: list[TrialMetrics]
+    errors: dict[Category, int]
+    success_rate: float
+    usage: dict[Role, RoleUsage]
+    cached_calls: dict[Role, int]
+    dollars: float | None
+
+
+class ReflexionResult(dict[str, Any]):
+    """A plain dict whose keys can also be read as attributes."""
+
+    output: Any
+    success: bool
+    trials: int
+    reflections: list[str]
+    stop_reason: StopReason
+    error: str | None
+    history: list[HistoryEntry]
+    metrics: Metrics | None
+
+    # Only with return_full_result=True.
+    state: str
+    steps: list[dict[str, Any]]
+    token_usage: TokenUsage
+    timing: Timing
+
+    # Attributes only, so that the dict stays JSON.
+    parsed: Any = None
+    run_id: str = ""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"The result has no {name!r}; its keys are {', '.join(self)}.") from None
+
+
+def result_of(progress: Progress, *, track_metrics: bool = True) -> ReflexionResult:
+    best = progress.best
+    output = best.attempt.answer if best else None
+    # A pass stands, even if the run was cut short before it could say so.
+    ended = RunComplete("passed") if best and best.status == "success" else progress.ended or UNFINISHED
+    result = ReflexionResult(
+        output=output,
+        success=ended.stop_reason == "passed",
+        trials=len(progress.trials),
+        reflections=[note.text for note in progress.memory.notes],
+        stop_reason=ended.stop_reason,
+        error=ended.error,
+        history=[_history_entry(trial, as_json=is_json(output)) for trial in progress.trials],
+        metrics=metrics_of(progress) if track_metrics else None,
+    )
+    verdicts = (best.verdicts if best else None) or ()
+    result.parsed = next((verdict.value for verdict in verdicts if verdict.value is not None), None)
+    result.run_id = progress.started.run_id
+    return result
+
+
+def metrics_of(progress: Progress) -> Metrics:
+    trials, usage = progress.trials, progress.usage
+    overall = total(usage)
+    return Metrics(
+        trials=[_trial_metrics(trial) for trial in trials],
+        errors=dict(Counter(trial.error_type for trial in trials if trial.error_type)),
+        success_rate=sum(trial.status == "success" for trial in trials) / len(trials) if trials else 0.0,
+        usage={
+            role: RoleUsage(calls=used.calls, input_tokens=used.input_tokens, output_tokens=used.output_tokens)
+            for role, used in usage.items()
+        },
+        cached_calls={role: used.cached_calls for role, used in usage.items()},
+        dollars=None if overall.unpriced_calls else overall.dollars,
+    )
+
+
+def _trial_metrics(trial: Trial) -> TrialMetrics:
+    used = total(trial.usage)
+    return TrialMetrics(
+        trial=trial.number,
+        status=trial.status,
+        error_type=trial.error_type,
+        step_errors=trial.attempt.step_errors,
+        score=trial.score,
+        steps=len(trial.attempt.steps),
+        duration=trial.seconds,
+        input_tokens=used.input_tokens,
+        output_tokens=used.output_tokens,
+    )
+
+
+def _history_entry(trial: Trial, *, as_json: bool) -> HistoryEntry:
+    answer = trial.attempt.answer
+    return HistoryEntry(
+        trial=trial.number,
+        answer=as_text(answer) if as_json and not is_json(answer) else answer,
+        out_of_steps=trial.attempt.out_of_steps,
+        edits=list(trial.attempt.edits),
+        status=trial.status,
+        score=trial.score,
+        verdicts=[_verdict_entry(verdict) for verdict in trial.verdicts or ()],
+        reflection=trial.note.text if trial.note else None,
+    )
+
+
+def _verdict_entry(verdict: Verdict) -> VerdictEntry:
+    return VerdictEntry(
+        criterion=verdict.criterion,
+        passed=verdict.passed,
+        reason=verdict.reason,
+        decider=verdict.decider,
+        score=verdict.points,
+        findings=[asdict(finding) for finding in verdict.findings],
+    )

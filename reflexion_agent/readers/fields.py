@@ -1,0 +1,52 @@
+"""Checking that records have the fields that their reader needs, so that none is dropped unseen."""
+
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from reflexion_agent.readers.record import Record, Records, is_record_list
+
+
+def check_fields(records: Records, required: Sequence[str], optional: Sequence[str] = ()) -> None:
+    """Refuse a missing or misspelt field and a repeated id. Note the fields that nobody will read."""
+    known = (*required, *optional)
+    for record in records:
+        _refuse_near_misses(record, known)
+        for name in required:
+            if record.get(name) is None:
+                others = ", ".join(repr(other) for other in record if other != name) or "nothing"
+                raise record.error(f"{name!r} is missing; the record has {others}. Give every record its {name!r}.")
+    if "id" in known:
+        refuse_repeated_ids((record.identifier("id"), record) for record in records if record.identifier("id"))
+    if unknown := dict.fromkeys(name for record in records for name in record if name not in known):
+        records.notes.append(f"Ignored {', '.join(map(repr, unknown))}: the fields read are {', '.join(known)}.")
+
+
+def refuse_repeated_ids(identified: Iterable[tuple[str, Record]]) -> None:
+    first_lines: dict[str, int] = {}
+    for identifier, record in identified:
+        if identifier in first_lines:
+            raise record.error(f"the id {identifier!r} is also on line {first_lines[identifier]}. Make them differ.")
+        first_lines[identifier] = record.line
+
+
+@lru_cache(maxsize=1024)
+def resembles(name: str, field: str) -> bool:
+    """Whether the name is the field's, mistyped or with a word added. A name as short as `id` resembles too much."""
+    if len(field) < 4:
+        return False
+    return any(
+        SequenceMatcher(None, word, field).ratio() >= 0.8 or sorted(word) == sorted(field)
+        for word in (name, *name.split("_"))
+    )
+
+
+def _refuse_near_misses(record: Record, known: Sequence[str]) -> None:
+    for name, value in record.items():
+        if name in known or is_record_list(value):
+            continue
+        for field in known:
+            if field not in record and resembles(name, field):
+                raise record.error(
+                    f"{name!r} is not a field, but looks like {field!r}. Rename it to that, or to something unlike it."
+                )

@@ -1,0 +1,93 @@
+"""Writing a reflection."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import Formatter
+
+from smolagents import ChatMessage, Model
+
+from reflexion_agent.core.attempts import Attempt, Step
+from reflexion_agent.core.errors import ModelError
+from reflexion_agent.core.events import Note
+from reflexion_agent.core.findings import account, summarise_findings
+from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.core.state import Trial
+from reflexion_agent.core.text import CUT_MARK, as_text, cut
+from reflexion_agent.models.chat import message, text_of, was_cut_off, without_thinking
+from reflexion_agent.prompts import render
+
+logger = logging.getLogger(__name__)
+
+MAX_REFLECTION_CHARS = 2_000
+
+TEMPLATE_FIELDS = ("task", "memory_text", "error", "error_type", "answer", "criteria")
+_STRING_LITERAL = r"""(?P<quote>'{3}|"{3}|'|")(?:\\.|(?!(?P=quote))[^\\])*(?P=quote)"""
+_GIVES_TEXT = re.compile(rf"final_answer\(\s*{_STRING_LITERAL}\s*\)", re.DOTALL)
+
+
+def check_template(template: str) -> None:
+    """Refuse now a template that would fail after the first trial was paid for."""
+    advice = f"Use only {{{'}, {'.join(TEMPLATE_FIELDS)}}}, and double any other brace."
+    try:
+        fields = {field for _, field, _, _ in Formatter().parse(template) if field is not None}
+        if unknown := sorted(fields.difference(TEMPLATE_FIELDS)):
+            raise ValueError(f"unknown field {{{unknown[0]}}}")
+        template.format(**dict.fromkeys(TEMPLATE_FIELDS, ""))
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"reflection_prompt_template cannot be filled: {error}. {advice}") from None
+
+
+@dataclass(frozen=True)
+class Reflector:
+    model: Model
+    task: str
+    criteria: Sequence[str]
+    template: str | None = None
+
+    def reflect(self, trial: Trial, earlier: Sequence[Note]) -> str:
+        """The model's reflection on the trial, or "" where it gives none."""
+        options = {"max_tokens": limit} if (limit := profile_of(self.model).reflection_tokens) else {}
+        try:
+            reply = self.model.generate(self._messages(trial, earlier), **options)  # type: ignore[arg-type]
+        except ModelError as error:
+            logger.warning("No reflection on trial %d: %s", trial.number, error)
+            return ""
+        reflection = without_thinking(text_of(reply))
+        return cut(
+            reflection + CUT_MARK.rstrip() if reflection and was_cut_off(reply) else reflection, MAX_REFLECTION_CHARS
+        )
+
+    def _messages(self, trial: Trial, earlier: Sequence[Note]) -> list[ChatMessage]:
+        room = profile_of(self.model).account_chars
+        attempt = trial.attempt
+        answer = cut(as_text(attempt.answer), room * 2 // 5) if attempt.answered else "(no answer)"
+        findings = summarise_findings(trial, room // 4)
+        template = self.template if trial.failures else None
+        # A user's template may show the steps without the answer.
+        steps = attempt.steps if template is not None else _work(attempt)
+        fields = {
+            "task": self.task,
+            "criteria": "\n".join(f"- {criterion}" for criterion in self.criteria),
+            "memory_text": account(steps, room - len(answer) - len(findings)),
+            "answer": answer,
+            "error": findings,
+            "error_type": trial.error_type,
+        }
+        if template is not None:
+            return [message("user", template.format(**fields))]
+        if not profile_of(self.model).reflects_on_criteria:
+            fields["criteria"] = ""
+        prompt = "reflection.failure" if trial.failures else "reflection.success"
+        advice = earlier[-1].text if earlier else ""
+        return [
+            message("system", render("reflection.system")),
+            message("user", render(prompt, earlier=advice, **fields)),
+        ]
+
+
+def _work(attempt: Attempt) -> tuple[Step, ...]:
+    """The steps, less a last one that only spells out the answer."""
+    last = attempt.steps[-1] if attempt.steps else Step("")
+    return attempt.steps[:-1] if not last.category and _GIVES_TEXT.fullmatch(last.code) else attempt.steps

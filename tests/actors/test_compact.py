@@ -1,0 +1,181 @@
+"""The compact style, through a real agent: with a hosted model, and with the embedded one on a scripted engine."""
+
+import pytest
+from PIL import Image
+from smolagents import ActionStep, CodeAgent, TaskStep, Timing, tool
+
+from reflexion_agent import Finding, LocalModel, ReflexionAgent, Verdict
+from reflexion_agent.actors.code_agent import compact
+from reflexion_agent.testing import ScriptedModel, answer, code
+
+LOOK_UP = "<code>\nprint(look_up(topic='tides'))\n"
+
+
+@tool
+def look_up(topic: str) -> str:
+    """Finds a fact.
+
+    Args:
+        topic: What to find.
+    """
+    return "The moon causes tides: https://example.org/moon"
+
+
+class ScriptedEngine:
+    def __init__(self, replies, finish_reason):
+        self.replies, self.finish_reason, self.requests = iter(replies), finish_reason, []
+
+    def stream(self, request):
+        self.requests.append(request)
+        yield {"choices": [{"delta": {"content": next(self.replies)}, "finish_reason": self.finish_reason}]}
+        yield {"choices": [], "usage": {"prompt_tokens": 1, "completion_tokens": 1}}
+
+
+def run_embedded(*replies, tools=(look_up,), finish_reason="stop", **options):
+    model, engine = LocalModel(), ScriptedEngine(replies, finish_reason)
+    model._engine = lambda: engine
+    return ReflexionAgent(tools, model, verbosity_level=-1, **options).run("Explain tides."), engine.requests
+
+
+def test_the_system_prompt_is_short_and_honours_the_agents_settings():
+    member = CodeAgent([], ScriptedModel(""), name="geographer", description="Knows the coasts.")
+    settings = {"instructions": "Be {{ brief }}.", "additional_authorized_imports": ["csv"], "managed_agents": [member]}
+    agent = CodeAgent(
+        [look_up], ScriptedModel(""), compact.prompt_templates(), code_block_tags=("<py>", "</py>"), **settings
+    )
+    for expected in ("look_up(topic", "What to find.", "geographer(task", "coasts", "Be {{ brief }}.", "csv", "</py>"):
+        assert expected in agent.system_prompt
+    assert "<code>" not in agent.system_prompt and len(agent.system_prompt) < 1000
+
+
+def test_the_templates_are_the_callers_own():
+    compact.prompt_templates()["planning"].clear()
+    assert compact.prompt_templates()["planning"]
+
+
+def test_a_hosted_model_sees_each_step_once_and_without_boilerplate():
+    model = ScriptedModel(code("print(look_up('tides'))"), code("1 +"), code("import math"), answer("The moon."))
+    assert ReflexionAgent([look_up], model, prompt_style="compact", verbosity_level=-1).run("Explain tides.").success
+    prompt = model.prompts[-1]
+    assert prompt.count("look_up('tides')") == prompt.count("The moon causes tides") == 1
+    assert "SyntaxError" in prompt and "printed nothing" in prompt and "Every reply must be" in prompt
+    assert not any(noise in prompt for noise in ("Calling tools", "Execution logs", "None", "Now let's retry"))
+    assert not {"grammar", "dialect"} & set(model.options[0])
+
+
+def test_images_are_kept():
+    image = Image.new("L", (1, 1))
+    for step in (TaskStep("Look.", [image]), ActionStep(1, Timing(0), observations_images=[image])):
+        assert compact.step_messages(step)[-1].content[-1] == {"type": "image", "image": image}
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_embedded_model_looks_up_and_then_answers_in_plain_text(streamed):
+    text = '## Tides\nObservation: the moon\'s "pull" \\ causes them.'
+    result, (first, second) = run_embedded(LOOK_UP, text, stream_outputs=streamed)
+    assert result.output == text and result.metrics["usage"]["actor"]["output_tokens"] == 2
+    assert '"look_up("' in first["grammar"] and '"example.org/moon"' in second["grammar"]
+    assert second["stop"] == ["</code>"]
+    system, user = second["messages"]
+    assert "just write the answer" in system["content"] and "Every reply must be" not in system["content"]
+    assert "The moon causes tides" in user["content"] and user["content"].endswith("Explain tides.")
+
+
+def test_without_tools_it_may_calculate_at_once():
+    result, [request] = run_embedded("<code>\nfinal_answer(12 * 12)\n", tools=())
+    assert result.output == 144 and request["messages"][-1]["content"] == "Explain tides."
+
+
+@pytest.mark.parametrize(("look_ups", "max_steps"), [(1, 2), (2, 9)], ids=["last step", "repeated call"])
+def test_it_is_made_to_answer(look_ups, max_steps):
+    _, requests = run_embedded(*[LOOK_UP] * look_ups, "The moon.", max_steps=max_steps)
+    assert "<code>" not in requests[-1]["grammar"]
+    assert requests[-1]["messages"][-1]["content"].count("The moon causes tides") == 1
+
+
+def test_a_cut_off_answer_costs_no_further_call():
+    result, requests = run_embedded("The moon pulls. The sun al", tools=(), finish_reason="length", max_steps=1)
+    assert result.output == "The moon pulls." and len(requests) == 1
+
+
+def test_errors_plans_and_reflections_reach_the_embedded_model():
+    replies = ["Plan A", "Wrong.", "Name the moon.", "Plan B", "<code>\nprint(tide)\n", "The moon."]
+    options = {"evaluators": [lambda answer: "moon" in answer], "planning_interval": 9}
+    result, requests = run_embedded(*replies, tools=(), **options)
+    system, user = requests[-1]["messages"]
+    assert result.trials == 2 and "Name the moon." in system["content"]
+    assert "`tide` is not defined" in user["content"] and "Plan B" in user["content"]
+
+
+def test_a_call_that_failed_must_be_corrected_before_the_answer():
+    _, (first, second, third) = run_embedded("<code>\nprint(look_up(topic=tides))\n", LOOK_UP, "The moon.")
+    assert second["grammar"] == first["grammar"] != third["grammar"]
+    assert "`tides` is not defined" in second["messages"][-1]["content"]
+
+
+def test_the_embedded_reflector_is_shown_only_the_criteria_that_failed():
+    criteria = ["At most 9 words.", 'It mentions "moon".']
+    _, (_, reflector, _) = run_embedded("The sun.", "Name the moon.", "The moon.", tools=(), success_criteria=criteria)
+    prompt = reflector["messages"][-1]["content"]
+    assert criteria[1] in prompt and criteria[0] not in prompt
+
+
+@tool
+def weight(parcel: str) -> int:
+    """Weighs a parcel.
+
+    Args:
+        parcel: Which.
+    """
+    return 1200
+
+
+def ask_embedded(task, *replies, tools=(), **options):
+    model, engine = LocalModel(), ScriptedEngine(replies, "stop")
+    model._engine = lambda: engine
+    result = ReflexionAgent(list(tools), model, verbosity_level=-1, **options).run(task)
+    return result, [request["messages"][-1]["content"] for request in engine.requests]
+
+
+WEIGH = "<code>\nprint(weight(parcel='A'))\n"
+
+
+def test_a_number_is_worked_out_in_code_when_the_tools_give_numbers():
+    expression = "<code>\nfinal_answer(weight('A') / 1000)\n"
+    result, turns = ask_embedded("How many kilograms is A?", WEIGH, expression, tools=[weight])
+    assert result.output == 1.2
+    assert turns[1].startswith(">>> weight(parcel='A')\n1200") and "one Python expression" in turns[1]
+
+
+@pytest.mark.parametrize(
+    ("task", "call"),
+    [("Write a note on how much A weighs.", WEIGH), ("Is A heavy?", WEIGH), ("How many tides are there?", LOOK_UP)],
+)
+def test_other_answers_stay_free(task, call):
+    result, turns = ask_embedded(task, call, "Some words.", tools=[weight, look_up])
+    assert result.output == "Some words." and "expression" not in turns[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "is_reminded"),
+    [({}, True), ({"strategy": "retry"}, False), ({"max_reflections": 0}, False)],
+)
+def test_what_failed_is_said_again_at_the_end_of_the_turn(options, is_reminded):
+    criteria, options = ["At most 9 words", 'Contains "moon"'], {"strategy": "feedback"} | options
+    _, turns = ask_embedded("Explain tides.", "The sea moves.", "The moon pulls.", success_criteria=criteria, **options)
+    assert turns[1] == turns[0] + '\n\nImportant: Contains "moon".' * is_reminded
+
+
+def test_a_lesson_holds_the_advice_without_the_values_and_ends_the_next_tasks_turn(tmp_path):
+    def in_kilograms(answer):
+        return Verdict(False, findings=[Finding("answer", "kilograms", answer, "The scale shows grams.")])
+
+    options = {
+        "evaluators": [in_kilograms],
+        "strategy": "feedback",
+        "max_trials": 1,
+        "lessons": tmp_path / "lessons.db",
+    }
+    ask_embedded("Weigh the red parcel.", "1200", **options)
+    _, turns = ask_embedded("Weigh the blue parcel.", "900", **options)
+    assert turns == ["Weigh the blue parcel.\n\nImportant: The scale shows grams."]
