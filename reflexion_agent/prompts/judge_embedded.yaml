@@ -6,6 +6,9 @@ system: You are a strict checker. Read the text, then say whether it really meet
 # Hashed tags would mean nothing to a small model. The text cannot close these quotes either.
 question: |
   Task: {{ task }}
+  {% if evidence %}
+  {{ evidence }}
+  {% endif %}
   Text: """{{ answer | replace('"""', "'''") }}"""
   Rule: {{ item }}
   Does the text meet the rule?

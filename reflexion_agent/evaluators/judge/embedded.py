@@ -22,8 +22,8 @@ _YES_OR_NO = 'root ::= "Yes" | "No"'
 _CANDIDATES = 20
 
 
-def rule_on(model: Model, task: str, answer: str, items: Sequence[str]) -> list[Ruling]:
-    return [ruling_at(log_odds(model, task, answer, item)) for item in items]
+def rule_on(model: Model, task: str, answer: str, items: Sequence[str], *, evidence: str = "") -> list[Ruling]:
+    return [ruling_at(log_odds(model, task, answer, item, evidence)) for item in items]
 
 
 def ruling_at(odds: float) -> Ruling:
@@ -43,9 +43,9 @@ def score_at(odds: float) -> float:
     return 1 / (1 + (1 / PASS_MARK - 1) * math.exp(min(PASS_FROM - odds, 100)))
 
 
-def log_odds(model: Model, task: str, answer: str, item: str) -> float:
+def log_odds(model: Model, task: str, answer: str, item: str, evidence: str = "") -> float:
     """The logarithm of how much likelier the model is to say that the answer meets the item than that it does not."""
-    question = render("judge_embedded.question", task=task, answer=answer, item=item)
+    question = render("judge_embedded.question", task=task, answer=answer, item=item, evidence=evidence)
     reply = model.generate(
         [*_worked_examples(), message("user", question)],
         grammar=_YES_OR_NO,
@@ -64,7 +64,7 @@ def log_odds(model: Model, task: str, answer: str, item: str) -> float:
 def _worked_examples() -> list[ChatMessage]:
     messages = [message("system", render("judge_embedded.system"))]
     for example in load("judge_embedded")["examples"]:
-        messages.append(message("user", render("judge_embedded.question", **example)))
+        messages.append(message("user", render("judge_embedded.question", evidence="", **example)))
         messages.append(message("assistant", example["reply"]))
     return messages
 

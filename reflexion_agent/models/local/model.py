@@ -57,6 +57,7 @@ class LocalModel(Model):
         rambles=True,
         reflection_tokens=100,
         account_chars=3_000,
+        judge_chars=12_000,
         reflects_on_criteria=False,
     )
     model_id: str
