@@ -22,6 +22,13 @@ class Profile:
     """How much of a trial it is shown when it reflects."""
     reflects_on_criteria: bool = True
     """Show it the criteria that were met, too. A small model then says that they failed."""
+    judge_chars: int = 200_000
+    """How much of an answer and its evidence, together, it can be shown as a judge."""
+    thinking_tags: tuple[tuple[str, str], ...] = tuple(
+        (f"<{name}>", f"</{name}>") for name in ("think", "thinking", "thought", "reasoning")
+    )
+    """The marks that open and close its thinking, which is no part of a reply."""
+    takes_temperature: bool = True
 
 
 DEFAULT = Profile()
