@@ -7,7 +7,9 @@ from typing import Any, Literal
 from smolagents import ChatMessage, MessageRole, Model
 
 ModelLike = Model | Callable[..., ChatMessage | str | None]
+Ending = Literal["complete", "cut_off", "refused", "filtered", "empty"]
 
+_ENDINGS: dict[str, Ending] = {"length": "cut_off", "refusal": "refused", "content_filter": "filtered"}
 _THINKING = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 
 
@@ -29,10 +31,19 @@ def without_thinking(reply: str) -> str:
     return reply[thinking.end() if thinking else 0 :].strip()
 
 
+def ending_of(reply: ChatMessage) -> Ending:
+    """Why the reply ended. Only a "complete" one may be taken as whole."""
+    choices = _field(reply.raw, "choices")
+    choice = choices[0] if isinstance(choices, list) and choices else None
+    if _field(_field(choice, "message"), "refusal"):
+        return "refused"
+    if ending := _ENDINGS.get(str(_field(choice, "finish_reason"))):
+        return ending
+    return "complete" if text_of(reply).strip() or reply.tool_calls else "empty"
+
+
 def was_cut_off(reply: ChatMessage | None) -> bool:
-    """Whether the reply ended at the token limit. `raw` is an OpenAI-style object or dict, or absent."""
-    choices = _field(reply.raw if reply else None, "choices")
-    return isinstance(choices, list) and bool(choices) and _field(choices[0], "finish_reason") == "length"
+    return reply is not None and ending_of(reply) == "cut_off"
 
 
 def is_embedded(model: object) -> bool:
