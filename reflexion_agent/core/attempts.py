@@ -33,6 +33,29 @@ class Step:
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    """Its values are JSON data; any other is kept as its text. It can be read like its entry in `history`."""
+
+    name: str
+    arguments: dict[str, Any]
+    result: Any = None
+    error: str = ""
+
+    def __getitem__(self, field: str) -> Any:
+        return vars(self)[field]
+
+
+@dataclass(frozen=True)
+class QueuedCall:
+    """A call of a `deferred` tool, to be made if its trial passes."""
+
+    name: str
+    arguments: dict[str, Any]
+    key: str
+    """A digest of the tool and the arguments, as they were given."""
+
+
+@dataclass(frozen=True)
 class Attempt:
     answer: Any
     steps: tuple[Step, ...] = ()
@@ -44,10 +67,21 @@ class Attempt:
     """Why an out-of-steps answer cannot pass: it was cut off, or `final_answer_checks` refused it."""
     edits: tuple[str, ...] = ()
     """What was changed to get the answer: in the steps' answer or, if there are no steps, in the trial before's."""
+    crashed: bool = False
+    """Whether the actor raised the error of its last step, and so gave no answer."""
+    move: Literal["afresh", "continue", "edit"] = "afresh"
+    """Whether it began anew, or built on the trial before."""
+    why: str = ""
+    """The strategy's reason for that move, if it gave one."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    queued: tuple[QueuedCall, ...] = ()
+    changed: tuple[str, ...] = ()
+    """The workspace's paths that differ from what the run found; `diff` shows how."""
+    diff: str = ""
 
     @property
     def answered(self) -> bool:
-        return not (self.out_of_steps and self.answer is None)
+        return not (self.crashed or (self.out_of_steps and self.answer is None))
 
     @property
     def step_errors(self) -> list[Category]:
@@ -56,14 +90,14 @@ class Attempt:
     @property
     def error_type(self) -> Category:
         """What to blame if this attempt fails: the answer, or the error it was stuck on when its steps ran out."""
-        if not self.out_of_steps:
+        if not (self.out_of_steps or self.crashed):
             return "criteria_not_met"
         return (self.steps[-1].category if self.steps else None) or "max_steps_error"
 
 
 def snapshot(answer: Any) -> Any:
-    """A copy of an answer that is plain data, so that no later trial or evaluator can change it."""
-    if isinstance(answer, dict | list | set | tuple):
+    """A copy of an answer that is data, so that no later trial or evaluator can change it."""
+    if isinstance(answer, dict | list | set | tuple) or hasattr(type(answer), "shape"):
         with suppress(Exception):  # It may hold anything, and not everything can be copied.
             return deepcopy(answer)
     return answer

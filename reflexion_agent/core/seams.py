@@ -1,10 +1,36 @@
 """What a run needs of the places that keep its events and lessons."""
 
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Literal, Protocol, runtime_checkable
 
+from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.events import Event, RunStarted
 from reflexion_agent.core.state import Progress
+
+Phase = Literal["attempt", "verdict", "reflection"]
+
+
+class Hook:
+    """Is told how a run goes. One serves one run."""
+
+    def during_run(self, state: Progress) -> AbstractContextManager[None]:
+        """Spans the live part of a run that is new, resumed or reopened, whatever ends it. A replay has none."""
+        return nullcontext()
+
+    def during_phase(self, phase: Phase, trial: int) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def before_attempt(self, trial: int, fresh: bool) -> None:
+        """An attempt that is not `fresh` builds on the one before."""
+
+    def after_attempt(self, trial: int, attempt: Attempt) -> Attempt:
+        """The attempt as it is to be recorded."""
+        return attempt
+
+    def before_verdict(self, trial: int) -> None: ...
+
+    def on_event(self, event: Event) -> None: ...
 
 
 class Journal(Protocol):

@@ -37,7 +37,9 @@ MIGRATIONS = [
                 record TEXT NOT NULL, PRIMARY KEY (run, position)
             )""",
         ],
-    )
+    ),
+    # The tables stay as they are. The entry makes older versions refuse events that they cannot read.
+    Migration("record tool calls, effects and reopenings", []),
 ]
 
 _COPIED = ("task", "model", "strategy", "trials", "score", "calls", "tokens", "dollars", "seconds")
