@@ -10,7 +10,7 @@ from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.functions import check
 from reflexion_agent.evaluators.judge import MEDIA_UNSEEN, judge_items
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.evaluators.rules import read_rule
+from reflexion_agent.evaluators.rules import Rule, read_rule
 from reflexion_agent.evaluators.splitting import split_criteria
 
 
@@ -34,6 +34,14 @@ class Criteria:
     @property
     def requirement(self) -> str:
         return "\n".join(self.items)
+
+    @property
+    def needs_judge(self) -> bool:
+        return any(item not in self.rules for item in self.items)
+
+    @property
+    def rules_by_criterion(self) -> dict[str, tuple[Rule, ...]]:
+        return {item: (rule,) for item, rule in self.rules.items()}
 
     def evaluate(self, answer: Any, context: Context) -> list[Verdict]:
         if is_media(answer):

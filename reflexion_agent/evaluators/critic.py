@@ -74,6 +74,10 @@ class Critic:
             f"name={self.name!r}, decoy_test={self.decoy_test})"
         )
 
+    @property
+    def needs_judge(self) -> bool:
+        return self.model is None and self.agent is None
+
     def evaluate(self, answer: Any, context: Context) -> Verdict:
         if is_media(answer):
             return self._unjudged(MEDIA_UNSEEN)

@@ -1,13 +1,15 @@
 """The one seam between the loop and everything that checks an answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from smolagents import Model
 
+from reflexion_agent.core.attempts import ToolCall
 from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.models.chat import ModelLike
+from reflexion_agent.support.awaiting import wait_for
 
 
 def _outside_a_run(model: ModelLike | None) -> Model:
@@ -28,10 +30,26 @@ class Context:
     """JSON values that last for the run and are stored with it: the place for anything worth buying only once."""
     judge: Callable[[ModelLike | None], Model] = _outside_a_run
     """Gives a model whose calls are retried, budgeted and counted as the judge's; for None, the run's judge model."""
+    images: tuple[Any, ...] = ()
+    """The pictures that came with the task."""
+    conversation: tuple[tuple[str, str], ...] = ()
+    """The role and text of each message before the task, when a run goes on from an earlier one."""
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    """The run's `additional_args`."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    """The calls that the answer rests on, in order."""
+    wait: Callable[[Awaitable[Any]], Any] = wait_for
+    """Gives an awaitable's result. Under `arun`, it runs on the caller's event loop."""
 
 
 @runtime_checkable
 class Evaluator(Protocol):
-    """Checks an answer. An optional `requirement` attribute is a text that the actor is shown with the task."""
+    """Checks an answer. It may have these attributes too:
+
+    requirement: A text that the actor is shown with the task.
+    needs_judge: Whether it will call the run's judge model.
+    rules_by_criterion: The code rules behind each of its verdicts, which an edit can aim at.
+    __wrapped__: The evaluator whose verdicts it passes on. That one then speaks for it on all but `requirement`.
+    """
 
     def evaluate(self, answer: Any, context: Context) -> Verdict | Sequence[Verdict]: ...

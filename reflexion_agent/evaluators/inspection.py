@@ -1,0 +1,32 @@
+"""What can be known about evaluators before any is asked, from the optional attributes that `Evaluator` lists."""
+
+from collections.abc import Iterable, Mapping
+
+from reflexion_agent.evaluators.protocol import Evaluator
+from reflexion_agent.evaluators.rules import Rule
+
+
+def needs_judge(evaluators: Iterable[Evaluator]) -> bool:
+    """Whether any of them says that it will call the run's judge model."""
+    return any(getattr(_unwrapped(each), "needs_judge", False) for each in evaluators)
+
+
+def rules_in(evaluators: Iterable[Evaluator]) -> dict[str, tuple[Rule, ...]]:
+    """The code rules behind each verdict, by the criterion that the verdict will name."""
+    found: dict[str, tuple[Rule, ...]] = {}
+    for evaluator in evaluators:
+        for criterion, rules in _rules_of(_unwrapped(evaluator)).items():
+            known = found.get(criterion, ())
+            found[criterion] = (*known, *(rule for rule in rules if rule not in known))
+    return found
+
+
+def _rules_of(evaluator: Evaluator) -> Mapping[str, tuple[Rule, ...]]:
+    if isinstance(evaluator, Rule):
+        return {evaluator.requirement: (evaluator,)}
+    return getattr(evaluator, "rules_by_criterion", {})
+
+
+def _unwrapped(evaluator: Evaluator) -> Evaluator:
+    inner = getattr(evaluator, "__wrapped__", None)
+    return _unwrapped(inner) if isinstance(inner, Evaluator) else evaluator
