@@ -3,6 +3,7 @@
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.core.budget import Budget
 from reflexion_agent.core.errors import ModelError
+from reflexion_agent.core.profiles import Profile
 from reflexion_agent.core.results import ReflexionResult
 from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.protocol import Context
@@ -18,6 +19,7 @@ __all__ = [
     "Finding",
     "LocalModel",
     "ModelError",
+    "Profile",
     "ReflexionAgent",
     "ReflexionResult",
     "Strategy",

@@ -69,14 +69,14 @@ failed: |
   That failed:
   {{ text }}
 
-# The embedded model writes far better outside a string literal. In its system prompt, the second line replaces the first.
+# A small model writes far better outside a string literal. In its system prompt, the second line replaces the first.
 code_only: |
   Every reply must be one such block, even if it only passes text to final_answer. You see what your code prints.
 
 code_or_text: |
   If there is nothing to calculate, just write the answer.
 
-# A trial so far, as the embedded model's one turn. Shown its own replies as turns, it repeats them.
+# A trial so far, as a steered model's one turn. Shown its own replies as turns, it repeats them.
 first_turn: |
   {{ task }}
 
@@ -86,20 +86,6 @@ first_turn: |
 
   {% endfor %}
   Do not answer yet. First run {% for name in functions %}print({{ name }}(...)){{ "" if loop.last else " or " }}{% endfor %} to get what you need.
-
-arithmetic_turn: |
-  {% for code, (printed, error) in outcomes.items() %}
-  >>> {{ code }}
-  {{ error or printed }}
-  {% endfor %}
-
-  {% for reminder in reminders %}
-  {{ reminder }}
-  {% endfor %}
-
-  {{ task }}
-
-  Write one Python expression that works out the answer. Call {{ functions | join(", ") }} for each value that you need.
 
 later_turn: |
   {% for code, (printed, error) in outcomes.items() %}
@@ -121,6 +107,10 @@ later_turn: |
   {% endif %}
 
   {{ task }}
+  {% if brief %}
+
+  Be as brief as the task allows.
+  {% endif %}
 
 # A small model heeds the end of its turn, and hardly the system prompt. Given a list there, it copies it.
 reminded: |

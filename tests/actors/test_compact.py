@@ -2,7 +2,7 @@
 
 import pytest
 from PIL import Image
-from smolagents import ActionStep, CodeAgent, TaskStep, Timing, tool
+from smolagents import ActionStep, ChatMessageStreamDelta, CodeAgent, TaskStep, Timing, tool
 
 from reflexion_agent import Finding, LocalModel, ReflexionAgent, Verdict
 from reflexion_agent.actors.code_agent import compact
@@ -78,7 +78,7 @@ def test_the_embedded_model_looks_up_and_then_answers_in_plain_text(streamed):
     assert second["stop"] == ["</code>"]
     system, user = second["messages"]
     assert "just write the answer" in system["content"] and "Every reply must be" not in system["content"]
-    assert "The moon causes tides" in user["content"] and user["content"].endswith("Explain tides.")
+    assert "The moon causes tides" in user["content"] and "Explain tides." in user["content"]
 
 
 def test_without_tools_it_may_calculate_at_once():
@@ -140,20 +140,30 @@ def ask_embedded(task, *replies, tools=(), **options):
 WEIGH = "<code>\nprint(weight(parcel='A'))\n"
 
 
-def test_a_number_is_worked_out_in_code_when_the_tools_give_numbers():
-    expression = "<code>\nfinal_answer(weight('A') / 1000)\n"
-    result, turns = ask_embedded("How many kilograms is A?", WEIGH, expression, tools=[weight])
-    assert result.output == 1.2
-    assert turns[1].startswith(">>> weight(parcel='A')\n1200") and "one Python expression" in turns[1]
+def test_the_wording_of_a_task_does_not_change_what_may_be_written():
+    def grammars(task):
+        model, engine = LocalModel(), ScriptedEngine([WEIGH, "555-1234"], "stop")
+        model._engine = lambda: engine
+        assert ReflexionAgent([weight], model, verbosity_level=-1).run(task).output == "555-1234"
+        return [request["grammar"] for request in engine.requests]
+
+    assert grammars("What is Bob's phone number?") == grammars("How much is the total?") == grammars("Describe A.")
 
 
-@pytest.mark.parametrize(
-    ("task", "call"),
-    [("Write a note on how much A weighs.", WEIGH), ("Is A heavy?", WEIGH), ("How many tides are there?", LOOK_UP)],
-)
-def test_other_answers_stay_free(task, call):
-    result, turns = ask_embedded(task, call, "Some words.", tools=[weight, look_up])
-    assert result.output == "Some words." and "expression" not in turns[1]
+@pytest.mark.parametrize("text", ["It is <b>so</b>.", "Use <code>x</code>. Observation: so.", "Ends in <co"])
+def test_an_answer_is_streamed_as_it_is_written_and_arrives_whole(text):
+    class Spelling:
+        def stream(self, request):
+            yield from ({"choices": [{"delta": {"content": each}, "finish_reason": "stop"}]} for each in text)
+            yield {"choices": [], "usage": {"prompt_tokens": 1, "completion_tokens": 1}}
+
+    model, shown = LocalModel(), []
+    model._engine, model.on_text = Spelling, shown.append
+    agent = ReflexionAgent([], model, stream_outputs=True, verbosity_level=-1)
+    events = list(agent.run("Explain tides.", stream=True))
+    assert [each.content for each in events if isinstance(each, ChatMessageStreamDelta)][:3] == list(text[:3])
+    assert shown == [*text, "\n"]
+    assert agent.memory.steps[-1].action_output == text
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,19 @@ from PIL import Image
 
 from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.evaluators import Criteria
-from reflexion_agent.evaluators.judge.embedded import FAIL_BELOW, PASS_FROM
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules import measured_facts
 from reflexion_agent.testing import ScriptedModel
-from tests.evaluators.judge.scripted import DECOYS, ScriptedEmbedded, judged_by, odds, shows_a_decoy, verdicts
+from tests.evaluators.judge.scripted import (
+    DECOYS,
+    FAIL_BELOW,
+    PASS_FROM,
+    ScriptedEmbedded,
+    judged_by,
+    odds,
+    shows_a_decoy,
+    verdicts,
+)
 
 ANSWER = "A red bicycle, yours for 120."
 MIXED = ["It is polite.", "It has at most 10 words.", "The price is clear."]

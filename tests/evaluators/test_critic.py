@@ -9,9 +9,8 @@ from smolagents import CodeAgent, tool
 from reflexion_agent import ModelError, ReflexionAgent
 from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators import Critic
-from reflexion_agent.evaluators.judge.embedded import PASS_FROM
 from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
-from tests.evaluators.judge.scripted import DECOYS, ScriptedEmbedded, judged_by, odds, shows_a_decoy
+from tests.evaluators.judge.scripted import DECOYS, PASS_FROM, ScriptedEmbedded, judged_by, odds, shows_a_decoy
 
 RULE = "The advert is convincing."
 

@@ -1,7 +1,6 @@
-"""The compact prompt style: a short system prompt, a lean history, and step-by-step steering of the embedded model."""
+"""The compact prompt style: a short system prompt, a lean history, and step-by-step steering of a small model."""
 
 import copy
-import re
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -11,18 +10,16 @@ from smolagents.memory import MemoryStep
 from reflexion_agent.actors.code_agent import gbnf
 from reflexion_agent.actors.code_agent.plain_text import Dialect
 from reflexion_agent.actors.recorder import printed_by
+from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.text import cut
 from reflexion_agent.evaluators.rules import links_in
 from reflexion_agent.models.chat import message
+from reflexion_agent.models.tool_calls import tool_call_format
 from reflexion_agent.prompts import load, render
 
 MAX_PRINTED_CHARS = 6_000
 MAX_ERROR_CHARS = 1_000
 MAX_CODE_CHARS = 2_000
-
-_ASKS_FOR_A_NUMBER = re.compile(r"\b(?:how (?:many|much|long|far)|number|total|sum|average|calculate)\b", re.IGNORECASE)
-_ASKS_FOR_TEXT = re.compile(r"\b(?:write|draft|explain|describe|summari[sz]e|words|sentences?|JSON)\b", re.IGNORECASE)
-_NUMBERS = re.compile(r"[-\d.,\[\] ]+")
 
 
 def prompt_templates() -> PromptTemplates:
@@ -44,31 +41,31 @@ def step_messages(step: MemoryStep) -> list[ChatMessage]:
 
 
 def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, reminders: Sequence[str]) -> dict[str, Any]:
-    """The options for the embedded actor's next call, given this trial's finished steps."""
+    """The options for a steered actor's next call, given this trial's finished steps."""
     opening, closing = tags = agent.code_block_tags[0], agent.code_block_tags[1]
-    task = agent.task or ""
+    task, profile = agent.task or "", profile_of(agent.model)
     team = {**agent.tools, **agent.managed_agents}
     functions = {name: member.inputs for name, member in team.items() if name != "final_answer"}
     code = _code_allowed(steps, last)
     # Until a call has worked, an answer could only be made up.
-    if functions and code == "any" and all(step.error for step in steps):
+    must_call = bool(functions) and code == "any" and all(step.error for step in steps)
+    if must_call:
         grammar = gbnf.first_step(tags, functions, filter(str.isidentifier, agent.state))
-        turn = _reminded(
-            render("compact.first_turn", task=task, functions=functions, failures=_outcomes(steps)), reminders
-        )
-    elif functions and code == "any" and _is_arithmetic(task, steps):
-        grammar = gbnf.expression(tags)
-        outcomes = {_unprinted(code): outcome for code, outcome in _outcomes(steps).items()}
-        turn = render("compact.arithmetic_turn", task=task, functions=functions, outcomes=outcomes, reminders=reminders)
+        turn = render("compact.first_turn", task=task, functions=functions, failures=_outcomes(steps))
     else:
         grammar = gbnf.later_step(tags, _citable_links(task, steps), code=code)
-        turn = _reminded(_later_turn(task, steps, _plan(agent)), reminders)
-    return {
-        "grammar": grammar,
-        "dialect": Dialect(tags, tuple(functions), task, turn),
+        turn = _later_turn(task, steps, _plan(agent), brief=profile.wordy and bool(functions))
+    calls_in_json = must_call and profile.constraint == "json_schema"
+    options: dict[str, Any] = {
+        "dialect": Dialect(tags, tuple(functions), task, _reminded(turn, reminders), calls_in_json),
         # CodeAgent's other stop sequences, such as "Observation:", could stand in an answer.
         "stop": [] if closing in opening else [closing],
     }
+    if profile.constraint == "grammar":
+        options["grammar"] = grammar
+    elif calls_in_json:
+        options["response_format"] = tool_call_format([team[name] for name in functions])
+    return options
 
 
 def _code_allowed(steps: Sequence[ActionStep], last: bool) -> gbnf.Code:
@@ -81,16 +78,6 @@ def _code_allowed(steps: Sequence[ActionStep], last: bool) -> gbnf.Code:
     return "any"
 
 
-def _is_arithmetic(task: str, steps: Sequence[ActionStep]) -> bool:
-    """Whether a number is wanted, and only numbers have come back. Left to answer in words, the model would guess."""
-    wants_a_number = _ASKS_FOR_A_NUMBER.search(task) and not _ASKS_FOR_TEXT.search(task)
-    return bool(wants_a_number) and all(_NUMBERS.fullmatch(_printed(step)) for step in steps if not step.error)
-
-
-def _unprinted(code: str) -> str:
-    return re.sub(r"\Aprint\((.*)\)\Z", r"\1", code)
-
-
 def _reminded(turn: str, reminders: Sequence[str]) -> str:
     return render("compact.reminded", turn=turn, reminders=reminders) if reminders else turn
 
@@ -101,10 +88,11 @@ def _citable_links(task: str, steps: Sequence[ActionStep]) -> list[str]:
     return [*found, *links_in(task)] if found else []
 
 
-def _later_turn(task: str, steps: Sequence[ActionStep], plan: str) -> str:
+def _later_turn(task: str, steps: Sequence[ActionStep], plan: str, *, brief: bool) -> str:
     if not steps:
         return f"{task}\n{plan}" if plan else task
-    return render("compact.later_turn", task=task, outcomes=_outcomes(steps), plan=plan, failed=bool(steps[-1].error))
+    failed = bool(steps[-1].error)
+    return render("compact.later_turn", task=task, outcomes=_outcomes(steps), plan=plan, failed=failed, brief=brief)
 
 
 def _outcomes(steps: Sequence[ActionStep]) -> dict[str, tuple[str, str]]:

@@ -4,13 +4,15 @@ Inside `final_answer("...")` such a model writes badly, and trips over the quote
 """
 
 import ast
+import json
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
-from smolagents import ChatMessage, MessageRole
+from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole
 
 from reflexion_agent.core.text import python_statements
-from reflexion_agent.models.chat import message, text_of
+from reflexion_agent.models.chat import message, text_of, was_cut_off, without_thinking
 from reflexion_agent.prompts import render
 
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
@@ -19,11 +21,12 @@ _MORE_THAN_TEXT = re.compile(r"""["']\s*[+%]|\+\s*["']|["']\.format|final_answer
 _UP_TO_LAST_BREAK = re.compile(r".*(?:[^\d\s][.!?](?= )|\n)", re.DOTALL)
 _ASKS_FOR_CODE = re.compile(r"```|\b(?:code|def|function|class|script|program|python|implement)", re.IGNORECASE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_STOPS = ("Observation:", "Calling tools:")  # CodeAgent ends a reply at these.
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """How one step is put to the embedded model, and how its reply is read."""
+    """How one step is put to a small model, and how its reply is read."""
 
     tags: tuple[str, str]
     functions: tuple[str, ...] = ()
@@ -31,6 +34,7 @@ class Dialect:
     task: str = ""
     turn: str = ""
     """Stands in for the task's message and all that follow it."""
+    calls_in_json: bool = False
 
     def prompt(self, messages: list[ChatMessage]) -> list[ChatMessage]:
         strict, free = render("compact.code_only"), render("compact.code_or_text")
@@ -42,8 +46,27 @@ class Dialect:
         starts = [index for index, each in enumerate(messages) if each == message("user", self.task)]
         return [*reworded[: starts[-1]], message("user", self.turn)] if self.turn and starts else reworded
 
+    def read(self, reply: ChatMessage) -> ChatMessage:
+        return replace(reply, content=self.action(without_thinking(text_of(reply)), cut_off=was_cut_off(reply)))
+
+    def preview(self, pieces: Iterable[str]) -> Iterator[ChatMessageStreamDelta]:
+        """The reply as it is written, up to anything that CodeAgent would act on. It takes this for a thought."""
+        marks, unsent, is_open = (*self.tags, *_STOPS), "", True
+        for piece in pieces:
+            unsent += piece
+            is_open = is_open and not any(mark in unsent for mark in marks)
+            if is_open and unsent and not any(unsent.endswith(mark[:n]) for mark in marks for n in range(1, len(mark))):
+                yield ChatMessageStreamDelta(content=unsent)
+                unsent = ""
+
+    def closing_delta(self, whole: ChatMessage) -> ChatMessageStreamDelta:
+        """What follows the preview: the code to run."""
+        return ChatMessageStreamDelta(content=f"\n{text_of(self.read(whole))}", token_usage=whole.token_usage)
+
     def action(self, reply: str, *, cut_off: bool = False) -> str:
         """The reply as a code block: its own code if that does something, else a call that gives it as the answer."""
+        if call := self._json_call(reply):
+            return self._block(f"print({call})")
         before, tagged, rest = reply.strip().partition(self.tags[0])
         code, _, after = rest.partition(self.tags[1])
         if text := _misquoted_answer(code.strip() if tagged else reply.strip()):
@@ -55,6 +78,17 @@ class Dialect:
             return self._block(text)
         answer = _whole_sentences(text) if cut_off else text
         return self._block(f"final_answer({self._literal(answer)})") if answer else ""
+
+    def _json_call(self, reply: str) -> str:
+        """A call as a server writes it that can hold a reply to a JSON schema, but not to a grammar."""
+        try:
+            data = json.loads(reply)
+        except (ValueError, RecursionError):
+            return ""
+        match data:
+            case {"name": name, "arguments": dict(arguments)} if self.calls_in_json and name in self.functions:
+                return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+        return ""
 
     def _does_something(self, code: str) -> bool:
         """Models also put tags around answers: a name, JSON, a function's source, another language."""
@@ -79,7 +113,9 @@ class Dialect:
 
     def _literal(self, text: str) -> str:
         """A Python string in which CodeAgent finds nothing to cut at or to rewrite."""
-        starts = "|".join(f"{re.escape(word[0])}(?={re.escape(word[1:])})" for word in (*self.tags, "final_answer"))
+        starts = "|".join(
+            f"{re.escape(word[0])}(?={re.escape(word[1:])})" for word in (*self.tags, *_STOPS, "final_answer")
+        )
         return re.sub(starts, lambda start: f"\\u{ord(start[0]):04x}", repr(text))
 
     def _block(self, code: str) -> str:

@@ -1,4 +1,4 @@
-"""Converting SmolLM2's safetensors weights to GGUF, a few rows at a time so that memory stays small."""
+"""Converting a SmolLM's safetensors weights to GGUF, a few rows at a time so that memory stays small."""
 
 import json
 import math
@@ -12,6 +12,8 @@ import numpy as np
 from gguf import GGMLQuantizationType as Precision
 from numpy.typing import NDArray
 
+from reflexion_agent.models.local.catalog import Checkpoint
+
 _ROWS_AT_ONCE = 2048
 
 
@@ -19,23 +21,25 @@ _ROWS_AT_ONCE = 2048
 class _Tensor:
     """Where a bfloat16 tensor lies in a safetensors file."""
 
+    file: Path
     name: str
     shape: tuple[int, ...]
     offset: int
 
 
-def convert(files: Mapping[str, Path], target: Path, on_progress: Callable[[int, int], None]) -> None:
+def convert(
+    checkpoint: Checkpoint, files: Mapping[str, Path], target: Path, on_progress: Callable[[int, int], None]
+) -> None:
     """Write the checkpoint, given as its files by name, to `target`, reporting the tensors done and their total."""
     config = _read_json(files["config.json"])
-    weights = files["model.safetensors"]
-    tensors = _tensors_in(weights)
+    tensors = [tensor for shard in checkpoint.shards for tensor in _tensors_in(files[shard])]
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, checkpoint.architecture)
     try:
         _describe_network(writer, config)
-        _describe_tokenizer(writer, files, config)
+        _describe_tokenizer(writer, checkpoint, files, config)
         for tensor in tensors:
-            precision = _precision(tensor)
+            precision = _precision(tensor, checkpoint)
             block, block_bytes = gguf.GGML_QUANT_SIZES[precision]
             name = f"{names[tensor.name.removesuffix('.weight')]}.weight"
             size = math.prod(tensor.shape) // block * block_bytes
@@ -44,8 +48,8 @@ def convert(files: Mapping[str, Path], target: Path, on_progress: Callable[[int,
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
         for done, tensor in enumerate(tensors, start=1):
-            values = _in_engine_order(tensor, _read(weights, tensor), config)
-            writer.write_tensor_data(_quantized(values, _precision(tensor)))
+            values = _in_engine_order(tensor, _read(tensor), config)
+            writer.write_tensor_data(_quantized(values, _precision(tensor, checkpoint)))
             on_progress(done, len(tensors))
     finally:
         writer.close()
@@ -63,17 +67,23 @@ def _tensors_in(weights: Path) -> list[_Tensor]:
     if any(entry["dtype"] != "BF16" for entry in header.values()):
         raise ValueError("the weights are not bfloat16")
     start = 8 + header_size
-    return [_Tensor(name, tuple(entry["shape"]), start + entry["data_offsets"][0]) for name, entry in header.items()]
+    return [
+        _Tensor(weights, name, tuple(entry["shape"]), start + entry["data_offsets"][0])
+        for name, entry in header.items()
+    ]
 
 
-def _read(weights: Path, tensor: _Tensor) -> NDArray[np.uint16]:
+def _read(tensor: _Tensor) -> NDArray[np.uint16]:
     # Not a memory map, whose pages would all count towards the process's size.
-    return np.fromfile(weights, dtype="<u2", count=math.prod(tensor.shape), offset=tensor.offset).reshape(tensor.shape)
+    values = np.fromfile(tensor.file, dtype="<u2", count=math.prod(tensor.shape), offset=tensor.offset)
+    return values.reshape(tensor.shape)
 
 
-def _precision(tensor: _Tensor) -> Precision:
-    # Four bits would write faster, but change a quarter of this small model's first choices of word.
-    return Precision.F32 if len(tensor.shape) == 1 else Precision.Q8_0
+def _precision(tensor: _Tensor, checkpoint: Checkpoint) -> Precision:
+    if len(tensor.shape) == 1:
+        return Precision.F32
+    # The embeddings also score each next token, where rounding does the most harm.
+    return Precision.Q8_0 if "embed_tokens" in tensor.name else Precision[checkpoint.precision]
 
 
 def _in_engine_order(tensor: _Tensor, values: NDArray[np.uint16], config: dict[str, Any]) -> NDArray[np.uint16]:
@@ -105,19 +115,24 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
 
 
-def _describe_tokenizer(writer: gguf.GGUFWriter, files: Mapping[str, Path], config: dict[str, Any]) -> None:
+def _describe_tokenizer(
+    writer: gguf.GGUFWriter, checkpoint: Checkpoint, files: Mapping[str, Path], config: dict[str, Any]
+) -> None:
     tokenizer = _read_json(files["tokenizer.json"])
-    ids = tokenizer["model"]["vocab"]
+    ids = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     tokens = sorted(ids, key=ids.get)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    kinds = {
+        token["content"]: gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+        for token in tokenizer["added_tokens"]
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(checkpoint.pre_tokenizer)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in tokens])
+    writer.add_token_types([kinds.get(each, gguf.TokenType.NORMAL) for each in tokens])
     writer.add_token_merges(
         [each if isinstance(each, str) else " ".join(each) for each in tokenizer["model"]["merges"]]
     )
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_read_json(files["tokenizer_config.json"])["chat_template"])
+    writer.add_chat_template(checkpoint.chat_template or _read_json(files["tokenizer_config.json"])["chat_template"])

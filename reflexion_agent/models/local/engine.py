@@ -35,8 +35,7 @@ class Engine:
 
     def __init__(self, file: Path, context_tokens: int, threads: int, slots: int) -> None:
         try:
-            import xllamacpp
-
+            xllamacpp = _library()
             self.server = xllamacpp.Server(_settings(file, context_tokens, threads, slots))
         except (ImportError, OSError) as error:
             raise ModelError(f"The engine does not run here: {error}. Reinstall xllamacpp, or use Ollama.") from error
@@ -76,9 +75,21 @@ class Engine:
             cancelled.set()
 
 
-def _settings(file: Path, context_tokens: int, threads: int, slots: int) -> Any:
-    import xllamacpp
+def _library() -> Any:
+    """OpenMP reads its settings once, as it is loaded. The user's own win, and child processes do not inherit ours."""
+    ours = {} if "OMP_WAIT_POLICY" in os.environ else {"OMP_WAIT_POLICY": "PASSIVE"}
+    # A thread that spins while it waits takes the core from the very thread that it waits for.
+    os.environ.update(ours)
+    try:
+        import xllamacpp
+    finally:
+        for name in ours:
+            del os.environ[name]
+    return xllamacpp
 
+
+def _settings(file: Path, context_tokens: int, threads: int, slots: int) -> Any:
+    xllamacpp = _library()
     settings = xllamacpp.CommonParams()
     settings.model.path = str(file)
     settings.n_parallel = slots

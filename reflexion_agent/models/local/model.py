@@ -5,9 +5,11 @@ import json
 import os
 import threading
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import asdict
 from importlib.util import find_spec
+from itertools import tee
 from typing import Any
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model, Tool
@@ -16,11 +18,12 @@ from smolagents.models import MODEL_REGISTRY, REMOVE_PARAMETER
 from reflexion_agent.actors.code_agent.plain_text import Dialect
 from reflexion_agent.core.errors import MissingExtraError
 from reflexion_agent.core.profiles import Profile
-from reflexion_agent.models.chat import text_of, was_cut_off
 from reflexion_agent.models.local import wire
+from reflexion_agent.models.local.catalog import CHECKPOINTS, DEFAULT_MODEL, UNMEASURED
 from reflexion_agent.models.local.cores import usable_cores
 from reflexion_agent.models.local.engine import Chunk, Engine, shared_engine
-from reflexion_agent.models.local.weights import DEFAULT_MODEL, check_name, gguf_file
+from reflexion_agent.models.local.weights import check_name, gguf_file
+from reflexion_agent.models.tool_calls import tool_call_format
 
 # An experiment keeps this many runs in one process, and so on one engine.
 MAX_SLOTS = 8
@@ -41,25 +44,18 @@ class LocalModel(Model):
     """A model that llama.cpp runs in this process. It is fetched and loaded at its first call.
 
     Args:
-        model_id: A SmolLM2 instruct model, the path of a GGUF file, or `owner/repository/file.gguf` on the hub.
+        model_id: A model of the catalog, the path of a GGUF file, or `owner/repository/file.gguf` on the hub.
         seed: Makes a run repeatable. A prompt that is sent again still gets a new sample.
         context_tokens: The room for a prompt and its reply.
         threads: Default: the physical cores that this process may use.
         slots: How many calls it works on at once, from 1 to 8. Each has a context of its own.
+        profile: Default: the model's own if it is known, else one for any small model.
+        on_text: Is given each piece of a reply as it is written, and a line break at its end.
         **kwargs: llama.cpp's request options, such as `temperature`, `max_tokens` or `grammar`. A call's own win.
     """
 
     embedded = True
-    profile = Profile(
-        prompt_style="compact",
-        steered=True,
-        judges_by_odds=True,
-        rambles=True,
-        reflection_tokens=100,
-        account_chars=3_000,
-        judge_chars=12_000,
-        reflects_on_criteria=False,
-    )
+    profile = CHECKPOINTS[DEFAULT_MODEL].profile
     model_id: str
 
     def __init__(
@@ -70,6 +66,8 @@ class LocalModel(Model):
         context_tokens: int = 6144,
         threads: int | None = None,
         slots: int = 1,
+        profile: Profile | None = None,
+        on_text: Callable[[str], object] | None = None,
         **kwargs: Any,
     ) -> None:
         if not all(find_spec(package) for package in ("xllamacpp", "gguf")):
@@ -86,6 +84,8 @@ class LocalModel(Model):
         self.context_tokens = context_tokens
         self.threads = threads
         self.slots = slots
+        self.profile = profile or _usual_profile(self.model_id)
+        self.on_text = on_text
         self._times_asked: Counter[bytes] = Counter()
 
     def generate(
@@ -102,9 +102,7 @@ class LocalModel(Model):
         prompt = dialect.prompt(messages) if dialect else messages
         with closing(self._chunks(prompt, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
             reply = wire.whole_reply(list(chunks))
-        if dialect:
-            reply.content = dialect.action(text_of(reply), cut_off=was_cut_off(reply))
-        return reply
+        return dialect.read(reply) if dialect else reply
 
     def generate_stream(
         self,
@@ -116,13 +114,13 @@ class LocalModel(Model):
         dialect: Dialect | None = None,
         **kwargs: Any,
     ) -> Generator[ChatMessageStreamDelta, None, None]:
-        if dialect:  # Only a whole reply can be reworded.
-            reply = self.generate(
-                messages, stop_sequences, response_format, tools_to_call_from, dialect=dialect, **kwargs
-            )
-            yield ChatMessageStreamDelta(content=text_of(reply), token_usage=reply.token_usage)
-            return
-        with closing(self._chunks(messages, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
+        prompt = dialect.prompt(messages) if dialect else messages
+        with closing(self._chunks(prompt, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
+            if dialect:
+                pieces, kept = tee(chunks)
+                yield from dialect.preview(map(wire.text_in, pieces))
+                yield dialect.closing_delta(wire.whole_reply(list(kept)))
+                return
             for chunk in chunks:
                 text, usage = wire.text_in(chunk), wire.usage_in(chunk)
                 if text or usage:
@@ -130,7 +128,15 @@ class LocalModel(Model):
 
     def to_dict(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in ("seed", "context_tokens", "threads", "slots")}
+        if self.profile != _usual_profile(self.model_id):
+            settings["profile"] = asdict(self.profile)
         return {"model_id": self.model_id, **settings, **self.kwargs}
+
+    @classmethod
+    def from_dict(cls, model_dictionary: dict[str, Any]) -> "LocalModel":
+        arguments = dict(model_dictionary)
+        saved = arguments.pop("profile", None)
+        return cls(**arguments, profile=Profile.from_dict(saved) if saved else None)
 
     def _chunks(
         self,
@@ -140,18 +146,19 @@ class LocalModel(Model):
         tools: list[Tool] | None,
         options: dict[str, Any],
     ) -> Generator[Chunk, None, None]:
-        call = {"stop": stop_sequences, "response_format": wire.tool_call_format(tools) if tools else response_format}
+        call = {"stop": stop_sequences, "response_format": tool_call_format(tools) if tools else response_format}
         request: dict[str, Any] = {"messages": wire.turns(messages)}
         for layer in (_DEFAULT_OPTIONS, self.kwargs, call, options):
             request |= {name: value for name, value in layer.items() if value is not None}
         request = {name: value for name, value in request.items() if value is not REMOVE_PARAMETER}
-        if (
-            "response_format" in request
-        ):  # The engine takes one constraint, and a caller who set a format will parse it.
+        # The engine takes one constraint, and a caller who set a format will parse it.
+        if "response_format" in request:
             request.pop("grammar", None)
         if "seed" not in request and self.seed is not None:
             request["seed"] = self._next_seed(request["messages"])
-        return self._engine().stream(request)
+        chunks = self._engine().stream(request)
+        # A judge is asked for odds, and the word that comes with them is not its verdict.
+        return _shown(chunks, self.on_text) if self.on_text and not request.get("logprobs") else chunks
 
     def _next_seed(self, turns: list[dict[str, str]]) -> int:
         """Counted for each prompt, so that the order of other calls, as between threads, does not matter."""
@@ -163,6 +170,19 @@ class LocalModel(Model):
 
     def _engine(self) -> Engine:
         return shared_engine(gguf_file(self.model_id), self.context_tokens, self.threads or usable_cores(), self.slots)
+
+
+def _usual_profile(model_id: str) -> Profile:
+    return CHECKPOINTS[model_id].profile if model_id in CHECKPOINTS else UNMEASURED
+
+
+def _shown(chunks: Generator[Chunk, None, None], show: Callable[[str], object]) -> Generator[Chunk, None, None]:
+    with closing(chunks):
+        for chunk in chunks:
+            if text := wire.text_in(chunk):
+                show(text)
+            yield chunk
+    show("\n")
 
 
 def _check_count(name: str, value: object) -> None:

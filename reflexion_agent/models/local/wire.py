@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from smolagents import ChatMessage, MessageRole, TokenUsage, Tool
-from smolagents.models import get_tool_json_schema, tool_role_conversions
+from smolagents import ChatMessage, MessageRole, TokenUsage
+from smolagents.models import tool_role_conversions
 
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.models.chat import text_of
@@ -33,22 +33,6 @@ def _plain_text(message: ChatMessage) -> str:
     text = text_of(message).encode(errors="replace").decode()
     # The engine would take "<|im_end|>" in a web page for the end of the turn. A zero-width space keeps it text.
     return _CONTROL_TOKEN.sub("<\u200b", text)
-
-
-def tool_call_format(tools: Sequence[Tool]) -> dict[str, Any]:
-    """A response format that allows one call of one tool, as the JSON that `Model.parse_tool_calls` reads."""
-    calls = [
-        {
-            "type": "object",
-            "properties": {
-                "name": {"const": tool.name},
-                "arguments": get_tool_json_schema(tool)["function"]["parameters"],
-            },
-            "required": ["name", "arguments"],
-        }
-        for tool in tools
-    ]
-    return {"type": "json_schema", "json_schema": {"name": "tool_call", "schema": {"anyOf": calls}}}
 
 
 def text_in(chunk: Chunk) -> str:

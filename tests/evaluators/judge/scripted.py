@@ -10,6 +10,7 @@ from reflexion_agent.prompts import load
 from reflexion_agent.testing import ScriptedModel
 
 DECOYS = load("judge")["decoys"]
+PASS_FROM, FAIL_BELOW = LocalModel.profile.judge_marks.pass_from, LocalModel.profile.judge_marks.fail_below
 
 
 def judged_by(model, task="Advertise a bicycle."):

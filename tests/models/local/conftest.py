@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from reflexion_agent.models.local.catalog import CHECKPOINTS
 from reflexion_agent.models.local.convert import convert
 
 WIDTH = 64
@@ -21,13 +22,13 @@ def byte_alphabet() -> list[str]:
     return [chr(code) for code in [*printable, *range(256, 512 - len(printable))]]
 
 
-def write_weights(path: Path, vocabulary: int) -> None:
+def write_weights(path: Path, vocabulary: int, part: slice = slice(None)) -> None:
     shapes = {"model.embed_tokens": (vocabulary, WIDTH), "model.norm": (WIDTH,)}
     shapes |= {f"model.layers.0.{name}_layernorm": (WIDTH,) for name in ("input", "post_attention")}
     shapes |= {f"model.layers.0.self_attn.{name}_proj": (WIDTH, WIDTH) for name in "qkvo"}
     shapes |= {f"model.layers.0.mlp.{name}_proj": (WIDTH, WIDTH) for name in ("gate", "up", "down")}
     random, header, body = np.random.default_rng(0), {}, b""
-    for name, shape in shapes.items():
+    for name, shape in list(shapes.items())[part]:
         data = (random.normal(0, 0.1, shape).astype("<f4").view("<u4") >> 16).astype("<u2").tobytes()
         header[f"{name}.weight"] = {"dtype": "BF16", "shape": shape, "data_offsets": [len(body), len(body + data)]}
         body += data
@@ -55,18 +56,20 @@ def checkpoint(tmp_path_factory) -> dict[str, Path]:
         },
         "tokenizer.json": {
             "model": {"vocab": {token: index for index, token in enumerate(tokens)}, "merges": ["t h"]},
-            "added_tokens": [{"content": token, "special": True} for token in special],
+            "added_tokens": [{"id": tokens.index(token), "content": token, "special": True} for token in special],
         },
         "tokenizer_config.json": {"chat_template": TEMPLATE},
     }
     for name, document in documents.items():
         (folder / name).write_text(json.dumps(document))
     write_weights(folder / "model.safetensors", len(tokens))
+    for number in (1, 2):
+        write_weights(folder / f"model-0000{number}-of-00002.safetensors", len(tokens), slice(number - 1, None, 2))
     return {path.name: path for path in folder.iterdir()}
 
 
 @pytest.fixture(scope="session")
 def tiny_gguf(checkpoint, tmp_path_factory) -> Path:
     target = tmp_path_factory.mktemp("gguf") / "tiny.gguf"
-    convert(checkpoint, target, lambda done, total: None)
+    convert(CHECKPOINTS["HuggingFaceTB/SmolLM2-135M-Instruct"], checkpoint, target, lambda done, total: None)
     return target
