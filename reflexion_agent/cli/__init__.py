@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from reflexion_agent.cli import bench, criteria, judge_check, lessons, report, run, runs
+from reflexion_agent.cli import bench, criteria, judge_check, lessons, report, run, runs, workspace
 from reflexion_agent.core.errors import MissingExtraError, ModelError
 from reflexion_agent.core.text import printable
 from reflexion_agent.support.database import StoreError
@@ -20,6 +20,7 @@ app.command()(bench.bench)
 app.command()(report.report)
 app.add_typer(runs.app, name="runs")
 app.add_typer(lessons.app, name="lessons")
+app.add_typer(workspace.app, name="workspace")
 
 
 @app.callback()

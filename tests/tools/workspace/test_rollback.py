@@ -1,0 +1,221 @@
+import os
+import random
+import shutil
+import sys
+
+import pytest
+
+from reflexion_agent.tools.workspace import check_folder
+from reflexion_agent.tools.workspace.hook import MAX_DIFF_CHARS
+from tests.tools.workspace.rig import Run, commit, contents, git, texts, write
+
+ODD_NAMES = ["a b", "-rf", ":(top)x", "*", '"quoted"', "back\\slash", "new\nline", "return\r", "naïve", "#", "git~1"]
+if sys.platform == "linux":
+    ODD_NAMES.append(os.fsdecode(b"latin-\xe9"))
+
+
+def rolls_back(folder, work):
+    """Checks that trial 2 starts from the folder as it was, and that the better trial 1 is there at the end."""
+    found, seen = contents(folder), []
+    with Run(folder).live() as run:
+        attempt = run.trial(work, score=0.5, judge=lambda: seen.append(contents(folder)))
+        run.trial(lambda: seen.append(contents(folder)))
+    assert seen[0] != found
+    assert seen[1] == found
+    assert contents(folder) == seen[0]
+    return attempt
+
+
+def test_changed_added_deleted_and_binary_files(folder):
+    write(folder, {"a.py": "x = 1\n", "old/gone.txt": "bye\n", "logo.png": b"\0\xff" * 10**6, "empty": ""})
+
+    def work():
+        write(folder, {"a.py": "x = 2\n", "new/deep/b.py": "y\n", "logo.png": b"\0\1", "empty": "full"})
+        shutil.rmtree(folder / "old")
+
+    attempt = rolls_back(folder, work)
+    assert attempt.changed == ("a.py", "empty", "logo.png", "new/deep/b.py", "old/gone.txt")
+    for part in ("--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-x = 1\n+x = 2\n", "-bye\n", "Binary files a/logo.png"):
+        assert part in attempt.diff
+
+
+def test_modes_links_and_empty_folders(folder, tmp_path):
+    write(folder, {"key": "secret", "run.sh": "true", "file": "f", "dir/in": "i", "locked/in": "i"})
+    write(tmp_path, {"outside/in": "not ours"})
+    (folder / "key").chmod(0o600)
+    (folder / "locked").chmod(0o555)
+    (folder / "hollow/inner").mkdir(parents=True)
+    (folder / "link").symlink_to("key")
+    (folder / "broken").symlink_to("nowhere")
+
+    def work():
+        (folder / "key").chmod(0o644)
+        (folder / "run.sh").chmod(0o755)
+        (folder / "hollow/inner").rmdir()
+        (folder / "made").mkdir(0o700)
+        for name in ("link", "broken", "file"):
+            (folder / name).unlink()
+        (folder / "locked").chmod(0o755)
+        write(folder, {"file/now-a-folder": "x", "broken": "mended", "locked/in": "j"})
+        (folder / "locked").chmod(0o555)
+        (folder / "link").symlink_to("run.sh")
+        shutil.rmtree(folder / "dir")
+        (folder / "dir").symlink_to(tmp_path / "outside")
+
+    assert "new mode 100755" in rolls_back(folder, work).diff
+    assert texts(tmp_path / "outside") == {"in": "not ours"}
+
+
+def test_odd_names(folder):
+    write(folder, {".gitignore": "*.log\n"} | {f"{name}/{name}": "old" for name in ODD_NAMES})
+    attempt = rolls_back(folder, lambda: write(folder, {f"{name}/{name}": "new" for name in ODD_NAMES}))
+    assert len(attempt.changed) == len(ODD_NAMES)
+    assert "naïve/naïve".encode() in [path.encode() for path in attempt.changed]
+
+
+def test_a_change_that_keeps_the_size_and_the_time(folder):
+    write(folder, {"a": "1"})
+    times = (folder / "a").stat()
+    rolls_back(folder, lambda: (write(folder, {"a": "2"}), os.utime(folder / "a", ns=(0, times.st_mtime_ns))))
+
+
+def test_a_trial_that_deletes_the_folder(folder):
+    write(folder, {"a/b": "1"})
+    rolls_back(folder, lambda: shutil.rmtree(folder))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_trials(folder, seed):
+    dice = random.Random(seed)
+
+    def work():
+        for _ in range(12):
+            path = dice.choice([folder, *sorted(p for p in folder.rglob("*") if p.is_dir() and not p.is_symlink())])
+            path /= dice.choice("abc")
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+            match dice.randrange(5):
+                case 0 | 1:
+                    path.mkdir(dice.choice([0o700, 0o755]))
+                case 2:
+                    path.write_bytes(dice.randbytes(2))
+                case 3:
+                    path.symlink_to(dice.choice(["a", "../b"]))
+
+    work()
+    write(folder, {"z": "old"})
+    rolls_back(folder, lambda: (work(), write(folder, {"z": "new"})))
+
+
+def test_the_users_repositories_are_left_alone_and_nested_ones_rolled_back(folder):
+    write(folder, {"a": "1", "vendor/lib/b": "1"})
+    commit(folder / "vendor/lib")
+    commit(folder)
+    write(folder, {"a": "staged"})
+    git(folder, "add", "a")
+    write(folder, {"a": "unstaged", "untracked": "u"})
+    theirs = contents(folder / ".git")
+    attempt = rolls_back(folder, lambda: write(folder, {"a": "2", "vendor/lib/b": "2", "untracked": "2"}))
+    assert attempt.changed == ("a", "untracked", "vendor/lib/b")
+    assert contents(folder / ".git") == theirs
+
+
+def test_the_users_settings_change_no_byte_and_run_nothing(folder, tmp_path, monkeypatch):
+    write(folder, {"dos.txt": "a\r\n$Id$\r\n", "unix.txt": "a\n", ".gitattributes": "* text ident filter=x diff=x\n"})
+    git(folder, "init")
+    trace = f"touch {tmp_path}/ran"
+    settings = f'[core]\nautocrlf=true\nfsmonitor={trace}\n[filter "x"]\nclean={trace}\n[diff]\nexternal={trace}\n'
+    write(tmp_path, {"home/.gitconfig": settings + "noprefix=true\n[color]\nui=always\n"})
+    monkeypatch.setenv("GIT_INDEX_FILE", str(tmp_path / "ran"))
+    attempt = rolls_back(folder, lambda: write(folder, {"dos.txt": "b\n", "unix.txt": "b\r\n"}))
+    assert attempt.diff.startswith("diff --git a/dos.txt b/dos.txt\n")
+    assert not (tmp_path / "ran").exists()
+
+
+def rolled_back_among(folder, names, also=None):
+    with Run(folder).live() as run:
+        attempt = run.trial(lambda: write(folder, dict.fromkeys(names, "trial") | (also or {})))
+        run.trial()
+    assert {name for name, text in texts(folder).items() if text == "trial"} == set(names) - set(attempt.changed)
+    return set(attempt.changed) & set(names)
+
+
+def test_ignored_files_are_left_alone_without_a_repository(folder):
+    rules = {".gitignore": "\ufeff.env\r\nbuild/\r\nout/*\r\n!out/keep\r\n", "sub/.gitignore": "*.log\n"}
+    write(folder, rules | {"a": "1", ".env": "1", "out/keep": "1"})
+    names = [".env", "build/x", "sub/build", "out/x", "out/keep", "sub/new/x.log", "x.log"]
+    assert rolled_back_among(folder, names) == {"sub/build", "out/keep", "x.log"}
+
+
+def test_a_trial_cannot_change_what_is_ignored(folder):
+    write(folder, {".gitignore": ".env\n", ".env": "1", "a": "1"})
+    assert rolled_back_among(folder, [".env", "hidden"], also={".gitignore": "hidden\n"}) == {"hidden"}
+
+
+def test_every_source_of_rules_counts_and_tracked_files_outrank_them(folder, tmp_path):
+    write(tmp_path, {"home/.config/git/ignore": "*.mine\n"})
+    write(folder, {".gitignore": "/pkg/app/dist/\n", "pkg/.gitignore": "*.log\n", "pkg/app/dist/kept": "1"})
+    commit(folder, "pkg/app/dist/kept")
+    write(folder, {".git/info/exclude": "*.local\n", "pkg/app/a": "1"})
+    names = ["x.mine", "x.local", "x.log", "dist/x", "dist/kept", "x.py"]
+    assert rolled_back_among(folder / "pkg/app", names) == {"dist/kept", "x.py"}
+
+
+@pytest.mark.parametrize("rule", ["scratch/", "scratch/*", "*"])
+def test_a_folder_that_a_repository_round_it_ignores_is_still_rolled_back(folder, rule):
+    write(folder, {".gitignore": rule, "scratch/a": "1"})
+    git(folder, "init")
+    assert rolled_back_among(folder / "scratch", ["a", "b"]) == {"a", "b"}
+
+
+def test_an_ignored_file_in_the_way_is_moved_and_not_lost(folder):
+    write(folder, {".gitignore": "*.log\n", "out": "a file"})
+    with Run(folder).live() as run:
+        run.trial(lambda: ((folder / "out").unlink(), write(folder, {"out/x.log": "only copy"})))
+        run.trial()
+    assert (folder / "out").read_text() == "a file"
+    assert [path.read_text() for path in folder.glob("out.kept-*/x.log")] == ["only copy"]
+
+
+def test_what_this_process_is_writing_is_left_alone(folder):
+    with (folder / "agent.log").open("w", buffering=1) as log, Run(folder).live() as run:
+        attempt = run.trial(lambda: print("one", file=log))
+        run.trial(lambda: print("two", file=log))
+    assert (attempt.changed, texts(folder)) == ((), {"agent.log": "one\ntwo\n"})
+
+
+def test_a_trial_that_goes_on_has_the_last_ones_files_without_the_judges(folder, caplog):
+    with Run(folder).live() as run:
+        run.trial(lambda: write(folder, {"a": "1"}), judge=lambda: write(folder, {"__pycache__/a.pyc": "x"}))
+        second = run.trial(lambda: write(folder, {"b": "2", "__pycache__/b.pyc": "x"}), fresh=False)
+    assert second.changed == ("a", "b")
+    assert set(texts(folder)) == {"a", "b", "__pycache__/b.pyc"}
+    assert caplog.messages == []
+
+
+def test_the_diff_is_bounded_and_holds_no_key(folder, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "k3y-0f-th3-sh0p")
+    files = {f"{number:03}": "k3y-0f-th3-sh0p\n" * 50 for number in range(130)}
+    attempt = rolls_back(folder, lambda: write(folder, files))
+    assert (len(attempt.changed), len(attempt.diff)) == (130, MAX_DIFF_CHARS)
+    assert attempt.diff.endswith("[30 more files]\n")
+    assert "k3y" not in attempt.diff
+
+
+def test_too_large_a_folder_is_refused_unless_the_bulk_is_ignored(folder, monkeypatch):
+    monkeypatch.setattr("reflexion_agent.tools.workspace.folder.MAX_BYTES", 1000)
+    write(folder, {"video": "x" * 1001})
+    with pytest.raises(ValueError, match="over the limit"), Run(folder).live():
+        pass
+    write(folder, {".gitignore": "video"})
+    rolls_back(folder, lambda: write(folder, {"a trial may exceed it": "x" * 1001}))
+
+
+def test_what_cannot_be_a_workspace(folder, monkeypatch):
+    write(folder, {"file": ""})
+    faults = {"": "must be", True: "must be", folder / "x": "not exist", folder / "file": "not a folder"}
+    for given, message in (faults | {folder.parent: "REFLEXION_DATA_DIR"}).items():
+        with pytest.raises(ValueError, match=message):
+            check_folder(given)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(ValueError, match="needs the program git"):
+        check_folder(folder)
