@@ -9,8 +9,10 @@ from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.models import CachedModel, choose_model
 from reflexion_agent.models.local import LocalModel
+from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.report.terminal import show_event, show_result
 from reflexion_agent.strategies.flags import Strategy
+from reflexion_agent.tools.scope import current_trial
 
 __all__ = [
     "Budget",
@@ -20,11 +22,13 @@ __all__ = [
     "LocalModel",
     "ModelError",
     "Profile",
+    "Reflexion",
     "ReflexionAgent",
     "ReflexionResult",
     "Strategy",
     "Verdict",
     "choose_model",
+    "current_trial",
     "show_event",
     "show_result",
 ]

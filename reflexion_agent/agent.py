@@ -1,94 +1,84 @@
 """ReflexionAgent: the surface that smolagents users see."""
 
 import threading
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Literal, overload
 
-from smolagents import FinalAnswerStep, LogLevel
+from smolagents import FinalAnswerStep, LocalPythonExecutor, LogLevel
 from smolagents.agent_types import handle_agent_output_types
 from smolagents.agents import AGENT_REGISTRY
 
-from reflexion_agent import arguments, saving
+from reflexion_agent import saving
 from reflexion_agent.actors import managed
-from reflexion_agent.actors.code_agent.actor import Actor
+from reflexion_agent.actors.code_agent.actor import CodeAgentActor, SteeredCodeAgent
 from reflexion_agent.actors.code_agent.full_result import run_result_fields
-from reflexion_agent.core.budget import Budget
+from reflexion_agent.actors.team import check_team, refuse_unseen_effects
+from reflexion_agent.arguments import Options, Settings, whole_number
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.core.events import Event, Note
-from reflexion_agent.core.profiles import profile_of
-from reflexion_agent.core.results import Metrics, ReflexionResult, metrics_of, result_of
-from reflexion_agent.core.seams import Lessons, Store
+from reflexion_agent.core.profiles import PromptStyle, profile_of
+from reflexion_agent.core.results import Metrics, ReflexionResult, metrics_of
 from reflexion_agent.core.state import Progress, latest
-from reflexion_agent.evaluators.functions import EvaluatorLike
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import ModelLike
+from reflexion_agent.models.wrapper import name_of
 from reflexion_agent.report.terminal import PrintableOnly, show_event
-from reflexion_agent.run import Request, Run
-from reflexion_agent.strategies.flags import Strategy, as_strategy
-from reflexion_agent.strategies.reflection import check_template
+from reflexion_agent.running.request import Request
+from reflexion_agent.running.run import Run
+from reflexion_agent.strategies.named import as_strategy
 
 
-class ReflexionAgent(Actor):
+class ReflexionAgent(SteeredCodeAgent, Options):
     """A CodeAgent that checks its answer, reflects on what went wrong, and tries again.
 
-    The arguments are described in docs/api.md. Any others go to CodeAgent.
+    The keyword arguments are those of `Options`, described in docs/api.md. Any others go to CodeAgent.
     """
 
     def __init__(
         self,
         tools: Sequence[Any],
         model: ModelLike,
-        max_trials: int = 5,
-        max_reflections: int = 3,
+        max_trials: int = Options.max_trials,
+        max_reflections: int = Options.max_reflections,
         reflection_prompt_template: str | None = None,
         success_criteria: str | Sequence[str] | None = None,
         track_metrics: bool = True,
         *,
-        evaluators: Sequence[EvaluatorLike] = (),
-        judge_model: ModelLike | None = None,
-        reflection_model: ModelLike | None = None,
-        strategy: str | Strategy = "reflect",
-        prompt_style: Literal["standard", "compact"] | None = None,
-        budget: Budget | Mapping[str, float] | None = None,
-        patience: int | None = None,
-        reflect_on_success: bool = False,
-        decoy_test: bool = False,
-        store: arguments.PathLike | Store | None = None,
-        lessons: arguments.PathLike | Lessons | None = None,
-        on_event: Callable[[Event], object] | None = None,
-        **code_agent_kwargs: Any,
+        prompt_style: PromptStyle | None = None,
+        **kwargs: Any,
     ) -> None:
-        self.max_trials = max_trials
-        self.max_reflections = max_reflections
-        self.reflection_prompt_template = reflection_prompt_template
-        self.success_criteria = success_criteria
-        self.track_metrics = track_metrics
-        self.evaluators = arguments.as_evaluators(evaluators)
-        self.judge_model = None if judge_model is None else as_model(judge_model)
-        self.reflection_model = None if reflection_model is None else as_model(reflection_model)
-        self.strategy = strategy
+        # All is checked before CodeAgent's own set-up, which may start a sandbox.
+        Options.__init__(
+            self,
+            max_trials=max_trials,
+            max_reflections=max_reflections,
+            reflection_prompt_template=reflection_prompt_template,
+            success_criteria=success_criteria,
+            track_metrics=track_metrics,
+            **{each.name: kwargs.pop(each.name) for each in fields(Options) if each.name in kwargs},
+        )
         self.prompt_style = prompt_style or profile_of(model).prompt_style
-        self.budget = budget
-        self.patience = patience
-        self.reflect_on_success = reflect_on_success
-        self.decoy_test = decoy_test
-        self.store = arguments.as_store(store)
-        self.lessons = arguments.as_lessons(lessons)
-        self.on_event = on_event
-        # Before CodeAgent's own set-up, which may start a sandbox.
-        self._check_settings()
-        if "max_steps" in code_agent_kwargs:
-            arguments.whole_number("max_steps", code_agent_kwargs["max_steps"], least=1)
+        if self.prompt_style not in ("standard", "compact"):
+            raise ValueError(f"prompt_style must be 'standard' or 'compact', not {self.prompt_style!r}.")
+        if "max_steps" in kwargs:
+            whole_number("max_steps", kwargs["max_steps"], least=1)
+        tools, executor = list(tools), kwargs.get("executor")
+        if not isinstance(executor, LocalPythonExecutor) and (
+            executor or kwargs.get("executor_type", "local") != "local"
+        ):
+            refuse_unseen_effects(tools)
 
         self.reflections: list[str] = []
         self._run: Run | None = None
+        self._wants_full_result: bool | None = None
         self._stream: Generator[Any, None, None] | None = None
         self._busy = threading.Lock()
-        compact_style = self.prompt_style == "compact"
-        super().__init__(tools=list(tools), model=as_model(model), compact_style=compact_style, **code_agent_kwargs)
-        if not code_agent_kwargs.get("logger"):
+        super().__init__(tools=tools, model=as_model(model), compact_style=self.prompt_style == "compact", **kwargs)
+        self._actor = CodeAgentActor(self, made_its_executor=executor is None)
+        check_team(self)
+        if not kwargs.get("logger"):
             self.logger.console.push_render_hook(PrintableOnly())
 
     @overload  # type: ignore[override]
@@ -121,11 +111,11 @@ class ReflexionAgent(Actor):
         run_id: str | None = None,
     ) -> ReflexionResult | Generator[Any, None, None]:
         """Try the task until an answer passes or a limit is reached. With `stream=True`, yield the events."""
-        request = Request(task, reset, images, additional_args, max_steps, return_full_result, run_id)
+        request = Request(task=task, images=images, additional_args=additional_args, max_steps=max_steps, run_id=run_id)
         if not stream:
-            return self._run_to_end(request)
+            return self._run_to_end(request, reset, return_full_result)
         with self._one_run_at_a_time():
-            return self._start(request)[1]
+            return self._start(request, reset, return_full_result)[1]
 
     async def arun(
         self,
@@ -140,16 +130,23 @@ class ReflexionAgent(Actor):
         run_id: str | None = None,
     ) -> ReflexionResult:
         """`run` in a worker thread. Cancelling it lets the model call under way finish, and makes no other."""
-        import asyncio
-
         if stream:
             raise ValueError("arun does not stream. Follow it with on_event=, or use run(task, stream=True).")
-        request = Request(task, reset, images, additional_args, max_steps, return_full_result, run_id)
-        try:
-            return await asyncio.to_thread(self._run_to_end, request)
-        except asyncio.CancelledError:
-            request.interrupted.set()
-            raise
+        request = Request(task=task, images=images, additional_args=additional_args, max_steps=max_steps, run_id=run_id)
+        return await request.in_thread(lambda _: self._run_to_end(request, reset, return_full_result))
+
+    def reopen(
+        self,
+        run_id: str,
+        feedback: str | None = None,
+        more_trials: int = 0,
+        *,
+        images: list[Any] | None = None,
+        additional_args: dict[str, Any] | None = None,
+    ) -> ReflexionResult:
+        """Go on with a stored run: ask again what was unjudged, or reject its answer with `feedback` and try more."""
+        settings, request = Request.to_reopen(self.frozen_settings(self.model), run_id, feedback, more_trials)
+        return self._run_to_end(replace(request, images=images, additional_args=additional_args), settings=settings)
 
     def interrupt(self) -> None:
         """Make no further model call. The run returns its best attempt, with `stop_reason="interrupted"`."""
@@ -168,33 +165,24 @@ class ReflexionAgent(Actor):
     @property
     def trial_count(self) -> int:
         """The trials of the latest run, one under way included."""
-        return len(self._progress.trials) + (self._brief is not None)
+        return len(self._progress.trials) + (self.steering.brief is not None)
 
     def __call__(self, task: str, **kwargs: Any) -> str:
         """Run as a managed agent. The manager is told when the criteria were not met."""
         return managed.report(self, self.run(managed.briefing(self, task), **kwargs))
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | saving.export_settings(self)
+        interpreter = self._actor.interpreter
+        return super().to_dict() | saving.export_settings(
+            self, has_own_executor=bool(interpreter and interpreter.is_users_own)
+        )
 
     @classmethod
     def from_dict(cls, agent_dict: dict[str, Any], **kwargs: Any) -> "ReflexionAgent":
         return cls(**saving.import_arguments(agent_dict, kwargs))
 
-    def _check_settings(self) -> None:
-        arguments.whole_number("max_trials", self.max_trials, least=1)
-        arguments.whole_number("max_reflections", self.max_reflections, least=0)
-        if self.patience is not None:
-            arguments.whole_number("patience", self.patience, least=1)
-        if self.prompt_style not in ("standard", "compact"):
-            raise ValueError(f"prompt_style must be 'standard' or 'compact', not {self.prompt_style!r}.")
-        if self.on_event is not None and not callable(self.on_event):
-            raise TypeError(f"on_event must be a function that takes an event, not {self.on_event!r}.")
-        if self.reflection_prompt_template is not None:
-            check_template(self.reflection_prompt_template)
-        as_strategy(self.strategy)
-        arguments.as_budget(self.budget)
-        arguments.as_criteria(self.success_criteria, decoy_test=self.decoy_test)
+    def guidance_between_trials(self) -> str:
+        return as_strategy(self.strategy).guidance(replace(self._progress.memory, notes=self._notes()))
 
     @contextmanager
     def _one_run_at_a_time(self) -> Iterator[None]:
@@ -207,27 +195,32 @@ class ReflexionAgent(Actor):
         finally:
             self._busy.release()
 
-    def _run_to_end(self, request: Request) -> ReflexionResult:
+    def _run_to_end(
+        self, request: Request, reset: bool = True, full: bool | None = None, settings: Settings | None = None
+    ) -> ReflexionResult:
         with self._one_run_at_a_time():
-            run, stream = self._start(request)
+            run, stream = self._start(request, reset, full, settings)
             for _ in stream:
                 pass
             return self._result_of(run)
 
-    def _start(self, request: Request) -> tuple[Run, Generator[Any, None, None]]:
+    def _start(
+        self, request: Request, reset: bool, full: bool | None, settings: Settings | None = None
+    ) -> tuple[Run, Generator[Any, None, None]]:
         if self._stream:
             self._stream.close()
-        self._check_settings()
-        run = Run(self, request, notes=() if request.reset else self._notes())
+        check_team(self)
+        notes = () if reset else self._notes()
+        run = Run(self._actor, name_of(self.model), settings or self.frozen_settings(self.model), request, notes)
+        if reset:
+            self.memory.steps = []
+        self._actor.resets, self._wants_full_result = reset, full
         self._run, self._stream = run, self._follow(run)
         return run, self._stream
 
     def _follow(self, run: Run) -> Generator[Any, None, None]:
-        def last_trial_stands() -> bool:
-            return run.progress.finished and bool(run.progress.trials) and not run.progress.trials[-1].failures
-
         try:
-            with self._conversing(run.request.reset, last_trial_stands), closing(run.events()) as events:
+            with closing(run.events()) as events:
                 for event in events:
                     if isinstance(event, Event):
                         self._announce(event)
@@ -248,8 +241,7 @@ class ReflexionAgent(Actor):
             self.on_event(event)
 
     def _result_of(self, run: Run) -> ReflexionResult:
-        result = result_of(run.progress, track_metrics=self.track_metrics)
-        wanted = run.request.return_full_result
+        result, wanted = run.result, self._wants_full_result
         if self.return_full_result if wanted is None else wanted:
             result.update(run_result_fields(run.progress, self.memory, run.began))
         return result
@@ -262,11 +254,6 @@ class ReflexionAgent(Actor):
         """The memory, as the user may have edited it through `reflections`."""
         known = {note.text: note for note in self._progress.memory.notes}
         return latest([known.get(text, Note(text)) for text in self.reflections], self.max_reflections)
-
-    def _guidance(self) -> str:
-        if self._brief:
-            return super()._guidance()
-        return as_strategy(self.strategy).guidance(replace(self._progress.memory, notes=self._notes()))
 
 
 AGENT_REGISTRY["ReflexionAgent"] = ReflexionAgent

@@ -1,17 +1,131 @@
-"""A ReflexionAgent's arguments, checked."""
+"""The options that ReflexionAgent and Reflexion share, and the frozen settings that a run makes of them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from smolagents import Model
+
 from reflexion_agent.core.budget import Budget
-from reflexion_agent.core.seams import Lessons, Store
+from reflexion_agent.core.events import Event
+from reflexion_agent.core.keeping import Store
+from reflexion_agent.core.seams import Lessons
 from reflexion_agent.core.text import MAX_TASK_CHARS
 from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import EvaluatorLike, as_evaluator
 from reflexion_agent.evaluators.protocol import Evaluator
+from reflexion_agent.models.adapt import as_model
+from reflexion_agent.models.chat import ModelLike
+from reflexion_agent.strategies.base import BaseStrategy
+from reflexion_agent.strategies.named import as_strategy
+from reflexion_agent.strategies.reflection import check_template
 
 PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    model: Model | None
+    judge_model: Model | None
+    reflection_model: Model | None
+    criteria: Criteria | None
+    evaluators: tuple[Evaluator, ...]
+    strategy: BaseStrategy
+    budget: Budget
+    store: Store | None
+    lessons: Lessons | None
+    workspace: Path | None
+    max_trials: int
+    max_reflections: int
+    patience: int | None
+    reflection_prompt_template: str | None
+    reflect_on_success: bool
+    decoy_test: bool
+    fail_fast: bool
+    track_metrics: bool
+
+    @property
+    def checks(self) -> tuple[Evaluator, ...]:
+        return (self.criteria, *self.evaluators) if self.criteria else self.evaluators
+
+    def check_models(self) -> None:
+        """Refuse, before anything is spent, a run that would come to need a model and has none."""
+        if self.model:
+            return
+        strategy, has_reader = self.strategy, self.lessons or (self.max_trials > 1 and self.max_reflections)
+        if not self.reflection_model and (self.reflect_on_success or (strategy.reflects and has_reader)):
+            raise ValueError('Reflecting needs a model. Pass model=, or choose strategy="feedback", which calls none.')
+        if strategy.rewords and self.max_trials > 1:
+            raise ValueError(f"The strategy {strategy.name!r} needs a model for its edits. Pass model=.")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Options:
+    """They are attributes too, and may be changed between runs. docs/api.md describes them."""
+
+    max_trials: int = 5
+    max_reflections: int = 3
+    reflection_prompt_template: str | None = None
+    success_criteria: str | Sequence[str] | None = None
+    track_metrics: bool = True
+    evaluators: Sequence[EvaluatorLike] = ()
+    judge_model: ModelLike | None = None
+    reflection_model: ModelLike | None = None
+    strategy: str | BaseStrategy = "reflect"
+    budget: Budget | Mapping[str, float] | None = None
+    patience: int | None = None
+    reflect_on_success: bool = False
+    decoy_test: bool = False
+    fail_fast: bool = False
+    store: PathLike | Store | None = None
+    lessons: PathLike | Lessons | None = None
+    workspace: PathLike | None = None
+    on_event: Callable[[Event], object] | None = None
+
+    def __post_init__(self) -> None:
+        checked = self.frozen_settings(None)
+        self.evaluators = list(checked.evaluators)
+        self.judge_model, self.reflection_model = checked.judge_model, checked.reflection_model
+        self.store, self.lessons = checked.store, checked.lessons
+
+    def frozen_settings(self, model: ModelLike | None) -> Settings:
+        whole_number("max_trials", self.max_trials, least=1)
+        whole_number("max_reflections", self.max_reflections, least=0)
+        if self.patience is not None:
+            whole_number("patience", self.patience, least=1)
+        if self.on_event is not None and not callable(self.on_event):
+            raise TypeError(f"on_event must be a function that takes an event, not {self.on_event!r}.")
+        if self.reflection_prompt_template is not None:
+            check_template(self.reflection_prompt_template)
+        converted: dict[str, Any] = {
+            "model": _as_model(model),
+            "judge_model": _as_model(self.judge_model),
+            "reflection_model": _as_model(self.reflection_model),
+            "criteria": as_criteria(self.success_criteria, decoy_test=self.decoy_test),
+            "evaluators": tuple(as_evaluators(self.evaluators)),
+            "strategy": as_strategy(self.strategy),
+            "budget": as_budget(self.budget),
+            "store": as_store(self.store),
+            "lessons": as_lessons(self.lessons),
+            "workspace": _as_workspace(self.workspace),
+        }
+        as_given = {name: getattr(self, name) for name in Settings.__annotations__ if name not in converted}
+        return Settings(**as_given | converted)
+
+
+def _as_model(model: ModelLike | None) -> Model | None:
+    return None if model is None else as_model(model)
+
+
+def _as_workspace(folder: PathLike | None) -> Path | None:
+    if folder is None:
+        return None
+    from reflexion_agent.tools.workspace import check_folder
+
+    check_folder(folder)
+    return Path(folder).expanduser().resolve()
 
 
 def whole_number(name: str, value: object, *, least: int) -> None:

@@ -1,7 +1,7 @@
 """A ReflexionAgent's settings as plain data, for `to_dict` and `from_dict`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from smolagents import Tool
 from smolagents.agents import AGENT_REGISTRY
@@ -10,9 +10,6 @@ from smolagents.models import MODEL_REGISTRY
 from reflexion_agent.arguments import as_budget
 from reflexion_agent.models.local import LocalModel
 from reflexion_agent.strategies.flags import Strategy
-
-if TYPE_CHECKING:
-    from reflexion_agent.agent import ReflexionAgent
 
 MODEL_REGISTRY["LocalModel"] = LocalModel
 
@@ -26,6 +23,7 @@ _PLAIN = (
     "patience",
     "reflect_on_success",
     "decoy_test",
+    "fail_fast",
     "instructions",
     "provide_run_summary",
     "return_full_result",
@@ -45,7 +43,7 @@ _FROM_CODE_AGENT = (
 _MODELS = ("model", "judge_model", "reflection_model")
 
 
-def export_settings(agent: "ReflexionAgent") -> dict[str, Any]:
+def export_settings(agent: Any, *, has_own_executor: bool) -> dict[str, Any]:
     saved = {name: getattr(agent, name) for name in _PLAIN}
     saved["strategy"] = asdict(agent.strategy) if isinstance(agent.strategy, Strategy) else agent.strategy
     saved["budget"] = None if agent.budget is None else asdict(as_budget(agent.budget))
@@ -57,11 +55,12 @@ def export_settings(agent: "ReflexionAgent") -> dict[str, Any]:
     for name in ("store", "lessons"):
         if path := getattr(getattr(agent, name), "path", None):
             saved[name] = str(path)
+    saved["workspace"] = agent.workspace and str(agent.workspace)
     # Code cannot be saved. Losing a check or a sandbox silently would be worse than refusing to load.
     saved["needs"] = [name for name in ("evaluators", "final_answer_checks") if getattr(agent, name)]
     if type(agent.strategy) not in (str, Strategy):
         saved["needs"].append("strategy")
-    if agent._interpreter.is_users_own:
+    if has_own_executor:
         saved["needs"].append("executor")
     return saved
 
@@ -78,6 +77,7 @@ def import_arguments(saved: dict[str, Any], overrides: dict[str, Any]) -> dict[s
         "budget",
         "store",
         "lessons",
+        "workspace",
         "use_structured_outputs_internally",
     )
     arguments = {name: kept[name] for name in as_saved if name in kept}

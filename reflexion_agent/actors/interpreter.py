@@ -4,6 +4,8 @@ from typing import Any
 
 from smolagents import CodeAgent, LocalPythonExecutor
 
+from reflexion_agent.core.errors import SandboxError
+
 _ABSENT = object()
 
 
@@ -25,17 +27,16 @@ class Interpreter:
             namespace.begin_run(live, reset=reset)
         self._sandbox_is_stale |= reset and self._sandbox_was_used
 
-    def begin_trial(self) -> None:
+    def begin_trial(self, *, fresh: bool) -> None:
         agent = self._agent
-        for namespace, live in self._namespaces():
+        for namespace, live in self._namespaces() if fresh else ():
             namespace.rewind(live)
         if isinstance(agent.python_executor, LocalPythonExecutor):
             return
         # A remote executor wraps this tool's class each time it is sent, and two wrappings break it.
         agent.tools["final_answer"].__class__ = self._final_answer_class
-        if self._sandbox_is_stale and not self.is_users_own:
-            agent.cleanup()
-            agent.python_executor = self._replaceable = agent.create_python_executor()
+        if fresh and self._sandbox_is_stale and not self.is_users_own:
+            self._restart_sandbox()
         self._sandbox_is_stale = self._sandbox_was_used = True
 
     def end_run(self, *, keep_last_trial: bool) -> None:
@@ -43,6 +44,17 @@ class Interpreter:
             namespace.end_run(live, keep=keep_last_trial or namespace is self._arguments)
         if keep_last_trial:
             self._sandbox_is_stale = False
+
+    def _restart_sandbox(self) -> None:
+        agent = self._agent
+        try:
+            agent.cleanup()
+            agent.python_executor = self._replaceable = agent.create_python_executor()
+        except Exception as error:
+            raise SandboxError(
+                f"The {agent.executor_type} sandbox could not be restarted for a new trial: {error}\n"
+                "The work so far is in this error's `result`. With store=, the run can be resumed."
+            ) from error
 
     def _namespaces(self) -> list[tuple["_Namespace", dict[str, Any]]]:
         executor = self._agent.python_executor

@@ -1,69 +1,59 @@
-"""Turning one CodeAgent run into the record of an attempt."""
+"""Turning a smolagents agent's steps into the record of an attempt."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
-from smolagents import ActionStep, AgentText
+from smolagents import ActionStep, AgentParsingError, AgentToolCallError, AgentToolExecutionError
 
 from reflexion_agent.actors.categories import categorise
-from reflexion_agent.core.attempts import Attempt, Step, snapshot
+from reflexion_agent.core.attempts import Category, Step, ToolCall
 from reflexion_agent.core.text import as_text, cut
 
 MAX_STEP_CHARS = 8_000
 
 
 class Recorder:
-    """Watches one trial's steps and tool calls."""
+    """Watches one trial's steps. `calls` grows as its tools are called."""
 
-    def __init__(self) -> None:
+    def __init__(self, calls: Sequence[ToolCall], *, writes_code: bool) -> None:
         self.action_steps: list[ActionStep] = []
-        self._steps: list[Step] = []
-        self._observations: list[str] = []
-        self._tool_errors: list[str] = []
-
-    def watch(self, tool: Callable[..., Any]) -> Callable[..., Any]:
-        return _WatchedTool(tool, self._observations, self._tool_errors)
+        self.steps: list[Step] = []
+        self._calls, self._calls_seen = calls, 0
+        self._writes_code = writes_code
 
     def add(self, step: ActionStep) -> bool:
         """Record the step if it is new: smolagents yields the last one twice when the steps run out."""
         if self.action_steps and step is self.action_steps[-1]:
             return False
-        category, error = categorise(step, self._tool_errors)
-        self._tool_errors.clear()
-        code = step.code_action or str(step.model_output or "")
-        printed = printed_by(step)
+        tool_errors = [call.error for call in self._calls[self._calls_seen :] if call.error]
+        self._calls_seen = len(self._calls)
+        if self._writes_code:
+            action, (category, error) = step.code_action, categorise(step, tool_errors)
+        else:
+            action, category, error = _calls_in(step), _tool_step_category(step), str(step.error or "")
+        texts = action or str(step.model_output or ""), printed_by(step), error
+        code, printed, error = (cut(text, MAX_STEP_CHARS) for text in texts)
         self.action_steps.append(step)
-        code, printed, error = (cut(text, MAX_STEP_CHARS) for text in (code, printed, error))
-        self._steps.append(Step(code, printed, error, category))
+        self.steps.append(Step(code, printed, error, category))
         return True
 
-    def attempt(self, answer: Any, *, out_of_steps: bool, rejection: str, remote: bool) -> Attempt:
-        observations = self._printed_by_tools() if remote else self._observations
-        plain = str(answer) if isinstance(answer, AgentText) else snapshot(answer)
-        return Attempt(plain, tuple(self._steps), tuple(observations), out_of_steps, rejection)
-
-    def _printed_by_tools(self) -> list[str]:
+    def printed_by_tools(self) -> tuple[str, ...]:
         """Tools in a sandbox cannot be watched. The nearest thing is printed text that the code did not spell out."""
         code = "\n".join(step.code_action or "" for step in self.action_steps)
         printed = [printed_by(step).splitlines() for step in self.action_steps if not step.is_final_answer]
-        return ["\n".join(line for line in lines if line not in code) for lines in printed]
+        return tuple("\n".join(line for line in lines if line not in code) for lines in printed)
 
 
-class _WatchedTool:
-    def __init__(self, tool: Callable[..., Any], results: list[str], errors: list[str]) -> None:
-        self.__tool, self.__results, self.__errors = tool, results, errors
+def _calls_in(step: ActionStep) -> str:
+    calls = (step.model_output_message and step.model_output_message.tool_calls) or ()
+    return "\n".join(f"{call.function.name}({as_text(call.function.arguments)})" for call in calls)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        try:
-            result = self.__tool(*args, **kwargs)
-        except Exception as error:
-            self.__errors.append(f"{type(error).__name__}: {error}")
-            raise
-        self.__results.append(as_text(result))
-        return result
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.__tool, name)
+def _tool_step_category(step: ActionStep) -> Category | None:
+    if isinstance(step.error, AgentToolCallError | AgentToolExecutionError):
+        return "tool_error"
+    if isinstance(step.error, AgentParsingError):
+        return "code_parsing_error"
+    return "unknown_error" if step.error else None
 
 
 def printed_by(step: ActionStep) -> str:

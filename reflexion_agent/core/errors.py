@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-if TYPE_CHECKING:
-    from reflexion_agent.core.results import ReflexionResult
+from reflexion_agent.core.results import ReflexionResult
 
 
 class ModelError(RuntimeError):
     """A model could not be used. The message names the cause and the fix; `result` holds the work so far."""
 
     result: ReflexionResult | None = None
+
+
+class SandboxError(ModelError):
+    """The actor's sandbox could not be used. Like an outage of its model, that is no trial."""
 
 
 class MissingExtraError(ImportError):

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from reflexion_agent.core.attempts import Attempt
+from reflexion_agent.core.attempts import Attempt, ToolCall
 from reflexion_agent.core.usage import Spending
 from reflexion_agent.core.verdicts import Verdict
 
 Limit = Literal["max_trials", "budget", "stalled"]
-StopReason = Literal["passed", "unjudged", "interrupted", "model_error", Limit]
+StopReason = Literal["passed", "unjudged", "effect_failed", "interrupted", "model_error", Limit]
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class RunStarted(Event):
     lessons: tuple[str, ...] = ()
     inputs: Mapping[str, str] = field(default_factory=dict)
     """In a stored run, digests of its `images` and `additional_args`."""
+    memo: dict[str, Any] = field(default_factory=dict)
+    """What the evaluators noted before the first attempt."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,27 @@ class VerdictGiven(Event):
 class ReflectionWritten(Event):
     trial: int
     note: Note
+
+
+@dataclass(frozen=True)
+class Reopened(Event):
+    max_trials: int
+    feedback: str = ""
+    """Why a person rejects the answer, if they do."""
+
+
+@dataclass(frozen=True)
+class EffectNoted(Event):
+    """How far a call of a wrapped tool has got. It is stored at once, and never announced."""
+
+    key: str
+    """The same for equal calls."""
+    status: Literal["begun", "done", "failed"]
+    call: ToolCall
+    value: Any = None
+    """What the tool returned, as it was."""
+    group: str = ""
+    """For a `once` tool: the same for calls that count as one effect."""
 
 
 @dataclass(frozen=True)

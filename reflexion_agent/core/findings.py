@@ -1,19 +1,20 @@
 """A trial put into words, with no model call."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
-from reflexion_agent.core.attempts import Step
+from reflexion_agent.core.attempts import Step, ToolCall
 from reflexion_agent.core.state import Trial
-from reflexion_agent.core.text import cut
+from reflexion_agent.core.text import as_text, cut
 from reflexion_agent.core.verdicts import Verdict
 
 # Enough to see what kind of thing a tool returned. What was wrong with it is in the findings and the errors.
 MAX_OUTPUT_CHARS = 800
 MAX_REMINDER_CHARS = 300
+MAX_FINDINGS_CHARS = 2_000
 
 
-def summarise_findings(trial: Trial, limit: int) -> str:
+def summarise_findings(trial: Trial, limit: int = MAX_FINDINGS_CHARS) -> str:
     """What failed and how to repair it."""
     lines = [_repair(verdict) for verdict in trial.failures]
     errors = {step.category: step.error for step in trial.attempt.steps if step.category}
@@ -50,6 +51,17 @@ def account(steps: tuple[Step, ...], limit: int) -> str:
         if step.category:
             parts.append(f"Error ({step.category}): {step.error}")
     return _fit(parts, limit)
+
+
+def account_of_calls(calls: Iterable[ToolCall], limit: int) -> str:
+    """Each distinct call, and what came of it."""
+    return _fit(list(dict.fromkeys(map(describe_call, calls))), limit)
+
+
+def describe_call(call: ToolCall) -> str:
+    arguments = cut(", ".join(f"{name}={value!r}" for name, value in call.arguments.items()), MAX_OUTPUT_CHARS)
+    outcome = f"failed: {call.error}" if call.error else f"returned: {as_text(call.result)}"
+    return f"{call.name}({arguments}) {outcome}"
 
 
 def _imperative(verdict: Verdict) -> str:

@@ -1,11 +1,11 @@
 """The Reflexion algorithm: attempt, evaluate, reflect, and attempt again."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.budget import Meter
 from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.events import (
@@ -19,21 +19,26 @@ from reflexion_agent.core.events import (
     RunComplete,
     VerdictGiven,
 )
+from reflexion_agent.core.moves import Move
+from reflexion_agent.core.seams import Attempting, Hook, Phase, Policy
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.stopping import ending_after
 from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.strategies.flags import Strategy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Loop:
-    """Takes a run from wherever `progress` stands to its end. What is recorded there is never bought again."""
+    """Takes a run from wherever `progress` stands to its end. What is recorded there is never paid for again."""
 
     progress: Progress
-    act: Callable[[int, str], Generator[object, None, Attempt]]
+    record: Callable[[Event], None]
+    strategy: Policy
+    act: Callable[[int, Move], Attempting]
     evaluate: Callable[[Trial, dict[str, Any]], tuple[Verdict, ...]]
     reflect: Callable[[Trial, bool], Note | None]
-    strategy: Strategy
+    release: Callable[[Trial], str]
+    """Makes the calls that a passing trial queued. Says what went wrong, if anything did."""
+    hooks: Sequence[Hook]
     meter: Meter
     max_trials: int
     patience: int | None
@@ -58,19 +63,29 @@ class Loop:
         number = len(progress.trials) or 1
         while True:
             if number > len(progress.trials):
-                attempt = yield from self.act(number, self.strategy.guidance(progress.memory))
-                yield self._record(AttemptFinished(number, attempt))
+                with self._phase("attempt", number):
+                    attempt = yield from self.act(number, self.strategy.move(progress))
+                    attempted = self._record(AttemptFinished(number, attempt))
+                yield attempted
 
             trial = progress.trials[-1]
             if progress.awaits_verdict:
-                memo = deepcopy(progress.memo)
-                yield self._record(VerdictGiven(number, self.evaluate(trial, memo), memo))
+                with self._phase("verdict", number):
+                    memo = deepcopy(progress.memo)
+                    judged = self._record(VerdictGiven(number, self.evaluate(trial, memo), memo))
+                yield judged
             if trial.status == "unjudged":
                 self.meter.raise_refusal()  # The judge may have been silenced by the budget or an interrupt.
+            if trial.status == "success" and (failure := self.release(trial)):
+                return RunComplete("effect_failed", failure)
 
-            ending = ending_after(progress.trials, self.max_trials, self.patience)
-            if trial.note is None and (note := self.reflect(trial, ending is not None)):
-                yield self._record(ReflectionWritten(number, note))
+            ending = ending_after(progress, self.max_trials, self.patience)
+            if trial.note is None:
+                with self._phase("reflection", number):
+                    note = self.reflect(trial, ending is not None)
+                    written = note and self._record(ReflectionWritten(number, note))
+                if written:
+                    yield written
             if ending:
                 return ending
             number += 1
@@ -84,7 +99,15 @@ class Loop:
                 yield self._record(LimitReached(limit, ending.error or ""))
         yield self._record(ending)
 
+    @contextmanager
+    def _phase(self, phase: Phase, trial: int) -> Iterator[None]:
+        with ExitStack() as stack:
+            for hook in self.hooks:
+                stack.enter_context(hook.during_phase(phase, trial))
+            yield
+
     def _record(self, event: Event) -> Event:
-        event = self.meter.stamp(event)
-        self.progress.record(event)
+        self.record(event := self.meter.stamp(event))
+        for hook in self.hooks:
+            hook.on_event(event)
         return event

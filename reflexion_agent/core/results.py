@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any, TypedDict
 
-from smolagents import Timing, TokenUsage
-
 from reflexion_agent.core.attempts import Category
 from reflexion_agent.core.events import UNFINISHED, RunComplete, StopReason
 from reflexion_agent.core.state import Progress, Status, Trial
@@ -28,6 +26,9 @@ class HistoryEntry(TypedDict):
     answer: Any
     out_of_steps: bool
     edits: list[str]
+    move: str
+    why: str
+    tool_calls: list[dict[str, Any]]
     status: Status
     score: float
     verdicts: list[VerdictEntry]
@@ -76,8 +77,8 @@ class ReflexionResult(dict[str, Any]):
     # Only with return_full_result=True.
     state: str
     steps: list[dict[str, Any]]
-    token_usage: TokenUsage
-    timing: Timing
+    token_usage: Any
+    timing: Any
 
     # Attributes only, so that the dict stays JSON.
     parsed: Any = None
@@ -94,7 +95,7 @@ def result_of(progress: Progress, *, track_metrics: bool = True) -> ReflexionRes
     best = progress.best
     output = best.attempt.answer if best else None
     # A pass stands, even if the run was cut short before it could say so.
-    ended = RunComplete("passed") if best and best.status == "success" else progress.ended or UNFINISHED
+    ended = RunComplete("passed") if progress.passed else progress.ended or UNFINISHED
     result = ReflexionResult(
         output=output,
         success=ended.stop_reason == "passed",
@@ -149,6 +150,9 @@ def _history_entry(trial: Trial, *, as_json: bool) -> HistoryEntry:
         answer=as_text(answer) if as_json and not is_json(answer) else answer,
         out_of_steps=trial.attempt.out_of_steps,
         edits=list(trial.attempt.edits),
+        move=trial.attempt.move,
+        why=trial.attempt.why,
+        tool_calls=[asdict(call) for call in trial.attempt.tool_calls],
         status=trial.status,
         score=trial.score,
         verdicts=[_verdict_entry(verdict) for verdict in trial.verdicts or ()],

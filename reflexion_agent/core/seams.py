@@ -1,18 +1,24 @@
-"""What a run needs of the places that keep its events and lessons."""
+"""The seams: all that the loop knows of the things round it. The fifth, a model's profile, is data: see profiles.py."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Literal, Protocol, runtime_checkable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from reflexion_agent.core.attempts import Attempt
-from reflexion_agent.core.events import Event, RunStarted
-from reflexion_agent.core.state import Progress
+from reflexion_agent.core.budget import Meter
+from reflexion_agent.core.events import Event, Note
+from reflexion_agent.core.moves import Move
+from reflexion_agent.core.state import Progress, Trial
 
 Phase = Literal["attempt", "verdict", "reflection"]
+Attempting = Generator[object, None, Attempt]
+"""Yields whatever is worth streaming, and returns the attempt."""
 
 
 class Hook:
-    """Is told how a run goes. One serves one run."""
+    """Is told how a run goes."""
 
     def during_run(self, state: Progress) -> AbstractContextManager[None]:
         """Spans the live part of a run that is new, resumed or reopened, whatever ends it. A replay has none."""
@@ -25,7 +31,7 @@ class Hook:
         """An attempt that is not `fresh` builds on the one before."""
 
     def after_attempt(self, trial: int, attempt: Attempt) -> Attempt:
-        """The attempt as it is to be recorded."""
+        """The attempt as it is to be recorded. It holds the tool calls."""
         return attempt
 
     def before_verdict(self, trial: int) -> None: ...
@@ -33,22 +39,79 @@ class Hook:
     def on_event(self, event: Event) -> None: ...
 
 
-class Journal(Protocol):
-    """One run's place in a store, held until it is closed."""
+class Models(Protocol):
+    """Gives models whose calls are retried, budgeted and counted by role."""
+
+    meter: Meter
+
+    def actor(self, trial: int, model: Any, options: Callable[[], dict[str, Any]] = ...) -> Any: ...
+
+    def judge(self, trial: int, model: Any = ...) -> Any: ...
+
+    def reflector(self, trial: int, model: Any = ...) -> Any: ...
+
+    def raise_actor_failure(self) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    """What one attempt is given."""
+
+    task: str
+    requirements: tuple[str, ...]
+    guidance: str
+    trial: int
+    models: Models
+    follow_up: str = ""
+    """If there is one, say it in the last attempt's conversation, in place of the task."""
+    reminders: tuple[str, ...] = ()
+    """The gist of the guidance, which a small model is told again just before it replies."""
+    sampling: Mapping[str, Any] = field(default_factory=dict)
+    images: list[Any] | None = None
+    additional_args: dict[str, Any] | None = None
+    max_steps: int | None = None
+
+
+class Actor(Hook, ABC):
+    """Makes one attempt from a brief."""
+
+    @abstractmethod
+    def attempt(self, brief: Brief) -> Attempt | Attempting: ...
 
     @property
-    def recorded(self) -> Sequence[Event]:
-        """The events that were there when it was opened."""
+    def can_go_on(self) -> bool:
+        """Whether the last attempt's conversation is at hand for a follow-up."""
+        return False
 
-    def append(self, event: Event) -> None: ...
+    @property
+    def conversation(self) -> tuple[tuple[str, str], ...]:
+        """What was said before this run, as roles and texts."""
+        return ()
 
-    def close(self) -> None: ...
+    @property
+    def tools(self) -> Sequence[object]:
+        """Where a reopened run looks for the `deferred` tools that an earlier process queued."""
+        return ()
+
+    def adopt(self, edited_answer: str) -> bool:
+        """Take an edited text as the last attempt's answer, or refuse it."""
+        return True
 
 
-@runtime_checkable
-class Store(Protocol):
-    def open(self, started: RunStarted) -> Journal:
-        """The journal of `started.run_id`. Raises ValueError if that is another task's id, or the run is live."""
+class Policy(Protocol):
+    """A strategy, as the loop sees it."""
+
+    @property
+    def name(self) -> str: ...
+
+    def note(self, trial: Trial, reflect: Callable[[], str]) -> Note | None:
+        """What to remember of a failed trial. `reflect` costs a model call, and gives "" if that fails."""
+
+    def move(self, state: Progress) -> Move:
+        """How to make the next trial, the first included."""
+
+    def sampling(self, trial: int) -> dict[str, Any]:
+        """Keyword arguments for the actor's model calls in this trial, counted from 1."""
 
 
 @runtime_checkable
@@ -57,20 +120,3 @@ class Lessons(Protocol):
 
     def learn(self, progress: Progress) -> None:
         """Keep what a run's failures taught, and how it turned out. Called again, it changes nothing."""
-
-
-class Keeper:
-    """Passes a run's new events on to wherever they are kept."""
-
-    def __init__(self, progress: Progress, journal: Journal | None, lessons: Lessons | None) -> None:
-        self._progress, self._journal, self._lessons = progress, journal, lessons
-        self._kept = len(progress.events)
-
-    def catch_up(self) -> None:
-        for event in self._progress.events[self._kept :]:
-            self._kept += 1
-            # Lessons first: once its end is stored, a run is only ever replayed.
-            if self._lessons and event is self._progress.ended and self._progress.finished:
-                self._lessons.learn(self._progress)
-            if self._journal:
-                self._journal.append(event)

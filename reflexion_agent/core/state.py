@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal
 
-from reflexion_agent.core.attempts import Attempt, Category
+from reflexion_agent.core.attempts import Attempt, Category, ToolCall
 from reflexion_agent.core.events import (
     AttemptFinished,
+    EffectNoted,
     Event,
     Note,
     ReflectionWritten,
+    Reopened,
     RunComplete,
     RunStarted,
     VerdictGiven,
@@ -27,7 +29,14 @@ class Trial:
     attempt: Attempt
     verdicts: tuple[Verdict, ...] | None = None
     note: Note | None = None
+    rejected: bool = False
+    """By a person, who reopened the run."""
     events: list[Event] = field(default_factory=list)
+
+    def reject(self, feedback: str) -> None:
+        self.note = self.note if self.failures else None  # It would say what made the answer work.
+        rejection = Verdict(False, feedback, criterion="A person accepts it.", decider="person")
+        self.verdicts, self.rejected = (*(self.verdicts or ()), rejection), True
 
     @property
     def failures(self) -> list[Verdict]:
@@ -67,6 +76,7 @@ class Memory:
     notes: tuple[Note, ...] = ()
     lessons: tuple[str, ...] = ()
     previous: Attempt | None = None
+    """The latest attempt that failed."""
 
 
 class Progress:
@@ -75,16 +85,25 @@ class Progress:
         self.trials: list[Trial] = []
         self.memo: dict[str, Any] = {}
         self.ended: RunComplete | None = None
+        self.reopened: Reopened | None = None
+        self.trials_before_reopening = 0
+        self.feedback: list[str] = []
+        self.effects: dict[str, EffectNoted] = {}
         self.events: list[Event] = []
+        self._may_judge_again = False
         for event in events:
             self.record(event)
 
     def record(self, event: Event) -> None:
         self.events.append(event)
+        if isinstance(event, EffectNoted):
+            self.effects[event.key] = event
+            return
         self.ended = event if isinstance(event, RunComplete) else None
+        self._may_judge_again = isinstance(event, RunComplete | Reopened)
         match event:
             case RunStarted():
-                self.started = event
+                self.started, self.memo = event, event.memo
             case AttemptFinished():
                 self.trials.append(Trial(event.trial, event.attempt))
             case VerdictGiven():
@@ -92,8 +111,19 @@ class Progress:
                 self.memo = event.memo
             case ReflectionWritten():
                 self.trials[-1].note = event.note
+            case Reopened():
+                self._reopen(event)
         if isinstance(event, AttemptFinished | VerdictGiven | ReflectionWritten):
             self.trials[-1].events.append(event)
+
+    def _reopen(self, event: Reopened) -> None:
+        self.reopened, self.trials_before_reopening = event, len(self.trials)
+        if event.feedback:
+            self.feedback.append(event.feedback)
+            best = self.best
+            for trial in self.trials:
+                if trial is best or not trial.failures:
+                    trial.reject(event.feedback)
 
     @property
     def finished(self) -> bool:
@@ -101,15 +131,38 @@ class Progress:
 
     @property
     def awaits_verdict(self) -> bool:
-        """Whether the last attempt has no verdict, or none but what an interrupted judge left."""
+        """Whether the last attempt has no verdict, or was left unjudged when the run last ended."""
         trial = self.trials[-1]
-        return trial.verdicts is None or (self.ended is not None and trial.status == "unjudged")
+        return trial.verdicts is None or (self._may_judge_again and trial.status == "unjudged")
 
     @property
     def memory(self) -> Memory:
         notes = [*self.started.notes, *(trial.note for trial in self.trials if trial.note)]
         failed = [trial.attempt for trial in self.trials if trial.failures]
         return Memory(latest(notes, self.started.max_reflections), self.started.lessons, failed[-1] if failed else None)
+
+    @property
+    def passed(self) -> bool:
+        """Whether an answer met every check, and the calls that it queued have been made."""
+        best = self.best
+        if not (best and best.status == "success"):
+            return False
+        made = {key for key, effect in self.effects.items() if effect.status == "done"}
+        return all(call.key in made for call in best.attempt.queued)
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """Those of every trial, and the effects of attempts that were cut short."""
+        calls = [call for trial in self.trials for call in trial.attempt.tool_calls]
+        return calls + [each.call for each in list(self.effects.values()) if each.group and each.call not in calls]
+
+    @property
+    def calls_behind_last_answer(self) -> tuple[ToolCall, ...]:
+        """The last trial's tool calls, after those of the trials that it built on."""
+        calls: tuple[ToolCall, ...] = ()
+        for attempt in (trial.attempt for trial in self.trials):
+            calls = attempt.tool_calls if attempt.move == "afresh" else calls + attempt.tool_calls
+        return calls
 
     @property
     def best(self) -> Trial | None:
@@ -127,8 +180,8 @@ class Progress:
         return sum(event.seconds for event in self.events)
 
 
-def _merit(trial: Trial) -> tuple[bool, float, bool, int]:
-    return trial.status == "success", trial.score, trial.attempt.answer is not None, trial.number
+def _merit(trial: Trial) -> tuple[bool, bool, float, bool, int]:
+    return trial.status == "success", not trial.rejected, trial.score, trial.attempt.answer is not None, trial.number
 
 
 def latest(notes: list[Note], count: int) -> tuple[Note, ...]:

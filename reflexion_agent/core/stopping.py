@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 
 from reflexion_agent.core.events import RunComplete
-from reflexion_agent.core.state import Trial
+from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Verdict
 
 
-def ending_after(trials: Sequence[Trial], max_trials: int, patience: int | None) -> RunComplete | None:
+def ending_after(progress: Progress, max_trials: int, patience: int | None) -> RunComplete | None:
     """How the run ends now that its latest trial is judged, or None if it goes on."""
-    trial = trials[-1]
+    trials, trial = progress.trials, progress.trials[-1]
     if trial.status == "success":
         return RunComplete("passed")
     if trial.status == "unjudged":
         undecided = [verdict for verdict in trial.verdicts or () if verdict.passed is None]
         return RunComplete("unjudged", f"No check failed, but there is no verdict on {_named(undecided)}.")
-    if len(trials) >= max_trials:
+    if len(trials) >= (progress.reopened.max_trials if progress.reopened else max_trials):
         count = "The only trial" if len(trials) == 1 else f"All {len(trials)} trials failed; the last"
         return RunComplete("max_trials", f"{count} did not meet {_named(trial.failures)}.")
-    if patience and _stalled(trials, patience):
+    if patience and _stalled(trials[progress.trials_before_reopening :], patience):
         return RunComplete("stalled", f"{patience} trials in a row did not meet {_named(trial.failures)}.")
     return None
 

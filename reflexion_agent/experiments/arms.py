@@ -2,23 +2,37 @@
 
 import re
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
-from reflexion_agent.core.state import Memory
+from reflexion_agent.core.events import Note
+from reflexion_agent.core.moves import Move
+from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.prompts import render
-from reflexion_agent.strategies.flags import STRATEGIES, Strategy
+from reflexion_agent.strategies.base import BaseStrategy
+from reflexion_agent.strategies.flags import Strategy
+from reflexion_agent.strategies.named import STRATEGIES
 
 SINGLE = Strategy("single")
 """One try. Its attempt and verdict are also the first of every other arm."""
 
-ARMS = {
+ARMS: dict[str, Any] = {
     "single": SINGLE,
     "retry": STRATEGIES["retry"],
     "generic": Strategy("generic", notice=render("experiment.failed")),
     "tidy": Strategy("tidy", tidies=True),
 } | STRATEGIES
+
+# Released programs may spell a built-in arm out.
+_AS_FLAGS = (
+    Strategy("retry"),
+    Strategy("feedback", findings=True),
+    Strategy("reflect", findings=True, reflects=True),
+    Strategy("revise", findings=True, reflects=True, revises=True),
+    Strategy("repair", findings=True, tidies=True, rewords=True),
+)
+_RESERVED = ("single", "generic", "tidy", *(arm.name for arm in _AS_FLAGS))
 
 
 def as_arms(arms: str | Sequence[str | Strategy]) -> tuple[Strategy, ...]:
@@ -34,10 +48,10 @@ def as_arms(arms: str | Sequence[str | Strategy]) -> tuple[Strategy, ...]:
 
 def _as_arm(arm: str | Strategy) -> Strategy:
     if isinstance(arm, str) and arm in ARMS:
-        return ARMS[arm]
-    if not isinstance(arm, Strategy):
+        return ARMS[arm]  # type: ignore[no-any-return]
+    if not isinstance(arm, BaseStrategy):
         raise ValueError(f"An arm is one of {', '.join(ARMS)} or a Strategy object, not {arm!r}.")
-    if arm != ARMS.get(arm.name, arm):
+    if arm.name in _RESERVED and arm not in (*ARMS.values(), *_AS_FLAGS):
         raise ValueError(f"{arm.name!r} names a built-in arm. Give your strategy another name.")
     if not re.fullmatch(r"\w[\w .+-]{0,39}", arm.name):
         raise ValueError(f"An arm's name is up to 40 letters, digits, spaces or any of . + - _, unlike {arm.name!r}.")
@@ -45,7 +59,7 @@ def _as_arm(arm: str | Strategy) -> Strategy:
 
 
 def takes_notes(arm: Strategy) -> bool:
-    return arm.findings or arm.reflects
+    return arm.takes_notes
 
 
 def seed_of(*parts: object) -> int:
@@ -53,20 +67,25 @@ def seed_of(*parts: object) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Controlled(Strategy):
+class Controlled(BaseStrategy):
     """An arm under an experiment's controls: a common first prompt, temperature schedule and seeds."""
 
-    arm: Strategy
+    arm: BaseStrategy
     common: Strategy
     sample: str
+    reflects: bool
+    rewords: bool
 
     @classmethod
-    def of(cls, arm: Strategy, temperatures: tuple[float, ...], sample: str) -> Self:
-        traits = {field.name: getattr(arm, field.name) for field in fields(Strategy)}
-        return cls(**traits, arm=arm, common=Strategy("common", temperatures=temperatures), sample=sample)
+    def of(cls, arm: BaseStrategy, temperatures: tuple[float, ...], sample: str) -> Self:
+        common = Strategy("common", temperatures=temperatures)
+        return cls(arm.name, arm=arm, common=common, sample=sample, reflects=arm.reflects, rewords=arm.rewords)
 
-    def guidance(self, memory: Memory) -> str:
-        return (self.arm if memory.previous else self.common).guidance(memory)
+    def note(self, trial: Trial, reflect: Callable[[], str]) -> Note | None:
+        return self.arm.note(trial, reflect)
+
+    def move(self, state: Progress) -> Move:
+        return (self.arm if state.trials else self.common).move(state)
 
     def sampling(self, trial: int) -> dict[str, Any]:
         own = self.arm.sampling(trial) if trial > 1 else {}

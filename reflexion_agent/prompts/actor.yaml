@@ -37,6 +37,39 @@ guidance: |
   {% endfor %}
   {% endif %}
 
+# Stands before the strategy's guidance.
+record: |
+  {% if calls %}
+  Your earlier attempts made these tool calls. What they did stays done, so use their results, and do not do it again.
+  {{ calls | quoted("tool-calls") }}
+  {% if dropped %}
+  The calls that were only queued have been dropped: {{ dropped | join(", ") }}. Make them again.
+  {% endif %}
+
+  {% endif %}
+  {% if feedback %}
+  A person rejected an earlier answer, and said:
+  {{ feedback | join("\n") | quoted("feedback") }}
+  {% endif %}
+
+go_on: |
+  Your answer did not pass:
+  {{ findings }}
+  Repair it and give the final answer again. Do not do again what you have done already.
+
+still_queued: |
+  Still queued: {{ names | join(", ") }}. Call such a tool again only to replace all that you queued with it.
+
+for_a_function: |
+  {% if requirements %}
+  Your answer must meet all of these criteria:
+  {% for requirement in requirements %}
+  - {{ requirement }}
+  {% endfor %}
+
+  {% endif %}
+  {{ guidance }}
+
 unmet: |
   Warning: this answer is the best attempt, but the success criteria were not met. {{ error }}
 

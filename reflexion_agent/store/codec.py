@@ -21,6 +21,8 @@ _EVENTS: dict[str, type[Event]] = {
     "attempt_finished": events.AttemptFinished,
     "verdict_given": events.VerdictGiven,
     "reflection_written": events.ReflectionWritten,
+    "reopened": events.Reopened,
+    "effect_noted": events.EffectNoted,
     "approved": events.Approved,
     "limit_reached": events.LimitReached,
     "run_complete": events.RunComplete,

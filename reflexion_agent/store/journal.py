@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reflexion_agent.core.events import Event, RunComplete
+from reflexion_agent.core.events import Event, Reopened, RunComplete
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.usage import add_up
 from reflexion_agent.store import codec, run_tables
@@ -49,10 +49,16 @@ class RunJournal:
         self._has_failed = False
         self._waiting: list[str] = []
         self._progress = Progress(map(codec.decode, records))
+        self._has_lost_unjudged_answer = False
         self._give_up_an_altered_answer(records)
         self.recorded = tuple(self._progress.events)
 
     def append(self, event: Event) -> None:
+        if isinstance(event, Reopened) and not event.feedback and self._has_lost_unjudged_answer:
+            raise ValueError(
+                "This run's answer could not be stored exactly, and only the real answer may be judged. "
+                "Reject it with feedback=, or have the actor answer with text or JSON data."
+            )
         self._queue(event)
         self._write()
 
@@ -77,11 +83,13 @@ class RunJournal:
     def _give_up_an_altered_answer(self, records: Sequence[codec.Record]) -> None:
         """Only the real answer may be judged. If it is gone, the attempt counts as cut off; its cost stays."""
         progress = self._progress
-        if progress.finished or not (progress.trials and progress.awaits_verdict):
+        if not (progress.trials and progress.awaits_verdict):
             return
         trial = progress.trials[-1]
         position = next(index for index, event in enumerate(progress.events) if event is trial.events[0])
-        if codec.has_altered_answer(records[position]):
+        if progress.finished:
+            self._has_lost_unjudged_answer = codec.has_altered_answer(records[position])
+        elif codec.has_altered_answer(records[position]):
             dropped = progress.events[position:]
             self._progress = Progress(progress.events[:position])
             self._queue(

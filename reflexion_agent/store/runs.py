@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from reflexion_agent.core.events import Event, RunStarted
-from reflexion_agent.core.seams import Journal
+from reflexion_agent.core.keeping import Journal
 from reflexion_agent.core.state import Progress
 from reflexion_agent.store import codec, run_tables
 from reflexion_agent.store.journal import ReadOnlyJournal, RunJournal, warn_unstored
@@ -53,6 +53,10 @@ class RunStore:
         except StoreError as error:
             warn_unstored(started.run_id, error)
             return ReadOnlyJournal()
+
+    def reopen(self, started: RunStarted) -> Journal:
+        """The same, for adding to a run that has ended. Here a fault of the file is raised."""
+        return self._locked_journal(started)
 
     def save(self, events: Iterable[Event]) -> None:
         """Store a run's events, from its `RunStarted` on, all or none. Those already stored must be their beginning."""
@@ -111,6 +115,9 @@ class RunStore:
         # A finished run takes no lock, so that any number of readers can replay it at once.
         if (progress := self._progress(started)).finished:
             return ReadOnlyJournal(progress.events)
+        return self._locked_journal(started)
+
+    def _locked_journal(self, started: RunStarted) -> Journal:
         with ExitStack() as stack:
             stack.enter_context(lock := RunLock(self.path, started.run_id))
             with self._database.read() as connection:  # Again: it may have moved on before the lock was ours.

@@ -1,18 +1,19 @@
-"""Strategies: what the next trial is told."""
+"""`Strategy`: the public class. Its flags pick parts of the built-in strategies, and its methods can be overridden."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from reflexion_agent.core.state import Memory
-from reflexion_agent.core.text import as_text, cut
-from reflexion_agent.prompts import render
-
-MAX_REVISED_CHARS = 20_000
+from reflexion_agent.core.events import Note
+from reflexion_agent.core.findings import summarise_findings
+from reflexion_agent.core.moves import Afresh, Edit, Move
+from reflexion_agent.core.state import Memory, Progress, Trial
+from reflexion_agent.strategies.base import BaseStrategy, guidance_from
+from reflexion_agent.strategies.revise import previous_answer
 
 
 @dataclass(frozen=True)
-class Strategy:
-    name: str
+class Strategy(BaseStrategy):
     findings: bool = False
     """Pass on what the evaluators found."""
     reflects: bool = False
@@ -30,41 +31,30 @@ class Strategy:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "temperatures", tuple(self.temperatures))
+        object.__setattr__(self, "takes_notes", self.findings or self.reflects or type(self).note is not Strategy.note)
+
+    def note(self, trial: Trial, reflect: Callable[[], str]) -> Note | None:
+        findings = summarise_findings(trial) if self.findings else ""
+        # An edit reads no reflection.
+        is_for_editing = self._edits and all(verdict.decider == "code" for verdict in trial.failures)
+        if self.reflects and not is_for_editing and (reflection := reflect()):
+            return Note(reflection, findings)
+        return Note(findings) if findings else None
+
+    def move(self, state: Progress) -> Move:
+        looks_back = self.takes_notes or self.revises or type(self) is not Strategy
+        afresh = Afresh(self.guidance(state.memory), shows_tool_calls=looks_back)
+        return Edit(afresh, rewords=self.rewords) if self._edits and state.trials else afresh
 
     def guidance(self, memory: Memory) -> str:
-        """The text that ends the system prompt."""
-        previous = memory.previous
-        revised = previous if self.revises and previous and previous.answered else None
-        return render(
-            "actor.guidance",
-            lessons=memory.lessons,
-            notice=self.notice if previous else "",
-            answer=cut(as_text(revised.answer), MAX_REVISED_CHARS) if revised else "",
-            notes=memory.notes,
-        )
+        answer = previous_answer(memory) if self.revises else ""
+        return guidance_from(memory, notice=self.notice if memory.previous else "", answer=answer)
 
     def sampling(self, trial: int) -> dict[str, Any]:
-        """Keyword arguments for the actor's model calls in this trial, counted from 1."""
         if not self.temperatures:
             return {}
         return {"temperature": self.temperatures[min(trial, len(self.temperatures)) - 1]}
 
-
-STRATEGIES = {
-    strategy.name: strategy
-    for strategy in (
-        Strategy("retry"),
-        Strategy("feedback", findings=True),
-        Strategy("reflect", findings=True, reflects=True),
-        Strategy("revise", findings=True, reflects=True, revises=True),
-        Strategy("repair", findings=True, tidies=True, rewords=True),
-    )
-}
-
-
-def as_strategy(strategy: str | Strategy) -> Strategy:
-    if isinstance(strategy, Strategy):
-        return strategy
-    if isinstance(strategy, str) and strategy in STRATEGIES:
-        return STRATEGIES[strategy]
-    raise ValueError(f"strategy must be one of {', '.join(STRATEGIES)} or a Strategy object, not {strategy!r}.")
+    @property
+    def _edits(self) -> bool:
+        return self.tidies or self.rewords

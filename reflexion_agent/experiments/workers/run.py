@@ -10,9 +10,10 @@ from smolagents import LogLevel, MultiStepAgent
 from reflexion_agent import arguments
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.core.errors import ModelError, RunStopped
-from reflexion_agent.core.events import Event, RunComplete, RunStarted
+from reflexion_agent.core.events import AttemptFinished, Event, RunComplete, RunStarted
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
+from reflexion_agent.core.usage import Usage
 from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.evaluators.identity import identify_evaluator
@@ -21,11 +22,15 @@ from reflexion_agent.experiments.arms import SINGLE, Controlled
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
 from reflexion_agent.experiments.workers.model_calls import PROMPTS_FAULT, CallMonitor, MonitoredEvaluator
+from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.models.wrapper import name_of, settings_of
 from reflexion_agent.prompts import render
+from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.store import codec
 from reflexion_agent.support.redaction import is_secret_name, redact
+
+Loop = ReflexionAgent | Reflexion
 
 _PLAIN_SETTINGS = (
     "decoy_test", "instructions", "max_reflections", "max_steps", "patience", "planning_interval", "prompt_style",
@@ -48,13 +53,14 @@ def run_job(pickled_job: bytes, ask: Ask) -> Report:
         return Report("crashed", cut(redact(f"{type(error).__name__}: {error}"), 2_000))
 
 
-def _agent_for(job: Job) -> ReflexionAgent:
+def _agent_for(job: Job) -> Loop:
     """The user's agent, with the task's tools, criteria and evaluators beside its own."""
     task = job.task
-    agent = job.make_agent(task)
-    if not isinstance(agent, ReflexionAgent):
-        raise TypeError(f"The agent factory must return a ReflexionAgent, not {type(agent).__name__}.")
-    agent.tools = {tool.name: tool for tool in task.tools()} | agent.tools
+    agent: object = job.make_agent(task)
+    if not isinstance(agent, ReflexionAgent | Reflexion):
+        raise TypeError(f"The agent factory must return a ReflexionAgent or a Reflexion, not {type(agent).__name__}.")
+    if tool_user := _smolagent_in(agent):
+        tool_user.tools = {tool.name: tool for tool in task.tools()} | tool_user.tools
     own = [agent.success_criteria] if isinstance(agent.success_criteria, str) else agent.success_criteria or ()
     agent.success_criteria = list(dict.fromkeys(text for text in (*own, *task.criteria) if text.strip()))
     agent.evaluators = arguments.as_evaluators([*agent.evaluators, *task.evaluators(self_tests=job.plan.self_tests)])
@@ -63,7 +69,12 @@ def _agent_for(job: Job) -> ReflexionAgent:
     return agent
 
 
-def _judge_by_oracle(agent: ReflexionAgent, task: Task) -> None:
+def _smolagent_in(agent: Loop) -> MultiStepAgent | None:
+    actor = agent.actor if isinstance(agent, Reflexion) else agent
+    return actor if isinstance(actor, MultiStepAgent) else None
+
+
+def _judge_by_oracle(agent: Loop, task: Task) -> None:
     """The hidden grade replaces every check. The actor is shown the same requirements as before."""
     criteria = arguments.as_criteria(agent.success_criteria, decoy_test=False)
     shown = [*(criteria.items if criteria else ()), *(getattr(each, "requirement", "") for each in agent.evaluators)]
@@ -80,31 +91,41 @@ def _judge_by_oracle(agent: ReflexionAgent, task: Task) -> None:
     ]
 
 
-def _describe(agent: ReflexionAgent) -> dict[str, Any]:
-    models = {"model": agent.model, "judge model": agent.judge_model, "reflection model": agent.reflection_model}
-    options = settings_of(agent.model).items()
-    return {role: name_of(model) for role, model in models.items() if model} | {
+def _models_of(agent: Loop) -> dict[str, Any]:
+    actor = _smolagent_in(agent) or agent
+    models = {"model": actor.model, "judge model": agent.judge_model, "reflection model": agent.reflection_model}
+    models["loop's model"] = None if actor is agent else agent.model
+    return {role: as_model(model) for role, model in models.items() if model}
+
+
+def _describe(agent: Loop) -> dict[str, Any]:
+    models, actor = _models_of(agent), _smolagent_in(agent)
+    options = settings_of(models["model"]).items() if "model" in models else ()
+    return {role: name_of(model) for role, model in models.items()} | {
         "model options": {k: v for k, v in options if isinstance(v, str | int | float) and not is_secret_name(k)},
-        "tools": sorted([*agent.tools, *agent.managed_agents]),
+        "tools": sorted([*actor.tools, *actor.managed_agents]) if actor else [],
         "criteria": agent.success_criteria,
-        "evaluators": [identify_evaluator(each) for each in agent.evaluators],
+        "evaluators": [identify_evaluator(each) for each in arguments.as_evaluators(agent.evaluators)],
         "budget": vars(arguments.as_budget(agent.budget)),
-        **{name: getattr(agent, name) for name in _PLAIN_SETTINGS},
+        **{name: getattr(agent, name, getattr(actor, name, None)) for name in _PLAIN_SETTINGS},
+        **({"fail_fast": True} if agent.fail_fast else {}),
     }
 
 
-def _slots(agent: ReflexionAgent) -> int | None:
-    embedded = filter(is_embedded, (agent.model, agent.judge_model, agent.reflection_model))
+def _slots(agent: Loop) -> int | None:
+    if agent.workspace:
+        return 1  # Runs cannot share a folder.
+    embedded = filter(is_embedded, _models_of(agent).values())
     return min((getattr(model, "slots", 1) for model in embedded), default=None)
 
 
-def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:
+def _run(agent: Loop, job: Job, ask: Ask) -> Report:
     monitor = CallMonitor(ask, job.sample, job.cache)
     _watch_models(agent, monitor)
     agent.strategy = Controlled.of(job.arm, job.plan.temperatures, job.sample)
     agent.max_trials = 1 if job.arm == SINGLE else job.plan.trials
     agent.reflect_on_success &= job.arm.reflects
-    agent.store = journal = _RemoteJournal(ask, monitor, job.task)
+    agent.store = journal = _RemoteJournal(ask, monitor, job.task, counts_actor=_smolagent_in(agent) is None)
     agent.lessons = None if job.lessons is None else _GivenLessons(job.lessons)
     try:
         result = agent.run(job.task.task, run_id=job.run_id)
@@ -120,26 +141,30 @@ def _run(agent: ReflexionAgent, job: Job, ask: Ask) -> Report:
     return Report("finished")
 
 
-def _watch_models(agent: MultiStepAgent, monitor: CallMonitor) -> None:
-    agent.model = monitor.watch(agent.model)
-    agent.logger.level = LogLevel.OFF
-    if isinstance(agent, ReflexionAgent):
+def _watch_models(agent: MultiStepAgent | Reflexion, monitor: CallMonitor) -> None:
+    if agent.model:
+        agent.model = monitor.watch(agent.model)
+    if isinstance(agent, ReflexionAgent | Reflexion):
         agent.judge_model = agent.judge_model and monitor.watch(agent.judge_model)
         agent.reflection_model = agent.reflection_model and monitor.watch(agent.reflection_model)
         agent.evaluators = [
-            # These have no model of their own, and a strategy that edits must see their rules.
             each if isinstance(each, Rule | Criteria) else MonitoredEvaluator(each, monitor)
             for each in arguments.as_evaluators(agent.evaluators)
         ]
-    for managed in agent.managed_agents.values():
-        _watch_models(managed, monitor)
+    if isinstance(agent, MultiStepAgent):
+        agent.logger.level = LogLevel.OFF
+        for managed in agent.managed_agents.values():
+            _watch_models(managed, monitor)
+    elif actor := _smolagent_in(agent):
+        _watch_models(actor, monitor)
 
 
 class _RemoteJournal:
     """A store of one run. It hands each event to the coordinator, and then the hidden grade of each judged answer."""
 
-    def __init__(self, ask: Ask, monitor: CallMonitor, task: Task) -> None:
+    def __init__(self, ask: Ask, monitor: CallMonitor, task: Task, *, counts_actor: bool) -> None:
         self._ask, self._monitor, self._task = ask, monitor, task
+        self._counts_actor = counts_actor
         self._graded: set[int] = set()
         self._progress = Progress()
         self.recorded: Sequence[Event] = ()
@@ -156,12 +181,21 @@ class _RemoteJournal:
     def append(self, event: Event) -> None:
         if not (isinstance(event, RunComplete) and event.resumable):
             self._monitor.raise_trouble()
+        if self._counts_actor and isinstance(event, AttemptFinished) and event.attempt.move != "edit":
+            self._count(event.usage.get("actor", Usage()))
         self._ask(("record", codec.encode(event)))
         self._progress.record(event)
         self._grade()
 
     def close(self) -> None:
         """There is nothing to let go of."""
+
+    def _count(self, reported: Usage) -> None:
+        """A function's calls cannot be watched, so they count toward the experiment's budget after the fact."""
+        while (permission := self._ask(("permission",))) == "wait":
+            pass
+        if permission != "stop":
+            self._ask(("spend", reported))
 
     def _grade(self) -> None:
         for trial in self._progress.trials:

@@ -1,0 +1,175 @@
+"""Any smolagents agent as an actor, through its public methods alone."""
+
+import threading
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from smolagents import (
+    ActionStep,
+    AgentMaxStepsError,
+    AgentText,
+    CodeAgent,
+    FinalAnswerStep,
+    MemoryStep,
+    MultiStepAgent,
+    TaskStep,
+    Timing,
+)
+
+from reflexion_agent.actors.code_agent.out_of_steps import answer_in
+from reflexion_agent.actors.interpreter import Interpreter
+from reflexion_agent.actors.recorder import Recorder
+from reflexion_agent.actors.team import enlisted, runs_remotely, settled, staff_of
+from reflexion_agent.core.attempts import Attempt, snapshot
+from reflexion_agent.core.seams import Actor, Attempting, Brief
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import as_text
+from reflexion_agent.prompts import render
+from reflexion_agent.tools.scope import scope_of_attempt
+
+
+class AgentActor(Actor):
+    def __init__(self, agent: MultiStepAgent, *, made_its_executor: bool = False) -> None:
+        self.agent = agent
+        self.interpreter = Interpreter(agent, made_by_agent=made_its_executor) if isinstance(agent, CodeAgent) else None
+        self.resets = True
+        """Whether the next run forgets the conversation so far."""
+        self._earlier_steps: list[Any] = []
+        self._failed_steps: list[MemoryStep] = []
+        self._busy = threading.Lock()
+
+    @property
+    def can_go_on(self) -> bool:
+        return len(self.agent.memory.steps) > len(self._earlier_steps)
+
+    @property
+    def conversation(self) -> tuple[tuple[str, str], ...]:
+        return tuple(turn for step in self._earlier_steps for turn in _turns_in(step))
+
+    @property
+    def tools(self) -> Sequence[object]:
+        return [tool for member in (self.agent, *staff_of(self.agent)) for tool in member.tools.values()]
+
+    @contextmanager
+    def during_run(self, state: Progress) -> Iterator[None]:
+        """The last trial stays in `memory` to be looked at, but a failed one is not carried into the next run."""
+        if not self._busy.acquire(blocking=False):
+            raise RuntimeError("This agent is already running. Give each concurrent task its own agent.")
+        memory, failed = self.agent.memory, {id(step) for step in self._failed_steps}
+        self._earlier_steps = [] if self.resets else [step for step in memory.steps if id(step) not in failed]
+        memory.steps = list(self._earlier_steps)
+        if self.resets:
+            self.agent.monitor.reset()
+        if self.interpreter:
+            self.interpreter.begin_run(reset=self.resets)
+        try:
+            yield
+        finally:
+            latest: list[Any] = memory.steps[len(self._earlier_steps) :]
+            stands = bool(latest and state.finished and state.trials and not state.trials[-1].failures)
+            self._failed_steps = [] if stands else latest
+            if self.interpreter:
+                self.interpreter.end_run(keep_last_trial=stands)
+            self._busy.release()
+
+    def attempt(self, brief: Brief) -> Attempting:
+        """Yields smolagents' events, all but the final answer, which is not final yet."""
+        agent, models = self.agent, brief.models
+        models.meter.check()
+        recorder = Recorder(scope_of_attempt().calls, writes_code=isinstance(agent, CodeAgent))
+        answer = None
+        with self._running(brief) as events:
+            for event in events:
+                if isinstance(event, FinalAnswerStep):
+                    answer = event.output
+                elif not isinstance(event, ActionStep):
+                    yield event
+                elif recorder.add(event):
+                    self.on_step(event)
+                    yield event
+                    models.raise_actor_failure()
+                    if not event.is_final_answer:
+                        models.meter.check()
+        models.raise_actor_failure()
+        answer = str(answer) if isinstance(answer, AgentText) else snapshot(answer)
+        attempt = Attempt(answer, tuple(recorder.steps), recorder.printed_by_tools() if runs_remotely(agent) else ())
+        if isinstance(getattr(agent.memory.steps[-1], "error", None), AgentMaxStepsError):
+            answer, rejection = self.closing_answer(answer)
+            return replace(attempt, answer=answer, out_of_steps=True, rejection=rejection)
+        return attempt
+
+    def adopt(self, edited_answer: str) -> bool:
+        """It becomes the last word of the conversation, unless `final_answer_checks` object."""
+        agent = self.agent
+        if objection_to(edited_answer, agent):
+            return False
+        if self.can_go_on:  # Else the run was resumed, and has no steps to add to.
+            code, now = f"final_answer({edited_answer!r})", time.time()
+            opening, closing = getattr(agent, "code_block_tags", ("", ""))
+            step = ActionStep(agent.step_number, Timing(now, now), model_output=f"{opening}\n{code}\n{closing}")
+            agent.memory.steps.append(
+                replace(step, code_action=code, action_output=edited_answer, is_final_answer=True)
+            )
+        return True
+
+    @contextmanager
+    def briefed(self, brief: Brief, task: str, arguments: dict[str, Any]) -> Iterator[Any]:
+        guidance = "" if brief.follow_up else brief.guidance
+        yield self.agent.run(f"{task}\n\n{guidance}".strip(), **arguments)
+
+    def options(self) -> dict[str, Any]:
+        """For the next model call, beside the strategy's."""
+        return {}
+
+    def on_step(self, step: ActionStep) -> None: ...
+
+    def closing_answer(self, reply: Any) -> tuple[Any, str]:
+        """The answer in the reply that follows the last step, and why it cannot pass, if it cannot."""
+        answer = answer_in(reply or "", getattr(self.agent, "code_block_tags", ("<code>", "</code>")))
+        return answer, "" if answer is None else objection_to(answer, self.agent)
+
+    @contextmanager
+    def _running(self, brief: Brief) -> Iterator[Iterator[object]]:
+        arguments: dict[str, Any] = {"stream": True, "reset": False, "max_steps": brief.max_steps}
+        if self.interpreter:
+            self.interpreter.begin_trial(fresh=not brief.follow_up)
+        if not brief.follow_up:
+            self.agent.memory.steps = list(self._earlier_steps)
+            arguments |= {"images": brief.images, "additional_args": brief.additional_args}
+        task = brief.follow_up or render("actor.task", task=brief.task, requirements=brief.requirements)
+        with ExitStack() as undo:
+            undo.enter_context(enlisted(self.agent, brief, lambda: {**brief.sampling, **self.options()}))
+            events = undo.enter_context(self.briefed(brief, task, arguments))
+            undo.callback(_close, events)
+            yield events
+
+
+def objection_to(answer: Any, agent: MultiStepAgent) -> str:
+    """What its `final_answer_checks` have against the answer."""
+    for check in agent.final_answer_checks:
+        name = getattr(check, "__name__", "final_answer_checks")
+        try:
+            if not settled(check(answer, agent.memory, agent=agent)):
+                return f"Check {name} failed."
+        except Exception as error:
+            return f"Check {name} failed with error: {error}"
+    return ""
+
+
+def _turns_in(step: MemoryStep) -> Iterator[tuple[str, str]]:
+    if isinstance(step, TaskStep):
+        yield "user", step.task
+    elif isinstance(step, ActionStep) and step.is_final_answer:
+        yield "assistant", as_text(step.action_output if step.code_action else step.observations)
+    elif isinstance(step, ActionStep) and step.observations:
+        yield "tool", step.observations
+
+
+def _close(events: Generator[Any, None, None]) -> None:
+    # Closed in mid-step, smolagents' generator yields once more from a `finally`; a second close ends it.
+    with suppress(RuntimeError):
+        events.close()
+    events.close()

@@ -1,0 +1,1 @@
+"""One run, from a request to its events: the loop wired to everything round it."""

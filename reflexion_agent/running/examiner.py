@@ -1,0 +1,63 @@
+"""Gives a run's evaluators the attempt, and all that they may know besides."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from reflexion_agent.arguments import Settings
+from reflexion_agent.core.seams import Actor, Hook, Models
+from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.evaluators.assessment import assess
+from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.running.request import Request
+from reflexion_agent.tools.ledger import Watch
+
+
+@dataclass(frozen=True)
+class Examiner:
+    settings: Settings
+    request: Request
+    state: Progress
+    actor: Actor
+    models: Models
+    watch: Watch
+    hooks: Sequence[Hook]
+
+    def prepare(self) -> dict[str, Any]:
+        """What the evaluators note before the first attempt changes anything."""
+        context = self._context(1, {})
+        for evaluator in _with_members(self.settings.checks):
+            if prepare := getattr(evaluator, "prepare", None):
+                prepare(context)
+        return context.memo
+
+    def evaluate(self, trial: Trial, memo: dict[str, Any]) -> tuple[Verdict, ...]:
+        attempt = trial.attempt
+        if attempt.crashed:
+            return (Verdict(False, attempt.steps[-1].error, criterion="It gives an answer.", decider="code"),)
+        for hook in self.hooks:
+            hook.before_verdict(trial.number)
+        context = self._context(trial.number, memo, attempt.observations)
+        return assess(attempt, self.settings.checks, context)
+
+    def _context(self, trial: int, memo: dict[str, Any], observations: tuple[str, ...] = ()) -> Context:
+        return Context(
+            self.request.task,
+            trial,
+            observations,
+            memo,
+            judge=partial(self.models.judge, trial),
+            images=tuple(self.request.images or ()),
+            conversation=self.actor.conversation,
+            inputs=self.request.additional_args or {},
+            tool_calls=self.state.calls_behind_last_answer,
+            wait=self.watch.wait,
+        )
+
+
+def _with_members(evaluators: Iterable[Any]) -> Iterator[Any]:
+    for evaluator in evaluators:
+        yield (evaluator := getattr(evaluator, "__wrapped__", evaluator))
+        yield from _with_members(getattr(evaluator, "members", ()))

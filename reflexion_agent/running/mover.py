@@ -1,0 +1,111 @@
+"""Carrying out the move that a strategy names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reflexion_agent.core import findings
+from reflexion_agent.core.attempts import Attempt
+from reflexion_agent.core.moves import Afresh, Edit, GoOn, Move
+from reflexion_agent.core.seams import Actor, Attempting, Brief, Hook, Policy
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import as_text
+from reflexion_agent.prompts import render
+from reflexion_agent.strategies.editing import Editor
+from reflexion_agent.tools.ledger import Ledger, Watch
+from reflexion_agent.tools.scope import Scope
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mover:
+    state: Progress
+    actor: Actor
+    editor: Editor
+    strategy: Policy
+    hooks: Sequence[Hook]
+    ledger: Ledger
+    watch: Watch
+    brief: Brief
+    """What every attempt of the run is given."""
+    model: object
+    """The one that proposes edits."""
+    max_account_chars: int
+
+    def act(self, trial: int, move: Move) -> Attempting:
+        brief = replace(self.brief, trial=trial, sampling=self.strategy.sampling(trial))
+        match move:
+            case Afresh():
+                attempt = yield from self._afresh(brief, move)
+            case GoOn() if self.state.trials:
+                attempt = yield from self._go_on(brief, move)
+            case Edit() if self.state.trials:
+                attempt = yield from self._edit(brief, move)
+            case GoOn() | Edit():
+                attempt = yield from self._afresh(brief, move.otherwise)
+            case _:
+                raise TypeError(f"A strategy's move must be Afresh, GoOn or Edit, not {move!r}.")
+        attempt = replace(attempt, why=move.why)
+        for hook in self.hooks:
+            attempt = hook.after_attempt(trial, attempt)
+        return attempt
+
+    def _afresh(self, brief: Brief, move: Afresh) -> Attempting:
+        self._begin(brief.trial, fresh=True)
+        return (yield from self._attempt(self._told(brief, move, drops_queue=True)))
+
+    def _go_on(self, brief: Brief, move: GoOn) -> Attempting:
+        self._begin(brief.trial, fresh=False)
+        before = self.state.trials[-1].attempt
+        names = list(dict.fromkeys(call.name for call in before.queued))
+        queue = f"\n{render('actor.still_queued', names=names)}" if names else ""
+        if self.actor.can_go_on:
+            brief = replace(brief, follow_up=move.message + queue)
+        else:
+            brief = self._told(brief, replace(move.otherwise, guidance=move.otherwise.guidance + queue))
+        attempt = yield from self._attempt(brief)
+        return replace(attempt, move="continue", observations=before.observations + attempt.observations)
+
+    def _edit(self, brief: Brief, move: Edit) -> Attempting:
+        """A text is left alone if calls are queued with it, since they may hold it as it was."""
+        failed = self.state.trials[-1]
+        model = brief.models.actor(brief.trial, self.model) if move.rewords else None
+        edited = None if failed.attempt.queued else self.editor.repair(failed, model, brief.sampling)
+        if edited and self.actor.adopt(edited.answer):
+            self._begin(brief.trial, fresh=False)
+            return replace(edited, move="edit", tool_calls=())
+        fresh = yield from self._afresh(brief, move.otherwise)
+        tidy = fresh if fresh.queued else self.editor.tidy(fresh)
+        return tidy if tidy.edits and self.actor.adopt(tidy.answer) else fresh
+
+    def _begin(self, trial: int, *, fresh: bool) -> None:
+        self.ledger.begin_attempt(carried=() if fresh else self.state.trials[-1].attempt.queued)
+        for hook in self.hooks:
+            hook.before_attempt(trial, fresh)
+
+    def _attempt(self, brief: Brief) -> Attempting:
+        scope = Scope(brief, self.ledger, self.watch)
+        with scope.entered():
+            made = self.actor.attempt(brief)
+            attempt = made if isinstance(made, Attempt) else (yield from made)
+        calls = (*attempt.tool_calls, *scope.calls)
+        observations = attempt.observations or tuple(as_text(call.result) for call in calls if not call.error)
+        return replace(attempt, tool_calls=calls, observations=observations, queued=self.ledger.queue)
+
+    def _told(self, brief: Brief, move: Afresh, *, drops_queue: bool = False) -> Brief:
+        trials = self.state.trials
+        calls = self.state.tool_calls if move.shows_tool_calls else []
+        record = render(
+            "actor.record",
+            calls=findings.account_of_calls(calls, self.max_account_chars),
+            dropped=sorted({call.name for trial in trials for call in trial.attempt.queued if drops_queue}),
+            feedback=self.state.feedback,
+        )
+        guidance = "\n\n".join(filter(None, (record, move.guidance)))
+        return replace(brief, guidance=guidance, reminders=self._reminders(guidance))
+
+    def _reminders(self, guidance: str) -> tuple[str, ...]:
+        """Only of what the strategy has chosen to tell."""
+        if not self.state.trials:
+            return self.state.started.lessons
+        last = self.state.trials[-1]
+        is_told = last.note is not None and findings.summarise_findings(last) in guidance
+        return findings.reminders(last, self.brief.requirements) if is_told else ()

@@ -1,0 +1,60 @@
+"""One call to `run` or `reopen`."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from reflexion_agent.arguments import Settings, as_criteria, check_task, whole_number
+from reflexion_agent.core.keeping import Archive
+from reflexion_agent.core.reopening import Reopening
+from reflexion_agent.core.results import ReflexionResult
+from reflexion_agent.core.state import Progress
+from reflexion_agent.support.waiting import in_background
+
+
+@dataclass(kw_only=True)
+class Request:
+    task: str
+    images: list[Any] | None = None
+    additional_args: dict[str, Any] | None = None
+    max_steps: int | None = None
+    run_id: str | None = None
+    reopening: Reopening | None = None
+    event_loop: Any = None
+    """The caller's, under `arun`."""
+    interrupted: threading.Event = field(default_factory=threading.Event)
+
+    def __post_init__(self) -> None:
+        check_task(self.task)
+        if self.max_steps is not None:
+            whole_number("max_steps", self.max_steps, least=1)
+        if self.run_id is not None and not (isinstance(self.run_id, str) and self.run_id.strip()):
+            raise ValueError(f"run_id must be a string that is not blank, not {self.run_id!r}.")
+
+    @classmethod
+    def to_reopen(
+        cls, settings: Settings, run_id: str, feedback: str | None, more_trials: int
+    ) -> tuple[Settings, "Request"]:
+        """The task and the criteria are the stored run's."""
+        if not isinstance(settings.store, Archive):
+            raise ValueError("reopen goes on with a stored run: give the agent a store=.")
+        if feedback is not None and not (isinstance(feedback, str) and feedback.strip()):
+            raise ValueError(f"feedback must be a text that says what to change, not {feedback!r}.")
+        whole_number("more_trials", more_trials, least=0)
+        started = Progress(settings.store.events(run_id)).started
+        if started.criteria != (settings.criteria.items if settings.criteria else ()):
+            settings = replace(settings, criteria=as_criteria(started.criteria, decoy_test=settings.decoy_test))
+        return settings, cls(task=started.task, run_id=run_id, reopening=Reopening(feedback or "", more_trials))
+
+    async def in_thread(self, run: Callable[["Request"], ReflexionResult]) -> ReflexionResult:
+        """A thread of its own, so that any number can wait at once. Cancelling interrupts this run alone."""
+        import asyncio
+
+        self.event_loop = asyncio.get_running_loop()
+        try:
+            return await asyncio.wrap_future(in_background(partial(run, self), daemon=False))
+        except asyncio.CancelledError:
+            self.interrupted.set()
+            raise

@@ -1,0 +1,192 @@
+"""One run: wires the loop to an actor, models, evaluators, hooks and stores."""
+
+import time
+import uuid
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
+from contextvars import copy_context
+from dataclasses import replace
+from functools import partial
+
+from reflexion_agent.arguments import Settings
+from reflexion_agent.core.budget import Meter
+from reflexion_agent.core.errors import ModelError
+from reflexion_agent.core.events import EffectNoted, Note, RunComplete, RunStarted
+from reflexion_agent.core.keeping import Archive, Journal, Keeper
+from reflexion_agent.core.loop import Loop
+from reflexion_agent.core.notes import NoteTaker
+from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.core.results import ReflexionResult, result_of
+from reflexion_agent.core.seams import Actor, Brief, Hook
+from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.core.usage import total
+from reflexion_agent.evaluators.identity import identify_evaluator
+from reflexion_agent.evaluators.requirements import requirements_of
+from reflexion_agent.models.credentials import remember_keys
+from reflexion_agent.models.metered import RunModels
+from reflexion_agent.running.examiner import Examiner
+from reflexion_agent.running.mover import Mover
+from reflexion_agent.running.request import Request
+from reflexion_agent.strategies.editing import Editor
+from reflexion_agent.strategies.reflection import Reflector
+from reflexion_agent.support.identity import identify_inputs
+from reflexion_agent.support.waiting import wait_on
+from reflexion_agent.tools.inputs import FreshInputs
+from reflexion_agent.tools.ledger import Ledger, Watch
+from reflexion_agent.tools.release import Releaser
+
+_END = object()
+
+
+class Run:
+    def __init__(
+        self, actor: Actor, name: str, settings: Settings, request: Request, notes: Sequence[Note] = ()
+    ) -> None:
+        if request.run_id is not None and settings.store is None:
+            raise ValueError("run_id names a stored run: give the agent a store=.")
+        for model in filter(None, (settings.model, settings.judge_model, settings.reflection_model)):
+            remember_keys(model)  # Before the first event is stored, since the task may quote one.
+        self.request, self.settings = request, settings
+        self.progress = Progress()
+        self.began = time.time()
+        self._actor = actor
+        items = settings.criteria.items if settings.criteria else ()
+        self._requirements = (*items, *requirements_of(settings.evaluators, request.task))
+        self._started = RunStarted(
+            run_id=request.run_id or uuid.uuid4().hex[:12],
+            task=request.task,
+            criteria=items,
+            evaluators=tuple(map(identify_evaluator, settings.evaluators)),
+            model=name,
+            strategy=settings.strategy.name,
+            max_trials=settings.max_trials,
+            max_reflections=settings.max_reflections,
+            notes=tuple(notes),
+            inputs=identify_inputs(request.images, request.additional_args) if settings.store else {},
+        )
+
+    def events(self) -> Generator[object, None, None]:
+        """What is on record already, then the rest of the run. Its context variables stay its own between events."""
+        context, events = copy_context(), self._events()
+        try:
+            while (event := context.run(next, events, _END)) is not _END:
+                yield event
+        except ModelError as error:
+            error.result = self.result
+            raise
+        finally:
+            context.run(events.close)
+
+    @property
+    def result(self) -> ReflexionResult:
+        return result_of(self.progress, track_metrics=self.settings.track_metrics)
+
+    def _events(self) -> Generator[object, None, None]:
+        progress, reopening = self.progress, self.request.reopening
+        with ExitStack() as stack:
+            journal = self._journal()
+            if journal:
+                stack.callback(journal.close)
+            keeper = stack.enter_context(closing(Keeper(progress, journal, self.settings.lessons)))
+            recorded = journal.recorded if journal else ()
+            reopened = reopening and reopening.event_for(Progress(recorded), self.settings.max_trials)
+            for event in recorded:
+                progress.record(event)
+                was_not_the_end = isinstance(event, RunComplete) and (
+                    event.resumable or event is not recorded[-1] or reopened
+                )
+                if not (was_not_the_end or isinstance(event, EffectNoted)):
+                    yield event
+            if reopened:
+                keeper.record(reopened)
+                yield reopened
+            if not progress.finished:
+                yield from self._live(keeper)
+
+    def _journal(self) -> Journal | None:
+        store = self.settings.store
+        if self.request.reopening and isinstance(store, Archive):
+            return store.reopen(self._started)
+        return store.open(self._started) if store else None
+
+    def _live(self, keeper: Keeper) -> Generator[object, None, None]:
+        settings, request, progress = self.settings, self.request, self.progress
+        meter = Meter(settings.budget, request.interrupted, spent=total(progress.usage), seconds=progress.seconds)
+        models = RunModels(meter, settings.model, judge=settings.judge_model, reflector=settings.reflection_model)
+        check = partial(meter.pause, 0)
+        leaves_behind = settings.budget.seconds is not None or request.event_loop is not None
+        watch = Watch(check, partial(wait_on, request.event_loop, check), leaves_behind)
+        hooks = self._hooks()
+        examiner = Examiner(settings, request, progress, self._actor, models, watch, hooks)
+        if not progress.events:
+            lessons = tuple(settings.lessons.recall(request.task)) if settings.lessons else ()
+            keeper.record(replace(self._started, lessons=lessons, memo=examiner.prepare()))
+            yield progress.started
+        ledger = Ledger(progress, keeper.record)
+        loop = Loop(
+            progress=progress,
+            record=keeper.record,
+            strategy=settings.strategy,
+            act=self._mover(models, hooks, ledger, watch).act,
+            evaluate=examiner.evaluate,
+            reflect=self._note_taker(models).note_on,
+            release=Releaser(progress, ledger, self._actor, watch).release,
+            hooks=hooks,
+            meter=meter,
+            max_trials=settings.max_trials,
+            patience=settings.patience,
+        )
+        with ExitStack() as stack:
+            for hook in hooks:
+                stack.enter_context(hook.during_run(progress))
+            yield from loop.run()
+
+    def _hooks(self) -> list[Hook]:
+        hooks = [self._actor, FreshInputs(self.request.additional_args or {})]
+        if self.settings.workspace:
+            from reflexion_agent.tools.workspace import Workspace
+
+            hooks.append(Workspace(self.settings.workspace))
+        return hooks
+
+    def _mover(self, models: RunModels, hooks: list[Hook], ledger: Ledger, watch: Watch) -> Mover:
+        settings, request = self.settings, self.request
+        brief = Brief(
+            task=request.task,
+            requirements=self._requirements,
+            guidance="",
+            trial=1,
+            models=models,
+            images=request.images,
+            additional_args=request.additional_args,
+            max_steps=request.max_steps,
+        )
+        return Mover(
+            state=self.progress,
+            actor=self._actor,
+            editor=Editor(request.task, settings.checks),
+            strategy=settings.strategy,
+            hooks=hooks,
+            ledger=ledger,
+            watch=watch,
+            brief=brief,
+            model=settings.model,
+            max_account_chars=profile_of(settings.model).account_chars // 2,
+        )
+
+    def _note_taker(self, models: RunModels) -> NoteTaker:
+        settings = self.settings
+
+        def reflect(trial: Trial) -> str:
+            model, template = models.reflector(trial.number), settings.reflection_prompt_template
+            reflector = Reflector(model, self.request.task, self._requirements, template)
+            return reflector.reflect(trial, self.progress.memory.notes)
+
+        return NoteTaker(
+            reflect,
+            settings.strategy,
+            models.meter,
+            has_memory=self.progress.started.max_reflections > 0,
+            keeps_lessons=settings.lessons is not None,
+            reflect_on_success=settings.reflect_on_success,
+        )
