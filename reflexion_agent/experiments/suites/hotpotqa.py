@@ -13,8 +13,8 @@ from reflexion_agent.core.text import as_text
 from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.evaluators.protocol import Context, Evaluator
+from reflexion_agent.experiments.suites.data import render
 from reflexion_agent.experiments.tasks import Task, TaskSet
-from reflexion_agent.prompts import render
 from reflexion_agent.readers import Record, Records, refuse_repeated_ids
 
 MAX_ANSWER_WORDS = 15
@@ -38,7 +38,7 @@ class Question(Task):
         return [Search(self.paragraphs)]
 
     def evaluators(self, *, self_tests: int = 0) -> list[Evaluator]:
-        requirement = render("suite_published.short_answer", words=MAX_ANSWER_WORDS)
+        requirement = render("published.short_answer", words=MAX_ANSWER_WORDS)
         return [Check(_short_and_found, name="A short answer from the search results", requirement=requirement)]
 
     def grade(self, answer: Any) -> bool:
@@ -51,8 +51,8 @@ class Search(Tool):
     output_type = "string"
 
     def __init__(self, paragraphs: Paragraphs) -> None:
-        self.description = render("suite_published.search")
-        self.inputs = {"query": {"type": "string", "description": render("suite_published.query")}}
+        self.description = render("published.search")
+        self.inputs = {"query": {"type": "string", "description": render("published.query")}}
         super().__init__()  # type: ignore[no-untyped-call]
         self._paragraphs = paragraphs
         self._holding = Counter(word for paragraph in paragraphs for word in _words(" ".join(paragraph)))
@@ -61,7 +61,7 @@ class Search(Tool):
         words = _words(str(query))
         scored = [(self._score(words, title, text), f"{title}: {text}") for title, text in self._paragraphs]
         best = sorted(scored, key=lambda each: -each[0])[:RESULTS]
-        return "\n\n".join(paragraph for score, paragraph in best if score) or render("suite_published.no_results")
+        return "\n\n".join(paragraph for score, paragraph in best if score) or render("published.no_results")
 
     def _score(self, query: set[str], title: str, text: str) -> float:
         """Rare words count for more, and the whole is doubled for a query that is the title."""
@@ -79,7 +79,7 @@ def read(records: Records) -> TaskSet:
 
 def _question(record: Record) -> Question:
     identifier = record.text("id" if "id" in record else "_id").strip()
-    text = render("suite_published.question", question=record.text("question").strip())
+    text = render("published.question", question=record.text("question").strip())
     return Question(identifier, text, expected=record.text("answer").strip(), paragraphs=_paragraphs(record))
 
 

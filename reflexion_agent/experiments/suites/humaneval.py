@@ -7,8 +7,8 @@ from typing import Any
 from reflexion_agent.evaluators import PythonTests, RustTests
 from reflexion_agent.evaluators.code import rustc
 from reflexion_agent.evaluators.protocol import Context, Evaluator
+from reflexion_agent.experiments.suites.data import render
 from reflexion_agent.experiments.tasks import Task, TaskSet
-from reflexion_agent.prompts import render
 from reflexion_agent.readers import Record, Records, refuse_repeated_ids
 
 _LANGUAGES = {"py": "Python", "python": "Python", "rs": "Rust", "rust": "Rust"}
@@ -69,5 +69,5 @@ def _task(record: Record) -> CodeTask:
     entry_point = None if "stop_tokens" in record else record.text("entry_point").strip()
     if entry_point and entry_point not in re.findall(r"\w+", prompt):
         raise record.error(f"the entry point {entry_point!r} is not in the prompt. Correct one of them.")
-    text = render("suite_published.code", language=language, prompt=prompt.strip())
+    text = render("published.code", language=language, prompt=prompt.strip())
     return CodeTask(identifier, text, expected=tests, language=language, prompt=prompt, entry_point=entry_point)

@@ -7,9 +7,9 @@ from typing import Any
 
 from reflexion_agent.core.text import as_text
 from reflexion_agent.evaluators.rules import read_rule
+from reflexion_agent.experiments.suites.data import render
 from reflexion_agent.experiments.suites.ifeval_checks import CHECKS
 from reflexion_agent.experiments.tasks import Task, TaskSet
-from reflexion_agent.prompts import render
 from reflexion_agent.readers import Record, Records, refuse_repeated_ids
 
 _COUNTS = ("num_", "nth_")
@@ -84,4 +84,4 @@ def _criteria(kind: str, arguments: dict[str, Any], record: Record) -> list[str]
     except (KeyError, TypeError):
         raise record.error(f"{kind} cannot be checked with the arguments {arguments!r:.200}. Correct them.") from None
     on_one_line = {name: " ".join(each.split()) if isinstance(each, str) else each for name, each in arguments.items()}
-    return render(f"suite_ifeval.{kind.partition(':')[2]}", **on_one_line).splitlines()
+    return render(f"ifeval.{kind.partition(':')[2]}", **on_one_line).splitlines()

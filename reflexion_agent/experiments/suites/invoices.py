@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators import Schema
 from reflexion_agent.evaluators.protocol import Context, Evaluator
+from reflexion_agent.experiments.suites.data import load, render
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.prompts import load, render
 
 SIZE = 96
 
@@ -66,7 +66,7 @@ def generate() -> tuple[Task, ...]:
 
 
 def _task(number: int, random: Random) -> InvoiceTask:
-    words = load("suite_invoices")
+    words = load("invoices")
     layout = _LAYOUTS[number % len(_LAYOUTS)]
     seller, goods = random.choice(list(words["sellers"].items()))
     items = random.sample(goods, random.choice((1, 2, 2, 3)))
@@ -75,7 +75,7 @@ def _task(number: int, random: Random) -> InvoiceTask:
     due = invoice.issued + datetime.timedelta(days=random.choice((14, 30, 45)))
     date_style = random.choice(words["date_styles"])
     document = render(
-        f"suite_invoices.{layout}",
+        f"invoices.{layout}",
         invoice=invoice,
         seller=seller,
         rows=list(zip(items, invoice.lines, strict=True)),
@@ -85,7 +85,7 @@ def _task(number: int, random: Random) -> InvoiceTask:
         issued=date_style.format(date=invoice.issued, month=words["months"][invoice.issued.month - 1]),
         due=date_style.format(date=due, month=words["months"][due.month - 1]),
     )
-    text = render("suite_invoices.task", document=document)
+    text = render("invoices.task", document=document)
     return InvoiceTask(f"invoices-{number + 1:02}-{layout}", text, expected=invoice.model_dump(mode="json"))
 
 

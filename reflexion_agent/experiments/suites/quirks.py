@@ -28,7 +28,7 @@ OPERATIONS: dict[str, Callable[[Sequence[Decimal]], Any]] = {
 
 @dataclass(frozen=True)
 class Quirk:
-    """A service that looks values up by name. `family` is its entry in prompts/suite_tools.yaml."""
+    """A service that looks values up by name. `family` is its entry in data/tools.yaml."""
 
     family: Mapping[str, Any]
 

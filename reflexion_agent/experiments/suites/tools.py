@@ -12,9 +12,9 @@ from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.grading import as_number
+from reflexion_agent.experiments.suites.data import load, render
 from reflexion_agent.experiments.suites.quirks import OPERATIONS, QUIRKS, Quirk, Table
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.prompts import load, render
 
 TASKS_PER_FAMILY = 10
 
@@ -35,7 +35,7 @@ class ToolTask(Task):
 
     def evaluators(self, *, self_tests: int = 0) -> list[Evaluator]:
         audit = partial(_audit, _quirk(self.family), len(self.table), self.unit)
-        return [Check(audit, name="A believable number from the tool", requirement=render("suite_tools.requirement"))]
+        return [Check(audit, name="A believable number from the tool", requirement=render("tools.requirement"))]
 
 
 class Service(Tool):
@@ -66,7 +66,7 @@ def generate() -> tuple[Task, ...]:
     return tuple(
         _task(family, (turn + lead) % TASKS_PER_FAMILY, random)
         for turn in range(TASKS_PER_FAMILY)
-        for lead, family in enumerate(load("suite_tools")["families"])
+        for lead, family in enumerate(load("tools")["families"])
     )
 
 
@@ -82,12 +82,12 @@ def _task(name: str, turn: int, random: Random) -> ToolTask:
     units = list(quirk.family.get("units", [""]))
     unit = units[0] if turn % 3 == 2 else units[-1]
     expected = str(OPERATIONS[operation](quirk.numbers_in(table, unit)))
-    text = render("suite_tools.task", question=question.format(*subjects, unit=unit), tool=quirk.family["tool"])
+    text = render("tools.task", question=question.format(*subjects, unit=unit), tool=quirk.family["tool"])
     return ToolTask(f"tools-{name}-{turn + 1:02}", text, expected=expected, family=name, table=table, unit=unit)
 
 
 def _quirk(name: str) -> Quirk:
-    family = load("suite_tools")["families"][name]
+    family = load("tools")["families"][name]
     return QUIRKS[family["quirk"]](family)
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from random import Random
 
+from reflexion_agent.experiments.suites.data import load
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.prompts import load
 
 SIZE = 96
 
@@ -18,14 +18,14 @@ class WritingTask(Task):
 
 def generate() -> tuple[Task, ...]:
     random = Random("writing")
-    words = load("suite_writing")
+    words = load("writing")
     briefs = [(form, topic) for form in words["forms"] for topic in words["topics"]]
     return tuple(_task(number, *brief, random) for number, brief in enumerate(random.sample(briefs, SIZE)))
 
 
 def _task(number: int, form: str, topic: str, random: Random) -> WritingTask:
     """A length, a word of the topic's, and up to three more rules, no two of one kind."""
-    words = load("suite_writing")
+    words = load("writing")
     keyword, second = random.sample(words["topics"][topic], 2)
     least = random.choice((10, 15, 20))
     values = {
