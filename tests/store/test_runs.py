@@ -71,7 +71,8 @@ def test_a_run_is_live_just_as_long_as_its_process(store):
     listening, telling = os.pipe()
 
     def hold():
-        store.open(started).append(started)
+        journal = store.open(started)
+        journal.append(started)
         write(store, run_events("b"))  # Another run's end must not free this one.
         store.runs()
         os.write(telling, b".")
@@ -93,7 +94,7 @@ def test_a_run_is_live_just_as_long_as_its_process(store):
     with closing(store.open(started)) as journal:
         assert journal.recorded == (started,)
     store.close()
-    assert {file.name for file in store.path.parent.iterdir()} == {"runs.db", "runs.db-lock"}
+    assert {file.name for file in store.path.parent.iterdir()} == {"runs.db"}
 
 
 @needs_fork
