@@ -7,11 +7,12 @@ import json
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import tenacity
 
@@ -25,6 +26,7 @@ _LOCKED = "another program keeps it locked. Close that program, or try again"
 _READ_ONLY = "it or its folder is read-only. Change the permissions, or use another path"
 _DAMAGED = "it is damaged, or is not a SQLite database. Restore it from a backup, or use another path"
 _UNEXPECTED = "it seems damaged ({}). Restore it from a backup, or use another path"
+_REFUSED = "SQLite says: {}. If it is damaged, restore it from a backup; otherwise use another path"
 _FOREIGN = "it is another program's database. Use another path"
 _NEWER = "a newer version of reflexion-agent wrote it. Upgrade the package, or use another path"
 _BY_SQLITE_CODE = {
@@ -36,7 +38,7 @@ _BY_SQLITE_CODE = {
     "PERM": _READ_ONLY,
     "CORRUPT": _DAMAGED,
     "NOTADB": _DAMAGED,
-    "IOERR": "the disk failed or is full. Check it, or use a path on another disk",
+    "IOERR": "the disk failed, is full or is a network drive. Check it, or use a path on another disk",
     "CANTOPEN": "it cannot be opened. Check that it is a file, and that neither it nor its folder is read-only",
     "TOOBIG": "a value is too large for SQLite",
 }
@@ -57,7 +59,7 @@ class Migration:
     """One step in a component's format. Once released it never changes: a later step is appended."""
 
     name: str
-    statements: Sequence[str]
+    statements: Sequence[str | Callable[[sqlite3.Connection], None]]
 
 
 class Database:
@@ -117,9 +119,10 @@ class Database:
             try:
                 self._connection = self._connection or self._open_patiently()
                 yield self._connection
-            except (sqlite3.Error, *_MISREAD) as error:
-                problem = _BY_SQLITE_CODE.get(_code(error), _UNEXPECTED.format(type(error).__name__))
-                raise self._error(problem) from error
+            except sqlite3.Error as error:
+                raise self._error(_BY_SQLITE_CODE.get(_code(error), _REFUSED.format(error))) from error
+            except _MISREAD as error:
+                raise self._error(_UNEXPECTED.format(type(error).__name__)) from error
 
     def _open_patiently(self) -> sqlite3.Connection:
         # SQLite skips its own busy time-out when two processes switch a new file to WAL at once.
@@ -173,9 +176,9 @@ class Database:
     def _connect(self, mode: str) -> sqlite3.Connection:
         import sqlite3
 
-        address = f"{self.path.as_uri()}?mode={mode}"
+        uri = address(self.path, mode)
         connection = sqlite3.connect(
-            address, uri=True, timeout=self._busy_seconds, isolation_level=None, check_same_thread=False
+            uri, uri=True, timeout=self._busy_seconds, isolation_level=None, check_same_thread=False
         )
         connection.row_factory = sqlite3.Row
         return connection
@@ -205,13 +208,21 @@ class Database:
             )
             for version, migration in enumerate(self._migrations[current:], start=current + 1):
                 for statement in migration.statements:
-                    connection.execute(statement)
+                    if callable(statement):
+                        statement(connection)
+                    else:
+                        connection.execute(statement)
                 connection.execute(
                     "INSERT INTO migrations VALUES (?, ?, ?)", [self._component, version, migration.name]
                 )
 
     def _error(self, problem: str) -> StoreError:
         return StoreError(f"Cannot use {self.path}: {problem}.")
+
+
+def address(path: PurePath, mode: str) -> str:
+    """A URI with even the separators escaped. SQLite refuses `as_uri`'s, where a network share's server is the host."""
+    return f"file:{quote(os.fsencode(path), safe='')}?mode={mode}"
 
 
 @contextmanager

@@ -4,10 +4,11 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 
-from reflexion_agent.support.database import Database, Migration, StoreError
+from reflexion_agent.support.database import Database, Migration, StoreError, address
 
 CREATE = Migration("create notes", ["CREATE TABLE notes (text TEXT UNIQUE)"])
 ADD_COLUMN = Migration("add stars", ["ALTER TABLE notes ADD COLUMN stars INTEGER DEFAULT 3"])
@@ -39,6 +40,17 @@ def test_nothing_is_written_before_first_use(tmp_path):
     assert rows(database) == []
 
 
+@pytest.mark.skipif(os.name != "posix", reason="elsewhere these are not the names of files")
+@pytest.mark.parametrize(
+    "name", [r"\\server\share\runs.db", r"\\?\UNC\server\share\a b.db", r"\\?\C:\runs.db", r"C:\Zoë #1\100%.db"]
+)
+def test_sqlite_is_given_a_windows_path_unchanged(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with closing(sqlite3.connect(address(PureWindowsPath(name), "rwc"), uri=True)) as connection:
+        connection.execute("CREATE TABLE notes (text)")
+    assert [file.name for file in tmp_path.iterdir()] == [name]
+
+
 def test_components_share_a_file_and_migrate_apart(path):
     add(notes(path), "a")
     with Database(path, "tags", [Migration("create tags", ["CREATE TABLE tags (name)"])]).write() as connection:
@@ -48,9 +60,9 @@ def test_components_share_a_file_and_migrate_apart(path):
 
 def test_a_failed_migration_or_transaction_leaves_no_part_behind(path):
     database = add(notes(path), "a")
-    with pytest.raises(StoreError, match="OperationalError"):
+    with pytest.raises(StoreError, match=r"SQLite says: .*syntax error"):
         rows(notes(path, CREATE, ADD_COLUMN, Migration("broken", ["NOT SQL"])))
-    with pytest.raises(StoreError, match="IntegrityError"):
+    with pytest.raises(StoreError, match="SQLite says: UNIQUE"):
         add(database, "b", "a")
     assert rows(database) == rows(notes(path)) == [("a",)]
 
