@@ -12,11 +12,13 @@ from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.store.scrubbing import column_text
 from reflexion_agent.store.text_index import TextIndex
-from reflexion_agent.store.words import are_near_duplicates
 from reflexion_agent.support.database import Migration
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
+
+LESSON_INDEX = TextIndex("lesson_terms", of="lessons")
+TASK_INDEX = TextIndex("task_terms", of="lesson_tasks")
 
 MIGRATIONS = [
     Migration(
@@ -52,10 +54,9 @@ MIGRATIONS = [
                 embedder INTEGER NOT NULL REFERENCES embedders, vector BLOB NOT NULL, PRIMARY KEY (task, embedder)
             )""",
         ],
-    )
+    ),
+    Migration("stem by Snowball", [LESSON_INDEX.rebuild, TASK_INDEX.rebuild]),
 ]
-LESSON_INDEX = TextIndex("lesson_terms")
-TASK_INDEX = TextIndex("task_terms")
 
 _MAX_TASK_CHARS = 2_000
 
@@ -99,18 +100,10 @@ def find_lesson(connection: Connection, text: str) -> Row | None:
     return row
 
 
-def find_near_duplicate(connection: Connection, text: str) -> int | None:
-    if same := find_lesson(connection, text):
-        return int(same["id"])
-    similar = LESSON_INDEX.similar(connection, text)
-    for lesson in sorted(similar, key=similar.__getitem__, reverse=True):
-        (other,) = connection.execute("SELECT text FROM lessons WHERE id = ?", [lesson]).fetchone()
-        if are_near_duplicates(text, other):
-            return lesson
-    return None
-
-
 def add_lesson(connection: Connection, text: str, trials_to_beat: int | None) -> int:
+    """Only the very same text is the same lesson: one word or sign can turn it into its opposite."""
+    if known := find_lesson(connection, text):
+        return int(known["id"])
     query = "INSERT INTO lessons (digest, text, trials_to_beat) VALUES (?, ?, ?)"
     lesson = connection.execute(query, [_digest(text), text, trials_to_beat]).lastrowid or 0
     LESSON_INDEX.add(connection, lesson, text)

@@ -93,8 +93,7 @@ class LessonStore:
                     return
                 retirement.record_outcome(connection, progress, run_id)
                 for text in filter(None, texts):
-                    known = tables.find_near_duplicate(connection, text)
-                    lesson = known or tables.add_lesson(connection, text, retirement.trials_to_pass(progress))
+                    lesson = tables.add_lesson(connection, text, retirement.trials_to_pass(progress))
                     tables.add_source(connection, lesson, task, run_id)
             self._last_fault = ""
         except StoreError as error:

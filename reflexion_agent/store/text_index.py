@@ -30,6 +30,14 @@ class TextIndex:
     """`table` is an FTS5 table with the column `terms`; `<table>_counts` says how many texts have each term."""
 
     table: str
+    of: str
+    """The table of the texts, with the columns `id` and `text`."""
+
+    def rebuild(self, connection: Connection) -> None:
+        connection.execute(f"DELETE FROM {self.table}")
+        connection.execute(f"DELETE FROM {self.table}_counts")
+        for number, text in connection.execute(f"SELECT id, text FROM {self.of}"):
+            self.add(connection, number, text)
 
     def add(self, connection: Connection, number: int, text: str) -> None:
         found = terms(text)

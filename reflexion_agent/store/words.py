@@ -2,19 +2,14 @@
 
 import re
 import unicodedata
-from difflib import SequenceMatcher
-
-_NEAR_DUPLICATE = 0.85
+from functools import lru_cache
 
 # Scripts that put no space between words: Thai, kana and Han. They are read in overlapping pairs of characters.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # Python's \w leaves out the vowel signs of Indic scripts.
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+)")
-_ENDINGS = [re.compile(each) for each in (r"(?<=..[^su])s$", r"(?<=...)(?:ing|ed|ly)$", r"(?<=...)(?:ie|[eiy])$")]
-_DOUBLED = re.compile(r"([bdgmnprt])\1$")
 
 _OPERATORS = {"+": "plus", "-": "minus", "*×": "times", "/÷": "divided", "%": "percent", "^": "power"}
-_NEGATIONS = frozenset({"no", "not", "never", "without", "avoid", "cannot"})
 # English grammar words, then words that any task may use whatever it is about.
 _STOP_TEXT = """
     a about above after again all also always am an and any are as at be because been before being below between both
@@ -22,7 +17,7 @@ _STOP_TEXT = """
     in into is it its just ll m many may me might more most much must my next nor now of off on once one only or other
     our out over own re s same shall she should so some such t than that the their them then there these they this those
     through to too under until up us ve very was we were what when where whether which while who whom whose why will
-    with would you your
+    with would you your avoid cannot never no not without
     answer calculate compute create describe determine explain final find following get give given help make need please
     provide question result return say short show task tell use using want write
 """
@@ -31,22 +26,9 @@ _STOP_WORDS = frozenset(_STOP_TEXT.split())
 
 def terms(text: str) -> list[str]:
     """Its distinct stems; failing those its operators, then its numbers. A task with other figures is the same task."""
-    words = [word for word in dict.fromkeys(_stems(text)) if word not in _NEGATIONS]
+    words = list(dict.fromkeys(_stems(text)))
     operators = [name for signs, name in _OPERATORS.items() if any(sign in text for sign in signs)]
     return [word for word in words if not word.isdigit()] or _stems(" ".join(operators)) or words
-
-
-def are_near_duplicates(one: str, other: str) -> bool:
-    """Whether they have nearly the same stems in the same order, and just the same numbers and negations."""
-    first, second = _stems(one), _stems(other)
-    if not first or _decisive(first) != _decisive(second):
-        return False
-    matcher = SequenceMatcher(None, first, second, autojunk=False)
-    return matcher.quick_ratio() >= _NEAR_DUPLICATE and matcher.ratio() >= _NEAR_DUPLICATE
-
-
-def _decisive(stems: list[str]) -> list[str]:
-    return [stem for stem in stems if stem.isdigit() or stem in _NEGATIONS]
 
 
 def _stems(text: str) -> list[str]:
@@ -56,11 +38,12 @@ def _stems(text: str) -> list[str]:
         if unspaced:
             stems += [unspaced[start : start + 2] for start in range(max(len(unspaced) - 1, 1))]
         elif word not in _STOP_WORDS:
-            stems.append(word if word in _NEGATIONS else _stem(word))
+            stems.append(_stem(word))
     return stems
 
 
+@lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
-    for ending in _ENDINGS:
-        word = ending.sub("", word)
-    return _DOUBLED.sub(r"\1", word)
+    import snowballstemmer  # It loads every language.
+
+    return str(snowballstemmer.stemmer("english").stemWord(word))  # A stemmer has state, so threads cannot share one.

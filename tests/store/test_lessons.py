@@ -41,6 +41,8 @@ def test_a_failure_on_one_task_reaches_the_first_prompt_of_a_similar_one(store):
     ("known", "asked", "related"),
     [
         (PRIMES, "Summing primes under 30", True),
+        ("Apply the discount.", "Which rule applied?", True),
+        ("Apply the discount.", "Name an app.", False),
         ("Write a haiku about autumn rain.", "Write a haiku about snow.", True),
         ("What is 6 * 7?", "Compute 6*7", True),
         ("What is 17 * 23?", "What is 48 times 19?", True),
@@ -86,21 +88,27 @@ def test_a_task_of_common_words_is_still_found(store, monkeypatch):
     assert store.recall("green blue red") == store.recall("green blue stop") == ["Mix light."]
 
 
+def test_a_repeated_lesson_is_kept_once_with_each_source(store):
+    teach(store, "a", PRIMES, SIEVE, SIEVE)
+    teach(store, "b", "Factorise 91.", "- " + SIEVE.replace(", ", ",\n  "))
+    assert [lesson.runs for lesson in store.lessons()] == [("a", "b")]
+    assert store.recall("Factorise 77.") == [SIEVE]
+
+
 @pytest.mark.parametrize(
-    ("other", "merged"),
+    ("template", "first", "second"),
     [
-        ("remember: 1 isn't prime -- start the sieve at 2", True),
-        ("Remember that 1 is not a prime, and start the whole sieve at 2.", True),
-        ("Remember that 1 is a prime, and start the sieve at 2.", False),
-        ("Remember that 1 is not a prime, and start the sieve at 3.", False),
-        ("Print the list of primes before summing it.", False),
+        ("Always apply the loyalty discount {} adding the sales tax to the order total.", "before", "after"),
+        ("Sort the customer orders by delivery date in {} order, then print the table header.", "rising", "falling"),
+        ("Keep the rows of the order table where the price {} 100.", ">", "<"),
+        ("The disk tool gives every size in {}.", "Mb", "MB"),
+        ("Read the table called {}.", "order", "orders"),
     ],
 )
-def test_near_duplicates_merge_and_keep_each_source(store, other, merged):
-    teach(store, "a", PRIMES, SIEVE, SIEVE)
-    teach(store, "b", "Factorise 91.", other)
-    assert [lesson.runs for lesson in store.lessons()] == ([("a", "b")] if merged else [("b",), ("a",)])
-    assert store.recall("Factorise 77.") == [SIEVE if merged else other]
+def test_a_lesson_that_says_something_else_is_never_dropped(store, template, first, second):
+    teach(store, "a", PRIMES, template.format(first))
+    teach(store, "b", PRIMES, template.format(second))
+    assert store.recall(PRIMES) == [template.format(second), template.format(first)]
 
 
 def test_outcomes_count_once_and_outages_not_at_all(store):
