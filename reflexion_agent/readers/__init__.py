@@ -41,7 +41,8 @@ def read_records(path: str | Path, *, required: Sequence[str], optional: Sequenc
 def parse_records(path: str | Path, *, known: Sequence[str]) -> Records:
     """At least one record, with whatever fields it has. The `known` names show which row of a table is its header."""
     path = Path(path)
-    text, encoding = decode(_contents(path), path)
+    notes: list[str] = []
+    text = decode(_contents(path), path, notes.append)
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1] + fenced[2]
     try:
@@ -50,8 +51,7 @@ def parse_records(path: str | Path, *, known: Sequence[str]) -> Records:
         raise RecordError(f"{path} is nested too deeply, or contains itself. Make it a plain list.") from None
     if not records:
         raise RecordError(f"{path} has no records. Add at least one, with the fields {', '.join(known)}.")
-    if encoding == "cp1252":
-        records.notes.append("Read as Windows-1252, since it is not UTF-8. Check the accented letters.")
+    records.notes += notes
     return records
 
 

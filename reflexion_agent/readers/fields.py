@@ -6,11 +6,15 @@ from functools import lru_cache
 
 from reflexion_agent.readers.record import Record, Records, is_record_list
 
+_CRITERIA = ("criteria", "criterion", "success_criteria")
+"""What the product itself calls them, in one place or another. Each stands for the others."""
+
 
 def check_fields(records: Records, required: Sequence[str], optional: Sequence[str] = ()) -> None:
     """Refuse a missing or misspelt field and a repeated id. Note the fields that nobody will read."""
     known = (*required, *optional)
     for record in records:
+        _rename_criteria(record, known)
         _refuse_near_misses(record, known)
         for name in required:
             if record.get(name) is None:
@@ -39,6 +43,13 @@ def resembles(name: str, field: str) -> bool:
         SequenceMatcher(None, word, field).ratio() >= 0.8 or sorted(word) == sorted(field)
         for word in (name, *name.split("_"))
     )
+
+
+def _rename_criteria(record: Record, known: Sequence[str]) -> None:
+    written = [name for name in _CRITERIA if name in record]
+    for field in known:
+        if field in _CRITERIA and len(written) == 1:
+            record[field] = record.pop(written[0])
 
 
 def _refuse_near_misses(record: Record, known: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from reflexion_agent.readers.fields import resembles
@@ -38,6 +38,9 @@ def parse_table(text: str, path: Path, known: Sequence[str]) -> Records:
     records = Records((_record(cells, header, path, line) for line, cells in rows), separator=header.separator)
     if above := [line.strip() for line in lines[: header.line - 1] if line.strip(_SEPARATORS + ' "\n')]:
         records.notes.append(f"Skipped what stands above the header on line {header.line}: {' / '.join(above)!r:.100}.")
+    # An unquoted line break leaves a short row too, so it is not passed over in silence.
+    if short := [str(record.line) for record in records if None in record.values()]:
+        records.notes.append(f"Rows that lack their last cells were read without them: line {', '.join(short):.100}.")
     return records
 
 
@@ -78,10 +81,9 @@ def _rows(lines: list[str], header: _Header, path: Path) -> Iterator[tuple[int, 
 
 def _record(cells: list[str], header: _Header, path: Path, line: int) -> Record:
     names = header.names
-    named = max(column for column, name in enumerate(names, 1) if name)
     # Even an empty extra cell is refused: it is what an unquoted separator leaves.
-    if not named <= len(cells) <= len(names):
-        cause = f"the row has {len(cells)} cells but the header has {len(names)}. Give every row as many. {_QUOTING}"
+    if len(cells) > len(names):
+        cause = f"the row has {len(cells)} cells but the header has {len(names)}. {_QUOTING}"
         raise RecordError.at(path, line, cause)
     if [field_name(cell) for cell in cells] == names:
         raise RecordError.at(path, line, "the header is repeated. Remove this row.")
@@ -93,4 +95,4 @@ def _record(cells: list[str], header: _Header, path: Path, line: int) -> Record:
             raise RecordError.at(path, line, f"{name!r} is the spreadsheet error {cell}. Type it again, as text.")
         if name and names.index(name) != column - 1:
             raise RecordError.at(path, header.line, f"the column {name!r} is given twice. Keep one.")
-    return Record(((name, cell) for name, cell in zip(names, cells, strict=False) if name), path, line)
+    return Record(((name, cell) for name, cell in zip_longest(names, cells) if name), path, line)

@@ -1,53 +1,31 @@
-"""Reading text files as people save them."""
+"""Reading text files in the encodings that the docs promise."""
 
 import codecs
-import re
+import json
+import logging
+from collections.abc import Callable
 from pathlib import Path
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-
-# Nearly any bytes decode as Windows-1252. These are the traces that other encodings leave when they do.
-_NOT_WESTERN = re.compile(
-    r"""
-      (?:[À-ÿ][^\x00-\x7f]{3}|[^\x00-\x7f]{3}[À-ÿ])  # whole words of accents: Cyrillic, Greek, Chinese, Korean
-    | [ÂÃ][\x80-¿]|â€                                # UTF-8, in a file of mixed encodings
-    | [a-z][‚ƒˆŠ‹ŒŽ˜Ÿ]|ƒ.ƒ                           # Mac Roman, DOS, Japanese
-    | [A-Za-z][³¹¼¾¿][a-z]                           # Central European
-    """,
-    re.VERBOSE,
-)
+logger = logging.getLogger(__name__)
 
 
 def read_text(path: str | Path) -> str:
-    """The file's text with plain newlines: Unicode with or without a byte-order mark, else Windows-1252."""
-    return decode(Path(path).read_bytes(), path)[0]
+    return decode(Path(path).read_bytes(), Path(path), logger.warning)
 
 
-def decode(data: bytes, path: str | Path) -> tuple[str, str]:
-    """The text in a file's bytes, and its encoding."""
-    marked = next((encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    encoding = marked or "utf-8"
+def decode(data: bytes, path: Path, note: Callable[[str], None]) -> str:
+    """The text with plain newlines: Unicode, or else Windows-1252, of which `note` is told."""
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        encoding = "cp1252"
-        text = data.decode(encoding, errors="replace")
-        if marked or "\ufffd" in text or _NOT_WESTERN.search(text):
-            raise _not_text(path, line=data.count(b"\n", 0, error.start) + 1) from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode(json.detect_encoding(data))  # It goes by the byte-order mark.
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+        if "\ufffd" in text or data.startswith(codecs.BOM_UTF8):
+            raise _not_text(path) from None
+        note(f"{path.name} is not UTF-8, so it was read as Windows-1252. If its letters look wrong, save it as UTF-8.")
     if "\0" in text:
-        raise _not_text(path, line=text.count("\n", 0, text.index("\0")) + 1, cause=" (it has a NUL character)")
-    return text, encoding
+        raise _not_text(path)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _not_text(path: str | Path, line: int, cause: str = "") -> ValueError:
-    return ValueError(
-        f"{path}, line {line}: this is not text in an encoding that can be recognised{cause}. Save it as UTF-8 text."
-    )
+def _not_text(path: Path) -> ValueError:
+    return ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.")

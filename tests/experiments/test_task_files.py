@@ -35,6 +35,17 @@ def load(tmp_path):
             'Is it day?;["One word"];false\nGreet Zoë.;Be kind;\n',
         ),
         (
+            "mine.csv",
+            'task,Success Criteria,expected\nHalve 5.,"No words\nBe brief",2.5\n'
+            "Is it day?,One word,false\nGreet Zoë.,Be kind\n",
+        ),
+        (
+            "mine.yaml",
+            "- {task: Halve 5., success_criteria: [No words, Be brief], expected: 2.5}\n"
+            "- {task: 'Is it day?', criterion: One word, expected: false}\n"
+            "- {task: Greet Zoë., success-criteria: Be kind}\n",
+        ),
+        (
             "mine.jsonl",
             '{"id": 1.0, "task": "Halve 5.", "criteria": ["No words", "Be brief"], "expected": 2.5}\n'
             '{"task": "Is it day?", "criteria": "One word", "expected": false}\n'
@@ -52,6 +63,13 @@ def test_every_format_gives_the_same_tasks(load, name, text):
     loaded = load(name, text)
     assert (loaded.name, loaded.tasks) == ("mine", TASKS)
     assert "1 of 3 tasks have no expected answer, so nothing hidden grades them." in loaded.notes
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_row_may_stop_before_its_optional_cells(load, separator):
+    loaded = load("a.csv", "task,criteria,expected,id\na,b,c,d\ne,f\ng\n".replace(",", separator))
+    assert loaded.tasks == (Task("d", "a", ("b",), "c"), Task("2", "e", ("f",)), Task("3", "g"))
+    assert loaded.notes[0] == "Rows that lack their last cells were read without them: line 3, 4."
 
 
 def test_a_task_grades_only_when_it_hides_an_answer():

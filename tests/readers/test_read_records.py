@@ -81,7 +81,7 @@ def test_a_long_cell_is_read(read):
     [
         ("a.csv", "task,expected\nAdd 1, 2,3\n", "line 2: the row has 3 cells but the header has 2"),
         ("a.csv", "task,expected\nAdd 1, 2,\n", "line 2: the row has 3 cells"),
-        ("a.csv", "task,expected\na,1\nb\n", "line 3: the row has 1 cells"),
+        ("a.csv", "expected,task\n1,a\n2\n", "line 3: 'task' is missing"),
         ("a.csv", 'task,expected\n"a,1\nb,2\n', "line 2: a quote is not closed"),
         ("a.csv", 'task,expected\n"a,1\n"b",2\n', "line 2: a quote is not closed"),
         ("a.csv", "task,Task\na,b\n", "line 1: the column 'task' is given twice"),
@@ -100,7 +100,7 @@ def test_a_long_cell_is_read(read):
         ("a.jsonl", '{"task": "a"}\n{"task": "b", "task": "c"}', "line 2: 'task' is given twice"),
         ("a.jsonl", '{"task": "a", "Task": "c"}', "line 1: 'task' is given twice"),
         ("a.jsonl", '{"task": "a"}\n{"task": "b\n{"task": "c"}', "line 2: this is not valid JSON"),
-        ("a.jsonl", '{"task": "a"}\n{"task": "b", "criterion": "c"}', "line 2: 'criterion' is not a field"),
+        ("a.jsonl", '{"task": "a"}\n{"task": "b", "critera": "c"}', "line 2: 'critera' is not a field"),
         ("a.jsonl", '{"task": "a"}\n{"prompt": "b"}', "line 2: 'task' is missing; the record has 'prompt'"),
         ("a.jsonl", '{"task": "a", "expected": NaN}', "line 1: NaN is not a JSON value"),
         ("a.json", '[{"task": "a"},\n]', "comma with nothing after it"),
@@ -128,7 +128,7 @@ def test_a_broken_or_ambiguous_file_is_refused_with_line_and_cause(read, name, c
 def test_whatever_is_passed_over_or_assumed_is_noted(read):
     assert read("a.csv", "Café tasks\ntask,Answer\na,b\n".encode("cp1252")).notes == [
         "Skipped what stands above the header on line 2: 'Café tasks'.",
-        "Read as Windows-1252, since it is not UTF-8. Check the accented letters.",
+        "a.csv is not UTF-8, so it was read as Windows-1252. If its letters look wrong, save it as UTF-8.",
         "Ignored 'answer': the fields read are task, id, criteria, expected.",
     ]
 

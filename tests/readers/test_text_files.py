@@ -12,22 +12,19 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
     assert read_text(tmp_path / "a") == WESTERN
 
 
+@pytest.mark.parametrize("data", ["Привет".encode("cp1251"), "Wrocław".encode("cp1250"), "café".encode() + b" th\xe9"])
+def test_whatever_is_read_as_windows_1252_is_named_with_the_fix(tmp_path, caplog, data):
+    (tmp_path / "mine.txt").write_bytes(data)
+    read_text(tmp_path / "mine.txt")
+    (warning,) = caplog.messages
+    assert "mine.txt is not UTF-8" in warning and "save it as UTF-8" in warning
+
+
 @pytest.mark.parametrize(
     "data",
-    [
-        "Привет".encode("cp1251"),
-        "Καλημέρα".encode("cp1253"),
-        "你好世界".encode("gbk"),
-        "テスト".encode("shift_jis"),
-        "안녕하세요".encode("cp949"),
-        "Wrocław".encode("cp1250"),
-        "café".encode("mac_roman"),
-        "café".encode("cp850"),
-        "café".encode() + " thé".encode("cp1252"),
-        "plain".encode("utf-16-le"),
-    ],
+    ["あ、".encode("shift_jis"), "Tür".encode("cp850"), b"first\0", b"\xef\xbb\xbfth\xe9", "cut".encode("utf-16")[:-1]],
 )
-def test_another_encoding_is_refused_and_not_garbled(tmp_path, data):
-    (tmp_path / "a").write_bytes(b"first\n" + data)
-    with pytest.raises(ValueError, match=r"line 2: .*Save it as UTF-8"):
-        read_text(tmp_path / "a")
+def test_what_is_no_text_in_those_encodings_is_refused(tmp_path, data):
+    (tmp_path / "mine.txt").write_bytes(data)
+    with pytest.raises(ValueError, match=r"mine.txt is not UTF-8 text. Save it as UTF-8"):
+        read_text(tmp_path / "mine.txt")
