@@ -6,16 +6,15 @@ import sys
 import threading
 from contextlib import redirect_stderr
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
-from dotenv import load_dotenv
 from smolagents import Model
 
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.core.text import printable
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.models.choose import choose_model, name_and_reason
+from reflexion_agent.support.env_files import load_env
 from reflexion_agent.support.redaction import redact
 
 DEFAULT_MAX_STEPS = 6
@@ -34,7 +33,7 @@ class PlainAgents:
     @classmethod
     def choose(cls, model: str | None, api_base: str | None, max_steps: int | None) -> Self:
         """Settles on a model as `choose_model` does, without loading it."""
-        load_dotenv(Path.cwd() / ".env")
+        load_env()
         name, reason = name_and_reason(model)
         print(printable(redact(f"Model: {name} ({reason}).")), file=sys.stderr)
         return cls(name, api_base, max_steps)
