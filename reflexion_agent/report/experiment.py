@@ -1,26 +1,23 @@
 """The files that an experiment leaves in its folder."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reflexion_agent.core.events import Event
 from reflexion_agent.core.state import Progress
 from reflexion_agent.experiments.analysis.curves import passed
+from reflexion_agent.experiments.analysis.summary import Summary
+from reflexion_agent.experiments.outcomes import Outcome
+from reflexion_agent.report.charts import by_tokens, by_trial
 from reflexion_agent.report.markdown import results_markdown
 from reflexion_agent.report.pages import render_page, run_page
 from reflexion_agent.report.tables import tables_of
 from reflexion_agent.support.redaction import redact
-
-if TYPE_CHECKING:
-    from reflexion_agent.experiments.analysis.summary import Summary
-    from reflexion_agent.experiments.outcomes import Outcome
 
 RESULTS_FORMAT = 1
 
@@ -59,12 +56,10 @@ def _write_json(path: Path, summary: Summary, outcomes: Sequence[Outcome]) -> No
 
 
 def _write_charts(folder: Path, summary: Summary) -> dict[str, str]:
-    from reflexion_agent.report import charts
-
     if not summary.arms:
         return {}
-    _write(folder / "pass-by-trial.svg", charts.by_trial(summary.arms))
-    _write(folder / "pass-by-tokens.svg", charts.by_tokens(summary.arms))
+    _write(folder / "pass-by-trial.svg", by_trial(summary.arms))
+    _write(folder / "pass-by-tokens.svg", by_tokens(summary.arms))
     return {"pass-by-trial.svg": "Pass rate by trial", "pass-by-tokens.svg": "Pass rate by tokens"}
 
 

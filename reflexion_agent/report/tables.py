@@ -1,18 +1,13 @@
 """An experiment's figures as tables of text, which the Markdown and the HTML report both show."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from reflexion_agent.core.text import as_money, cut
 from reflexion_agent.core.usage import ROLES
+from reflexion_agent.experiments.analysis.statistics import Estimate
+from reflexion_agent.experiments.analysis.summary import ArmSummary, Cost, Summary
 from reflexion_agent.support.redaction import redact
-
-if TYPE_CHECKING:
-    from reflexion_agent.experiments.analysis.statistics import Estimate
-    from reflexion_agent.experiments.analysis.summary import ArmSummary, Cost, Summary
 
 
 @dataclass(frozen=True)
@@ -48,8 +43,8 @@ def _arms(summary: Summary) -> Table:
 
 def _against_retry(summary: Summary) -> Table:
     note = (
-        "Paired differences in points, with 95% intervals. At equal tokens, the dearer arm is stopped early enough to "
-        "spend what the cheaper one did. The conclusion widens the intervals for the number of arms."
+        "Paired differences in points, with 95% intervals. At equal tokens, the costlier arm is stopped early enough "
+        "to spend what the cheaper one did. To beat retry, a lead must also allow for the number of arms compared."
     )
     rows = [
         (
@@ -89,7 +84,7 @@ def _evaluator(summary: Summary) -> Table:
 
 def _cost(summary: Summary) -> Table:
     rows = [(arm.arm, *(_spent([arm.cost[role]]) for role in ROLES)) for arm in summary.arms]
-    note = "Mean tokens a run. The shared first attempt counts in every arm, though it was bought once."
+    note = "Mean tokens a run. The shared first attempt counts in every arm, though it was made once."
     return Table("Cost by role", note, ("arm", *ROLES), rows)
 
 

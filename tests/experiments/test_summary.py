@@ -97,6 +97,31 @@ def test_the_conclusion(outcomes, sentence):
     assert summarise(outcomes, settings=SETTINGS).conclusion == sentence
 
 
+def mending(arm, mended, **options):
+    return [outcome(task, arm, SECOND if task < mended else FAILS, **options) for task in range(40)]
+
+
+def test_a_lead_that_is_clear_only_by_itself_is_named_and_doubted():
+    summary = summarise(mending("retry", 0) + mending("reflect", 6) + mending("feedback", 0), settings=SETTINGS)
+    assert summary.comparisons[0].at_equal_tokens.low > 0
+    assert summary.conclusion == (
+        "At equal tokens, reflect leads plain retry by 15 points, which with several arms compared may be chance, "
+        "and there are too few tasks to tell whether feedback beats plain retry."
+    )
+
+
+@pytest.mark.parametrize("retry", [0, 12])
+@pytest.mark.parametrize("reflection_tokens", [0, 150])
+def test_the_conclusion_never_passes_over_an_interval_that_excludes_zero(retry, reflection_tokens):
+    others = mending("retry", retry) + mending("feedback", retry) + mending("generic", retry)
+    for mended in range(24):
+        summary = summarise(mending("reflect", mended, reflection_tokens=reflection_tokens) + others, settings=SETTINGS)
+        row = summary.comparisons[0]
+        by_trials, by_tokens = (not each.low <= 0 <= each.high for each in (row.at_equal_trials, row.at_equal_tokens))
+        decided, _, undecided = summary.conclusion.partition("too few tasks to tell")
+        assert ("reflect" in decided, "reflect" in undecided) == (by_trials or by_tokens, not by_tokens)
+
+
 def test_the_conclusion_owns_up_to_an_oracle_and_to_runs_not_done():
     settings = SETTINGS | {"oracle": True, "runs_to_do": 1}
     sentence = summarise(runs("retry", FAILS) + runs("reflect", SECOND), settings=settings).conclusion

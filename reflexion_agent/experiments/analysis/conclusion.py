@@ -1,7 +1,7 @@
 """An experiment's one plain sentence."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from reflexion_agent.experiments.analysis.comparison import Comparison
 from reflexion_agent.experiments.analysis.statistics import Estimate
@@ -10,8 +10,16 @@ from reflexion_agent.experiments.outcomes import Outcome
 NEGLIGIBLE = 0.05
 
 
-def conclude(comparisons: Sequence[Comparison], runs: Sequence[Outcome], settings: Mapping[str, Any]) -> str:
-    """`comparisons` have intervals widened for their number, so that trying more arms finds no more false winners."""
+class _Lead(NamedTuple):
+    arm: str
+    shown: Estimate
+    widened: Estimate
+
+
+def conclude(
+    shown: Sequence[Comparison], widened: Sequence[Comparison], runs: Sequence[Outcome], settings: Mapping[str, Any]
+) -> str:
+    """`shown` are the table's rows. `widened` allow for their number, so that more arms find no more false winners."""
     ungraded = sum(not run.gradable for run in runs)
     unjudged = sum(run.stop_reason == "unjudged" for run in runs)
     caveats = {
@@ -21,47 +29,60 @@ def conclude(comparisons: Sequence[Comparison], runs: Sequence[Outcome], setting
         f"with {unjudged:,} of {len(runs):,} runs left unjudged": unjudged,
     }
     arms_differed = bool(settings.get("lessons")) or any(len(run.trials) > 1 for run in runs)
-    finding = _finding(comparisons, arms_differed)
+    finding = _finding(shown, widened, arms_differed)
     sentence = ", ".join([*(caveat for caveat, applies in caveats.items() if applies), finding])
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _finding(comparisons: Sequence[Comparison], arms_differed: bool) -> str:
-    if not comparisons:
+def _finding(shown: Sequence[Comparison], widened: Sequence[Comparison], arms_differed: bool) -> str:
+    if not shown:
         return "there is nothing to compare: that takes runs of retry and of another arm that tries again"
     if not arms_differed:
         return "there are too few tasks to tell: arms differ only from the second trial on, and no run had one"
-    by_trials = {each.arm: each.at_equal_trials for each in comparisons}
-    by_tokens = {each.arm: each.at_equal_tokens for each in comparisons if each.at_equal_tokens}
-    measure, differences = ("tokens", by_tokens) if len(by_tokens) == len(by_trials) else ("trials", by_trials)
+    pairs = list(zip(shown, widened, strict=True))
+    by_trials = [_Lead(row.arm, row.at_equal_trials, wide.at_equal_trials) for row, wide in pairs]
+    by_tokens = [
+        _Lead(row.arm, row.at_equal_tokens, wide.at_equal_tokens)
+        for row, wide in pairs
+        if row.at_equal_tokens and wide.at_equal_tokens
+    ]
+    if len(by_tokens) < len(by_trials):
+        return f"at equal trials, {_standings(by_trials)}"
+    both = zip(by_trials, by_tokens, strict=True)
+    apart = [trials for trials, tokens in both if _side(trials.shown) not in (0, _side(tokens.shown))]
+    if apart and not any(_side(lead.widened) > 0 for lead in by_tokens):
+        return f"at equal trials, {_standings(apart)}, but at equal tokens {_standings(by_tokens)}"
+    return f"at equal tokens, {_standings(by_tokens)}"
 
-    if winner := _winner(differences):
-        return f"at equal {measure}, {winner} beats plain retry by {_points(differences[winner].value)}"
-    if winner := _winner(by_trials):
-        gain = f"at equal trials, {winner} beats plain retry by {_points(by_trials[winner].value)}"
-        return f"{gain}, but at equal tokens {_without_a_winner({winner: differences[winner]})}"
-    return f"at equal {measure}, {_without_a_winner(differences)}"
+
+def _standings(leads: list[_Lead]) -> str:
+    """The best winner, or else every arm. There are never too few tasks for one whose row excludes zero."""
+    if winners := [lead for lead in leads if _side(lead.widened) > 0]:
+        best = max(winners, key=lambda lead: lead.shown.value)
+        return f"{best.arm} beats plain retry by {_points(best.shown.value)}"
+    losers, doubtful, level, unclear = [], [], [], []
+    for arm, shown, widened in leads:
+        gap = _points(abs(shown.value))
+        if _side(widened):
+            losers.append(f"{arm} by {gap}")
+        elif _side(shown):
+            doubtful.append(f"{arm} {'leads' if shown.value > 0 else 'trails'} plain retry by {gap}")
+        elif max(-widened.low, widened.high) <= NEGLIGIBLE:
+            level.append(arm)
+        else:
+            unclear.append(arm)
+    clauses = [
+        losers and f"plain retry beats {_listed(losers)}",
+        doubtful and f"{_listed(doubtful)}, which with several arms compared may be chance",
+        level and f"plain retry is within {_points(NEGLIGIBLE)} of {_listed(level)}",
+        unclear and f"there are too few tasks to tell whether {_listed(unclear, 'or')} beats plain retry",
+    ]
+    return ", and ".join(str(clause) for clause in clauses if clause)
 
 
-def _winner(differences: dict[str, Estimate]) -> str | None:
-    winners = [arm for arm, difference in differences.items() if difference.low > 0]
-    return max(winners, key=lambda arm: differences[arm].value, default=None)
-
-
-def _without_a_winner(differences: dict[str, Estimate]) -> str:
-    losers = [arm for arm, difference in differences.items() if difference.high < 0]
-    level = [arm for arm, each in differences.items() if arm not in losers and max(-each.low, each.high) <= NEGLIGIBLE]
-    unclear = [arm for arm in differences if arm not in losers + level]
-    clauses = []
-    if losers:
-        clauses.append(
-            "plain retry beats " + _listed([f"{arm} by {_points(-differences[arm].value)}" for arm in losers])
-        )
-    if level:
-        clauses.append(f"plain retry is within {_points(NEGLIGIBLE)} of {_listed(level)}")
-    if unclear:
-        clauses.append(f"there are too few tasks to tell whether {_listed(unclear, 'or')} beats plain retry")
-    return ", and ".join(clauses)
+def _side(difference: Estimate) -> int:
+    """1 if the whole interval is above zero, -1 if it is below, and otherwise 0."""
+    return (difference.low > 0) - (difference.high < 0)
 
 
 def _listed(names: list[str], conjunction: str = "and") -> str:

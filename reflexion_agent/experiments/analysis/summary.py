@@ -84,15 +84,15 @@ def summarise(outcomes: Sequence[Outcome], *, settings: Mapping[str, Any]) -> Su
     def comparisons(alpha: float) -> list[Comparison]:
         return [compare(runs, counted[CONTROL], trials, alpha) for runs in rivals]
 
-    together = comparisons(ALPHA / max(len(rivals), 1))
+    shown, widened = comparisons(ALPHA), comparisons(ALPHA / max(len(rivals), 1))
     return Summary(
-        conclusion=conclude(together, [run for runs in counted.values() for run in runs], settings),
+        conclusion=conclude(shown, widened, [run for runs in counted.values() for run in runs], settings),
         settings=settings,
         tasks=len({outcome.task_id for outcome in outcomes}),
         tasks_with_hidden_answer=len({outcome.task_id for outcome in outcomes if outcome.gradable}),
         endings={arm: dict(counts) for arm, counts in endings.items()},
         arms=[_arm_summary(runs, 1 if arm == SINGLE.name else trials) for arm, runs in counted.items()],
-        comparisons=comparisons(ALPHA),
+        comparisons=shown,
     )
 
 
