@@ -20,12 +20,10 @@ def decode(data: bytes, path: Path, note: Callable[[str], None]) -> str:
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
         if "\ufffd" in text or data.startswith(codecs.BOM_UTF8):
-            raise _not_text(path) from None
+            raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         note(f"{path.name} is not UTF-8, so it was read as Windows-1252. If its letters look wrong, save it as UTF-8.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
-        raise _not_text(path)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _not_text(path: Path) -> ValueError:
-    return ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"{path}, line {line}: there is a NUL character. Remove it, or save the file as UTF-8.")
+    return text

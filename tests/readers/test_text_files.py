@@ -22,9 +22,15 @@ def test_whatever_is_read_as_windows_1252_is_named_with_the_fix(tmp_path, caplog
 
 @pytest.mark.parametrize(
     "data",
-    ["あ、".encode("shift_jis"), "Tür".encode("cp850"), b"first\0", b"\xef\xbb\xbfth\xe9", "cut".encode("utf-16")[:-1]],
+    ["あ、".encode("shift_jis"), "Tür".encode("cp850"), b"\xef\xbb\xbfth\xe9", "cut".encode("utf-16")[:-1]],
 )
 def test_what_is_no_text_in_those_encodings_is_refused(tmp_path, data):
     (tmp_path / "mine.txt").write_bytes(data)
     with pytest.raises(ValueError, match=r"mine.txt is not UTF-8 text. Save it as UTF-8"):
+        read_text(tmp_path / "mine.txt")
+
+
+def test_a_nul_is_refused_with_its_line(tmp_path):
+    (tmp_path / "mine.txt").write_bytes(b"first\r\nsecond\0")
+    with pytest.raises(ValueError, match="line 2: there is a NUL character"):
         read_text(tmp_path / "mine.txt")
