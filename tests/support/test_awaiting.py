@@ -17,6 +17,14 @@ async def fails():
     raise KeyError("total")
 
 
+async def exits():
+    raise SystemExit(3)
+
+
+async def its_loop():
+    return asyncio.get_running_loop()
+
+
 def outside_a_loop(function):
     return function()
 
@@ -34,3 +42,18 @@ def test_the_result_the_error_and_the_context_come_through(called):
     assert called(lambda: wait_for(user())) == "Ann"
     with pytest.raises(KeyError, match="total"):
         called(lambda: wait_for(fails()))
+
+
+def test_all_calls_share_a_loop_that_outlives_a_task_which_exits():
+    first = wait_for(its_loop())
+    with pytest.raises(SystemExit):
+        wait_for(exits())
+    assert inside_a_loop(lambda: wait_for(its_loop())) is first
+
+
+def test_an_awaitable_may_itself_wait():
+    async def outer():
+        return wait_for(user())
+
+    USER.set("Ann")
+    assert wait_for(outer()) == "Ann"
