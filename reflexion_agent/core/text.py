@@ -1,17 +1,16 @@
 """Answers as text, and text within bounds."""
 
 import ast
+import csv
 import dataclasses
 import hashlib
 import json
 import math
 import re
 import warnings
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
-
-from PIL.Image import Image
-from smolagents import AgentAudio
 
 MAX_TASK_CHARS = 200_000
 MAX_CRITERIA_CHARS = 20_000
@@ -20,12 +19,15 @@ MAX_ANSWER_CHARS = 200_000
 
 CUT_MARK = " [...cut...] "
 
+_MEDIA = {("PIL.Image", "Image"): "(an image)", ("smolagents.agent_types", "AgentAudio"): "(a sound)"}
+_TO_LISTS = ("to_dicts", "to_pylist", "tolist", "to_list")  # Of Polars, Arrow, NumPy and PyTorch.
+_ELLIPSIS = re.compile(r"\.\.|…")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def is_media(answer: Any) -> bool:
     """Whether the answer is an image or a sound, whose `str()` is only the name of a temporary file."""
-    return isinstance(answer, Image | AgentAudio)
+    return bool(_stand_in(answer))
 
 
 def is_data(answer: Any) -> bool:
@@ -35,18 +37,26 @@ def is_data(answer: Any) -> bool:
 
 
 def as_text(answer: Any) -> str:
-    """The answer as a reader sees it: text as it is, data as JSON."""
-    if is_media(answer):
-        return "(an image)" if isinstance(answer, Image) else "(a sound)"
+    """The answer as a reader sees it: text as it is, data as JSON, and a table or an array with all its cells."""
+    if stand_in := _stand_in(answer):
+        return stand_in
     if isinstance(answer, str):
         return str(answer)
-    if is_data(answer):
-        with suppress(Exception):
+    with suppress(Exception):
+        if is_data(answer) or (dataclasses.is_dataclass(answer) and _holds_table(answer)):
             return json.dumps(answer, ensure_ascii=False, default=_as_data)
+        if _is_table(answer):
+            return _cells(answer)
     try:
-        return str(answer)
+        text = str(answer)
+        return text + CUT_MARK if _ELLIPSIS.search(text) and _holds_table(answer) else text
     except Exception:  # Generated code can define any __str__.
         return f"(a {type(answer).__name__} that cannot be shown)"
+
+
+def is_partial(text: str) -> bool:
+    """Whether `as_text` or `cut` left something out of this text."""
+    return any(mark in text for mark in (CUT_MARK.strip(), *_MEDIA.values(), " that cannot be shown)"))
 
 
 def is_json(value: Any) -> bool:
@@ -55,6 +65,40 @@ def is_json(value: Any) -> bool:
     except (TypeError, ValueError, RecursionError):
         return False
     return True
+
+
+def _stand_in(value: Any) -> str:
+    names = ((kind.__module__, kind.__name__) for kind in type(value).__mro__)
+    return next((_MEDIA[name] for name in names if name in _MEDIA), "")
+
+
+def _is_table(value: Any) -> bool:
+    shape = getattr(value, "shape", None)
+    return isinstance(shape, tuple) and bool(shape)
+
+
+def _holds_table(value: Any, depth: int = 4) -> bool:
+    if _is_table(value):
+        return True
+    if dataclasses.is_dataclass(value):
+        parts: Any = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    elif isinstance(value, Collection) and not isinstance(value, str | bytes):
+        parts = value.values() if isinstance(value, Mapping) else value
+    else:
+        parts = getattr(value, "__dict__", {}).values()
+    return depth > 0 and any(_holds_table(part, depth - 1) for part in parts)
+
+
+def _cells(table: Any) -> str:
+    """`str()` would show only its corners. Rows are left out only once the text is longer than any answer may be."""
+    rows = MAX_ANSWER_CHARS // max(math.prod(table.shape[1:]), 1) + 1
+    if table.shape[0] > rows:
+        return _cells(getattr(table, "iloc", table)[:rows]) + CUT_MARK
+    if hasattr(table, "iloc"):  # With tabs, since the quotation marks of CSV would be read as the answer's own.
+        layout = {"sep": "\t", "lineterminator": "\n", "quoting": csv.QUOTE_NONE, "quotechar": None, "escapechar": "\\"}
+        return str(table.astype(object).map(as_text).to_csv(**layout)).removesuffix("\n")
+    to_lists = next(getattr(table, name) for name in _TO_LISTS if hasattr(table, name))
+    return json.dumps(to_lists(), ensure_ascii=False, default=_as_data)
 
 
 def _as_data(value: Any) -> Any:
