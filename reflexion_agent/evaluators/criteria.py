@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from reflexion_agent.core.errors import ModelError, RunStopped
-from reflexion_agent.core.text import as_text, is_media
 from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.evaluators.functions import check
-from reflexion_agent.evaluators.judge import MEDIA_UNSEEN, judge_items
+from reflexion_agent.evaluators.functions import check, not_asked
+from reflexion_agent.evaluators.judge import judge_items
+from reflexion_agent.evaluators.judge.evidence import Unseen, whole_text
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules import Rule, read_rule
 from reflexion_agent.evaluators.splitting import split_criteria
@@ -43,13 +43,27 @@ class Criteria:
     def rules_by_criterion(self) -> dict[str, tuple[Rule, ...]]:
         return {item: (rule,) for item, rule in self.rules.items()}
 
+    @property
+    def verdict_names(self) -> tuple[str, ...]:
+        return self.items
+
     def evaluate(self, answer: Any, context: Context) -> list[Verdict]:
-        if is_media(answer):
-            return _unjudged(self.items, MEDIA_UNSEEN)
-        verdicts = self._decided_by_code(answer, context)
-        if undecided := [item for item in dict.fromkeys(self.items) if item not in verdicts]:
-            verdicts.update(zip(undecided, self._judged(undecided, answer, context), strict=True))
+        try:
+            text = whole_text(answer)
+        except Unseen as problem:
+            return _unjudged(self.items, str(problem))
+        verdicts = self._decided_by_code(answer, context) | self._decided_earlier(context)
+        undecided = [item for item in dict.fromkeys(self.items) if item not in verdicts]
+        if context.fail_fast and any(verdict.passed is False for verdict in verdicts.values()):
+            verdicts.update({item: not_asked(item) for item in undecided})
+        elif undecided:
+            verdicts.update(zip(undecided, self._judged(undecided, text, context), strict=True))
         return [verdicts[item] for item in self.items]
+
+    def _decided_earlier(self, context: Context) -> dict[str, Verdict]:
+        # An evaluator that uses this one hands on its context, whose verdicts are then that evaluator's own.
+        are_mine = tuple(verdict.criterion for verdict in context.earlier) == self.items
+        return {each.criterion: each for each in context.earlier if are_mine and each.passed is not None}
 
     def _decided_by_code(self, answer: Any, context: Context) -> dict[str, Verdict]:
         verdicts = {}
@@ -59,9 +73,9 @@ class Criteria:
                 verdicts[item] = replace(verdict, criterion=item, decider="code")
         return verdicts
 
-    def _judged(self, items: Sequence[str], answer: Any, context: Context) -> list[Verdict]:
+    def _judged(self, items: Sequence[str], answer: str, context: Context) -> list[Verdict]:
         try:
-            return judge_items(items, as_text(answer), context, decoy_test=self.decoy_test)
+            return judge_items(items, answer, context, decoy_test=self.decoy_test)
         except (ModelError, RunStopped) as error:
             return _unjudged(items, str(error))
 

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -12,11 +12,14 @@ from smolagents import AgentGenerationError, AgentMaxStepsError, Model, MultiSte
 
 from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.profiles import profile_of
-from reflexion_agent.core.text import MAX_CRITERIA_CHARS, as_text, cut, is_media
+from reflexion_agent.core.text import MAX_CRITERIA_CHARS, as_text, cut
 from reflexion_agent.core.verdicts import PASS_MARK, Verdict
-from reflexion_agent.evaluators.judge import MAX_REASON_CHARS, MEDIA_UNSEEN, embedded
-from reflexion_agent.evaluators.judge.asking import ask_twice, refuse_if_cut_off, reply_of
+from reflexion_agent.evaluators.judge import MAX_REASON_CHARS, embedded
+from reflexion_agent.evaluators.judge.asking import ask_twice, refuse_unless_whole, reply_of
 from reflexion_agent.evaluators.judge.decoys import DECOY_APPROVED, fooled_on
+from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, evidence_for, whole_text
+from reflexion_agent.evaluators.judge.general import case_for
+from reflexion_agent.evaluators.judge.hearing import hear
 from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.judge.reviews import Review, read_review
 from reflexion_agent.evaluators.protocol import Context
@@ -79,15 +82,16 @@ class Critic:
         return self.model is None and self.agent is None
 
     def evaluate(self, answer: Any, context: Context) -> Verdict:
-        if is_media(answer):
-            return self._unjudged(MEDIA_UNSEEN)
         try:
-            if self._is_fooled(context):
+            text = whole_text(answer)
+            model = context.judge(self.agent.model if self.agent else self.model)
+            evidence = evidence_for(model, text, context)
+            if self._is_fooled(model, context):
                 return self._unjudged(DECOY_APPROVED)
-            review = self._review(as_text(answer), context)
+            review = self._review(model, text, evidence, context)
         except Unreadable as problem:
             return self._unjudged(f"The critic's reply could not be used: {problem}.")
-        except (ModelError, RunStopped) as error:
+        except (Unseen, ModelError, RunStopped) as error:
             return self._unjudged(str(error))
         passed = review.score >= self.threshold
         reason = f"Scored {review.score:g}; {self.threshold:g} passes. {cut(review.feedback, MAX_REASON_CHARS)}"
@@ -97,33 +101,43 @@ class Critic:
     def _unjudged(self, reason: str) -> Verdict:
         return Verdict(None, reason, criterion=self.name, decider="critic")
 
-    def _is_fooled(self, context: Context) -> bool:
-        if (
-            not self.decoy_test
-            and not profile_of(self.agent.model if self.agent else context.judge(self.model)).judges_by_odds
-        ):
+    def _is_fooled(self, model: Model, context: Context) -> bool:
+        if not self.decoy_test and not profile_of(model).judges_by_odds:
             return False
 
         def approves(decoy: str, _: object) -> list[bool]:
-            return [self._review(decoy, context, advise=False).score >= self.threshold]
+            return [self._review(model, decoy, Evidence(), context, advise=False).score >= self.threshold]
 
         return bool(fooled_on([self.name], approves, context.memo, repr(self)))
 
-    def _review(self, answer: str, context: Context, advise: bool = True) -> Review:
+    def _review(self, model: Model, answer: str, evidence: Evidence, context: Context, advise: bool = True) -> Review:
+        if profile_of(model).judges_by_odds and not self.agent:
+            return self._embedded_review(model, context.task, answer, evidence, advise)
         system = render("critic.system", instructions=self.instructions, threshold=self.threshold)
-        if self.agent:
-            ask = partial(_report_of, self.agent, context, system)
-        elif profile_of(model := context.judge(self.model)).judges_by_odds:
-            return self._embedded_review(model, context.task, answer, advise)
-        else:
-            ask = partial(reply_of, model, system)
-        question = render("critic.question", task=context.task, answer=answer)
-        return ask_twice(ask, question, lambda reply: read_review(reply, answer, self.threshold))
+        reviewer = partial(_report_of, self.agent, context) if self.agent else partial(reply_of, model)
 
-    def _embedded_review(self, model: Model, task: str, answer: str, advise: bool) -> Review:
+        def written(_: object, shown: Evidence) -> list[Review]:
+            read = partial(read_review, answer=answer + shown.text, threshold=self.threshold)
+            ask = partial(reviewer, system, images=shown.images)
+            return [ask_twice(ask, case_for(context.task, answer, shown), read)]
+
+        (review,) = hear(model, [self.instructions], evidence, context, written)
+        if isinstance(review, Unseen):
+            raise review
+        return review
+
+    def _embedded_review(self, model: Model, task: str, answer: str, evidence: Evidence, advise: bool) -> Review:
         """A small model's own scores mean nothing, so it gets the calibrated judge's, and writes only the advice."""
-        score = embedded.score_at(embedded.log_odds(model, task, answer, self.instructions))
-        score = math.floor(score * 100) / 100
+
+        def score_on(shown: str) -> float:
+            odds = embedded.log_odds(model, task, answer, self.instructions, shown)
+            return math.floor(embedded.score_at(odds) * 100) / 100
+
+        score = score_on("")
+        if score >= self.threshold and evidence.unseen:
+            raise Unseen(evidence.lack)
+        if score >= self.threshold and evidence.exhibits:
+            score = min(score, score_on(evidence.text))
         if score >= self.threshold or not advise:
             return Review(score)
         question = render("critic.embedded_advice", task=task, answer=answer, instructions=self.instructions)
@@ -131,20 +145,22 @@ class Critic:
         return Review(score, f'It is not convinced that "{self.instructions}" Its guess at a repair: {text_of(advice)}')
 
 
-def _report_of(agent: MultiStepAgent, context: Context, system: str, question: str) -> str:
+def _report_of(agent: MultiStepAgent, context: Context, system: str, question: str, images: Sequence[Any]) -> str:
+    task = render("critic.for_agent", system=system, question=question)
     with _lent_to_the_run(agent, context):
         try:
-            result = agent.run(render("critic.for_agent", system=system, question=question), return_full_result=True)
+            result = agent.run(task, images=list(images) or None, return_full_result=True)
         except AgentGenerationError as error:
             if isinstance(error.__cause__, ModelError | RunStopped):
-                raise error.__cause__ from None
+                raise error.__cause__ from error.__cause__.__cause__
             raise ModelError(f"The critic's model failed: {error}") from error
         last_step = next(reversed(agent.memory.steps), None)
     if isinstance(getattr(last_step, "error", None), AgentMaxStepsError):
         raise Unreadable("the agent ran out of steps before it gave a review")
     if getattr(result, "success", True) is False:
         raise Unreadable("the agent's review did not pass the agent's own checks")
-    refuse_if_cut_off(getattr(last_step, "model_output_message", None))
+    if reply := getattr(last_step, "model_output_message", None):
+        refuse_unless_whole(reply)
     return as_text(result.output)
 
 

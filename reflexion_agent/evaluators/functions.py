@@ -2,19 +2,22 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+from reflexion_agent.core.attempts import snapshot
 from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.verdicts import PASS_MARK, Verdict
+from reflexion_agent.evaluators.mistakes import USE_COMMAND, BadVerdictError, warn_of_crash, warn_of_integer
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 
 EvaluatorLike = Evaluator | Callable[..., Any]
 
 
-class BadVerdictError(TypeError):
-    """An evaluator returned something that is no verdict. That is its author's mistake, not the answer's."""
+NOT_ASKED = "fail_fast"
+"""The decider of a check that was left out."""
 
 
 class Check:
@@ -32,17 +35,15 @@ class Check:
             raise ValueError(f"threshold must be from 0 to 1, not {threshold!r}.")
         self.function = function
         self.threshold = threshold
-        self.name = name or _name_of(getattr(function, "func", function))
+        self.name = name or name_of(getattr(function, "func", function))
         self.requirement = requirement
-        if inspect.iscoroutinefunction(function):
-            raise TypeError(f"The evaluator {self.name} is async. Make it a plain function.")
         self._call = _caller(function, self.name)
 
     def __repr__(self) -> str:
         return f"Check({self.name}, threshold={self.threshold})"
 
     def evaluate(self, answer: Any, context: Context) -> Verdict:
-        returned = self._call(answer, context)
+        returned = _awaited(self._call(answer, context), context)
         if isinstance(returned, Verdict):
             return returned
         outcome, reason = returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, "")
@@ -52,11 +53,15 @@ class Check:
         if isinstance(outcome, bool):
             return Verdict(outcome, reason)
         if isinstance(outcome, Real) and 0 <= (score := float(outcome)) <= 1:
+            if isinstance(outcome, int):
+                warn_of_integer(self.name, outcome, context)
             return Verdict(score >= self.threshold, reason or f"Scored {score:g}; {self.threshold:g} passes.", score)
-        raise BadVerdictError(
-            f"The evaluator {self.name} returned {returned!r}. "
-            "Return a bool, a score from 0 to 1, either with a reason as a pair, or a Verdict."
-        )
+        advice = "Return a bool, a score from 0 to 1, either with a reason as a pair, or a Verdict."
+        if returned is None:
+            advice = f"If it only asserts, end it with `return True`. {advice}"
+        elif isinstance(outcome, int) or hasattr(outcome, "returncode"):
+            advice = f"{advice} {USE_COMMAND}"
+        raise BadVerdictError(f"The evaluator {self.name} returned {returned!r}. {advice}")
 
 
 def as_evaluator(candidate: EvaluatorLike) -> Evaluator:
@@ -74,30 +79,56 @@ def as_evaluator(candidate: EvaluatorLike) -> Evaluator:
 
 def check(evaluator: Evaluator, answer: Any, context: Context) -> list[Verdict]:
     """The evaluator's verdicts, each with a name. An exception fails the check; a missing model decides nothing."""
-    name = _name_of(evaluator)
+    name = name_of(evaluator)
     try:
-        returned = evaluator.evaluate(answer, context)
+        returned = _awaited(evaluator.evaluate(answer, context), context)
     except BadVerdictError:
         raise
     except (ModelError, RunStopped) as error:
         returned = Verdict(None, str(error))
+    except CancelledError:
+        returned = Verdict(None, "It was cancelled.")
     except Exception as error:
+        warn_of_crash(name, error, context)
         returned = Verdict(False, str(error) or type(error).__name__)
     verdicts = list(returned) if isinstance(returned, Sequence) else [returned]
     if not verdicts or not all(isinstance(verdict, Verdict) for verdict in verdicts):
-        raise BadVerdictError(f"{name}.evaluate returned {returned!r}. Return a Verdict, or a list of at least one.")
+        hint = " If it only asserts, end it with `return Verdict(True)`." if returned is None else ""
+        raise BadVerdictError(
+            f"{name}.evaluate returned {returned!r}. Return a Verdict, or a list of at least one.{hint}"
+        )
     decider = "function" if isinstance(evaluator, Check) else name
     return [replace(each, criterion=each.criterion or name, decider=each.decider or decider) for each in verdicts]
+
+
+def check_again(evaluator: Evaluator, answer: Any, context: Context, earlier: Sequence[Verdict]) -> list[Verdict]:
+    """As `check`, on a copy of the answer, except that what the evaluator has decided about it stands."""
+    if earlier and all(verdict.passed is not None for verdict in earlier):
+        return list(earlier)
+    verdicts = check(evaluator, snapshot(answer), replace(context, earlier=tuple(earlier)))
+    if [each.criterion for each in verdicts] != [each.criterion for each in earlier]:
+        return verdicts
+    return [new if old.passed is None else old for old, new in zip(earlier, verdicts, strict=True)]
+
+
+def not_asked(criterion: str) -> Verdict:
+    return Verdict(None, "Not asked, since the answer had already failed.", criterion=criterion, decider=NOT_ASKED)
 
 
 def describe(evaluator: Evaluator) -> str:
     """A description that is the same in every process, by which a stored run recognises its evaluators."""
     description = repr(evaluator)
-    return _name_of(evaluator) if " at 0x" in description else description
+    return name_of(evaluator) if " at 0x" in description else description
 
 
-def _name_of(thing: object) -> str:
+def name_of(thing: object) -> str:
     return str(getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__))
+
+
+def _awaited(returned: Any, context: Context) -> Any:
+    while inspect.isawaitable(returned):
+        returned = context.wait(returned)
+    return returned
 
 
 def _caller(function: Callable[..., Any], name: str) -> Callable[[Any, Context], Any]:

@@ -6,14 +6,15 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import unquote
 
-from reflexion_agent.core.text import as_text, cut
+from reflexion_agent.core.text import CUT_MARK, as_text, cut, is_json
 from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules.prose import urls_in
 
+CRITERION = "Every link and quotation comes from a tool"
 MAX_FINDINGS = 10
 MIN_QUOTED_WORDS = 3  # Fewer are a name or a scare quote.
 
@@ -58,6 +59,7 @@ class Grounded:
     """
 
     min_sources: int = 0
+    verdict_names: ClassVar = (CRITERION,)
 
     def __post_init__(self) -> None:
         if type(self.min_sources) is not int or self.min_sources < 0:
@@ -70,6 +72,8 @@ class Grounded:
 
     def evaluate(self, answer: Any, context: Context) -> Verdict:
         texts = list(_texts(answer))
+        if not is_json(answer) and any(CUT_MARK in text for text in texts):
+            return _unjudged("The answer cannot be read whole as text. Check it with an evaluator function.")
         links = {_address(link): link for text in texts for link in _links(text)}
         quotations = {_words(quotation): quotation for text in texts for quotation in _quotations(text)}
 
@@ -82,6 +86,8 @@ class Grounded:
         findings = [_invented("link", link) for address, link in links.items() if address not in addresses]
         findings += [_invented("quotation", each) for each in quotations.values() if not _occurs(each, passages)]
         cited = len(links) + len(quotations)
+        if findings and any(CUT_MARK in seen for seen in context.observations):
+            return _unjudged(f"A tool's result was too long to keep whole, and may hold the {findings[0].where}.")
         if findings:
             return self._verdict(f"{len(findings)} of {cited} links and quotations came from no tool.", findings)
         if cited < self.min_sources:
@@ -91,8 +97,11 @@ class Grounded:
         return self._verdict(f"Links and quotations checked against the tools' results: {cited}.", [])
 
     def _verdict(self, reason: str, findings: list[Finding]) -> Verdict:
-        criterion = "Every link and quotation comes from a tool"
-        return Verdict(not findings, reason, None, tuple(findings[:MAX_FINDINGS]), criterion, decider="code")
+        return Verdict(not findings, reason, None, tuple(findings[:MAX_FINDINGS]), CRITERION, decider="code")
+
+
+def _unjudged(reason: str) -> Verdict:
+    return Verdict(None, reason, criterion=CRITERION, decider="code")
 
 
 def _invented(kind: str, citation: str) -> Finding:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from reflexion_agent.evaluators.functions import name_of
 from reflexion_agent.evaluators.protocol import Evaluator
 from reflexion_agent.evaluators.rules import Rule
 
@@ -19,6 +20,14 @@ def rules_in(evaluators: Iterable[Evaluator]) -> dict[str, tuple[Rule, ...]]:
             known = found.get(criterion, ())
             found[criterion] = (*known, *(rule for rule in rules if rule not in known))
     return found
+
+
+def verdict_names(evaluator: Evaluator) -> tuple[str, ...]:
+    """The criteria of the verdicts that it will give, as far as it says."""
+    evaluator = _unwrapped(evaluator)
+    if isinstance(evaluator, Rule):
+        return (evaluator.requirement,)
+    return tuple(getattr(evaluator, "verdict_names", [name_of(evaluator)]))
 
 
 def _rules_of(evaluator: Evaluator) -> Mapping[str, tuple[Rule, ...]]:

@@ -1,15 +1,16 @@
 """A panel: several evaluators that look at an answer at once, and vote."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import replace
+from dataclasses import asdict, replace
 from statistics import fmean
 from typing import Any, Literal, get_args
 
-from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.evaluators.functions import EvaluatorLike, as_evaluator, check, describe
+from reflexion_agent.core.verdicts import Finding, Verdict
+from reflexion_agent.evaluators.functions import NOT_ASKED, EvaluatorLike, as_evaluator, check_again, describe
 from reflexion_agent.evaluators.inspection import needs_judge, rules_in
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules import Rule
@@ -66,13 +67,41 @@ class Panel:
 
     def evaluate(self, answer: Any, context: Context) -> Verdict:
         with ThreadPoolExecutor(len(self.members), thread_name_prefix="reflexion-panel") as pool:
-            futures = [pool.submit(copy_context().run, check, member, answer, context) for member in self.members]
+            futures = [
+                pool.submit(copy_context().run, check_again, member, answer, context, earlier)
+                for member, earlier in zip(self.members, self._earlier_ballots(context), strict=True)
+            ]
             ballots = [future.result() for future in futures]
+        verdict = self._counted(ballots)
+        if verdict.passed is None:
+            self._keep(ballots, verdict, context)
+        return verdict
+
+    def _keep(self, ballots: list[list[Verdict]], verdict: Verdict, context: Context) -> None:
+        """Remembers the votes, so that only the members who could not decide are asked again."""
+        # A parsed value would not come back from the memo as it was, so its member is asked again too.
+        kept = [
+            [asdict(each) for each in ballot] if all(each.value is None for each in ballot) else []
+            for ballot in ballots
+        ]
+        key = self._key(verdict, context)
+        # Two panels may look alike and yet vote differently. Neither can then tell which votes were its own.
+        context.memo[key] = kept if context.memo.get(key, kept) == kept else None
+
+    def _earlier_ballots(self, context: Context) -> list[list[Verdict]]:
+        kept = context.memo.get(self._key(context.earlier[0], context)) if context.earlier else None
+        return [list(map(_restored, ballot)) for ballot in kept or [[]] * len(self.members)]
+
+    def _key(self, verdict: Verdict, context: Context) -> str:
+        digest = hashlib.sha256(ascii((repr(self), verdict.reason)).encode()).hexdigest()[:12]
+        return f"votes of panel {digest} in trial {context.trial}"
+
+    def _counted(self, ballots: list[list[Verdict]]) -> Verdict:
         votes = [outcome_of(ballot) for ballot in ballots]
         verdicts = [verdict for ballot in ballots for verdict in ballot]
         passed = self._outcome(votes)
 
-        objections = [verdict for verdict in verdicts if not verdict.passed]
+        objections = [verdict for verdict in verdicts if not verdict.passed and verdict.decider != NOT_ASKED]
         findings = [
             replace(finding, where=f"{verdict.criterion}, {finding.where}")
             for verdict in objections
@@ -109,6 +138,10 @@ def outcome_of(verdicts: Sequence[Verdict]) -> bool | None:
     if False in outcomes:
         return False
     return None if None in outcomes else True
+
+
+def _restored(kept: dict[str, Any]) -> Verdict:
+    return replace(Verdict(**kept), findings=tuple(Finding(**finding) for finding in kept["findings"]))
 
 
 def _points(ballot: list[Verdict]) -> float:

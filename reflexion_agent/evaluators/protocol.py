@@ -11,6 +11,8 @@ from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.models.chat import ModelLike
 from reflexion_agent.support.awaiting import wait_for
 
+Verdicts = Verdict | Sequence[Verdict]
+
 
 def _outside_a_run(model: ModelLike | None) -> Model:
     if not isinstance(model, Model):
@@ -40,16 +42,21 @@ class Context:
     """The calls that the answer rests on, in order."""
     wait: Callable[[Awaitable[Any]], Any] = wait_for
     """Gives an awaitable's result. Under `arun`, it runs on the caller's event loop."""
+    fail_fast: bool = False
+    """Whether to leave out costly checks of an answer that has already failed."""
+    earlier: tuple[Verdict, ...] = ()
+    """What this evaluator said of this same answer, if it is being asked again because some of that was unjudged."""
 
 
 @runtime_checkable
 class Evaluator(Protocol):
-    """Checks an answer. It may have these attributes too:
+    """Checks an answer, and may be async. It may have these attributes too:
 
     requirement: A text that the actor is shown with the task.
     needs_judge: Whether it will call the run's judge model.
+    verdict_names: The criterion of each verdict that it will give, if that is not just its own name.
     rules_by_criterion: The code rules behind each of its verdicts, which an edit can aim at.
     __wrapped__: The evaluator whose verdicts it passes on. That one then speaks for it on all but `requirement`.
     """
 
-    def evaluate(self, answer: Any, context: Context) -> Verdict | Sequence[Verdict]: ...
+    def evaluate(self, answer: Any, context: Context) -> Verdicts | Awaitable[Verdicts]: ...

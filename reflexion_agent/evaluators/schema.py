@@ -48,6 +48,7 @@ class Schema:
             raise TypeError(f"Schema takes a pydantic model class or a JSON Schema as a dict, not {shown(schema)}.")
         self._describes_text = _is_text(json.loads(shape))
         self._digest = hashlib.sha256(shape.encode()).hexdigest()[:12]
+        self.verdict_names = (f"Fits the {self._name} schema" + (" and its rules" if self.rules else ""),)
         self.requirement = f"Give the final answer as data that fits this JSON Schema: {shape}"
 
     def __repr__(self) -> str:
@@ -62,7 +63,7 @@ class Schema:
         value, findings = self._parse(data)
         if findings:
             return self._verdict(f"The answer does not fit the schema at {_places(findings)}.", findings)
-        findings = [finding for rule in self.rules for finding in faults_under(rule, value)]
+        findings = [finding for rule in self.rules for finding in faults_under(rule, value, context)]
         if findings:
             return self._verdict(f"The answer breaks a rule at {_places(findings)}.", findings, value)
         return self._verdict("The answer fits.", [], value)
@@ -75,7 +76,7 @@ class Schema:
         return read_json(answer) if re.fullmatch(r'"(?:[^"\\]|\\.)*"', answer) else answer.strip()
 
     def _verdict(self, reason: str, findings: Sequence[Finding], value: Any = None) -> Verdict:
-        criterion = f"Fits the {self._name} schema" + (" and its rules" if self.rules else "")
+        (criterion,) = self.verdict_names
         return Verdict(not findings, reason, None, tuple(findings[:MAX_FINDINGS]), criterion, "code", value)
 
 

@@ -9,13 +9,14 @@ from typing import Any
 from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Finding, Verdict
-from reflexion_agent.evaluators.functions import BadVerdictError
 from reflexion_agent.evaluators.json_data import shown
+from reflexion_agent.evaluators.mistakes import BadVerdictError, warn_of_crash
+from reflexion_agent.evaluators.protocol import Context
 
 Rule = Callable[[Any], Iterable[Finding] | Finding | Verdict | bool | tuple[bool, str] | None]
 
 
-def faults_under(rule: Rule, value: Any) -> list[Finding]:
+def faults_under(rule: Rule, value: Any, context: Context) -> list[Finding]:
     try:
         outcome: Any = rule(value)
         if isinstance(outcome, Iterator):
@@ -23,6 +24,7 @@ def faults_under(rule: Rule, value: Any) -> list[Finding]:
     except (RunStopped, ModelError):
         raise
     except Exception as error:
+        warn_of_crash(name_of(rule), error, context)
         return [_broken(rule, f"{type(error).__name__}: {cut(str(error), 300)}")]
     match outcome.item() if getattr(outcome, "shape", None) == () else outcome:  # NumPy's scalars
         case None if _returns_nothing(rule):

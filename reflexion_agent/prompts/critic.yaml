@@ -10,13 +10,6 @@ system: |
   Give your review as one JSON object and nothing else:
   {"issues": [{"where": "<the part at fault>", "expected": "<what should be there>", "found": "<what is there>", "repair": "<what to change>"}], "feedback": "<your advice, in a few sentences>", "score": <a number from 0 to 1>}
 
-question: |
-  The task:
-  {{ task | quoted("task") }}
-
-  The answer under review:
-  {{ answer | quoted("answer") }}
-
 for_agent: |
   {{ system }}
 

@@ -1,10 +1,12 @@
+import asyncio
+import json
 from functools import partial
 
 import numpy as np
 import pytest
 
 from reflexion_agent import Context, ModelError, Verdict
-from reflexion_agent.evaluators import Check
+from reflexion_agent.evaluators import Check, Panel, Schema
 from reflexion_agent.evaluators.functions import as_evaluator, check, describe
 from reflexion_agent.testing import answer
 from tests.helpers import make_agent
@@ -73,11 +75,7 @@ def test_a_check_sets_the_pass_mark_and_tells_the_actor():
     assert "It rhymes." in agent.model.prompts[0]
 
 
-async def waits(answer):
-    return True
-
-
-@pytest.mark.parametrize("candidate", ["It is short.", lambda: True, lambda a, b, c: True, waits, Check])
+@pytest.mark.parametrize("candidate", ["It is short.", lambda: True, lambda a, b, c: True, Check])
 def test_what_cannot_be_an_evaluator_is_refused_at_construction(candidate):
     with pytest.raises(TypeError, match="evaluator"):
         make_agent("unused", evaluators=[candidate])
@@ -89,3 +87,116 @@ def test_a_description_holds_no_address():
             return Verdict(True)
 
     assert describe(Custom()) == "Custom"
+
+
+def with_a_typo(answer):
+    return len(rowz) > 0  # noqa: F821
+
+
+async def async_with_a_typo(answer):
+    return answer.lenght > 0
+
+
+class WithATypo:
+    def evaluate(self, answer, context):
+        return Verdict(json.loads("{'limit': 1}"))
+
+
+@pytest.mark.parametrize(
+    ("evaluator", "line"),
+    [
+        (with_a_typo, "len(rowz)"),
+        (async_with_a_typo, "answer.lenght"),
+        (WithATypo(), "json.loads"),
+        (Panel([bool, with_a_typo]), "len(rowz)"),
+        (Schema({"type": "string"}, rules=[with_a_typo]), "len(rowz)"),
+    ],
+)
+def test_an_evaluators_own_mistake_is_shown_once_in_each_run(evaluator, line, caplog):
+    agent = make_agent(answer("x"), evaluators=[evaluator], max_trials=3, strategy="retry")
+    for runs in (1, 2):
+        assert agent.run("Go.").trials == 3
+        assert len(caplog.messages) == runs
+    assert all(part in caplog.messages[0] for part in ("Traceback", line, __file__))
+
+
+def asserts(answer):
+    assert answer == "right"
+
+
+def raises(answer):
+    raise ValueError("It has no total.")
+
+
+async def async_raises(answer):
+    raises(answer)
+
+
+@pytest.mark.parametrize("function", [asserts, raises, async_raises])
+def test_an_error_raised_on_purpose_is_no_mistake(function, caplog):
+    assert verdict_of(function).passed is False
+    assert not caplog.messages
+
+
+def test_an_evaluator_that_only_asserts_is_told_to_return_true():
+    with pytest.raises(TypeError, match="return True"):
+        make_agent(answer("right"), evaluators=[asserts]).run("Go.")
+
+
+@pytest.mark.parametrize(("status", "success"), [(1, True), (0, False), (np.int64(0), False), ((0, "output"), False)])
+def test_a_bare_integer_is_a_score_with_one_warning(status, success, caplog):
+    agent = make_agent(answer("x"), evaluators=[lambda _: status], max_trials=2, strategy="retry")
+    assert agent.run("Go.").success is success
+    (warning,) = caplog.messages
+    assert "Command" in warning
+
+
+def test_an_integer_that_is_no_score_names_command_too():
+    with pytest.raises(TypeError, match="Command"):
+        verdict_of(lambda _: 2)
+
+
+@pytest.mark.parametrize("returned", [True, 1.0, np.True_])
+def test_a_bool_or_a_float_gets_no_warning(returned, caplog):
+    assert verdict_of(lambda _: returned).passed
+    assert not caplog.messages
+
+
+async def says_no(answer):
+    await asyncio.sleep(0)
+    return False, "why"
+
+
+class CalledAsync:
+    async def __call__(self, answer):
+        return await says_no(answer)
+
+
+class EvaluatesAsync:
+    async def evaluate(self, answer, context):
+        return Verdict(*await says_no(answer))
+
+
+@pytest.mark.parametrize(
+    "evaluator",
+    [says_no, partial(says_no), lambda text: says_no(text), CalledAsync(), EvaluatesAsync(), Panel([bool, says_no])],
+)
+def test_an_awaitable_is_awaited_in_the_way_that_the_context_gives(evaluator):
+    waited = []
+
+    def wait(awaitable):
+        waited.append(awaitable)
+        return asyncio.run(awaitable)
+
+    for context in (Context(), Context(wait=wait)):
+        (verdict,) = check(as_evaluator(evaluator), "text", context)
+        assert verdict.passed is False
+        assert "why" in verdict.reason
+    assert len(waited) == 1
+
+
+def test_an_evaluator_that_is_cancelled_decides_nothing():
+    async def cancelled(answer):
+        raise asyncio.CancelledError
+
+    assert verdict_of(cancelled).passed is None

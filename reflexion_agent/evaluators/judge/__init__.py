@@ -1,6 +1,7 @@
 """Having a model rule on the criteria that code cannot decide."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from smolagents import Model
 
@@ -9,35 +10,56 @@ from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.judge import embedded, general
 from reflexion_agent.evaluators.judge.decoys import DECOY_APPROVED, fooled_on
+from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, evidence_for
+from reflexion_agent.evaluators.judge.hearing import hear
 from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.judge.wording import Ruling
 from reflexion_agent.evaluators.protocol import Context
 
 MAX_REASON_CHARS = 1_000
-MEDIA_UNSEEN = "The answer is an image or a sound, and a judge reads only text. Check it with an evaluator function."
 
 
 def judge_items(items: Sequence[str], answer: str, context: Context, *, decoy_test: bool = False) -> list[Verdict]:
-    """The verdict of the run's judge on each item. A reply that cannot be read leaves them unjudged."""
+    """The verdict of the run's judge on each item. What it cannot be shown, or cannot be read on, is unjudged."""
     try:
         rulings = _rulings(context.judge(None), items, answer, context, decoy_test)
+    except Unseen as problem:
+        rulings = [Ruling(None, str(problem))] * len(items)
     except Unreadable as problem:
         rulings = [Ruling(None, f"The judge's reply could not be used: {problem}.")] * len(items)
     return [_verdict(item, ruling) for item, ruling in zip(items, rulings, strict=True)]
 
 
 def _rulings(model: Model, items: Sequence[str], answer: str, context: Context, decoy_test: bool) -> list[Ruling]:
-    rule_on = embedded.rule_on if profile_of(model).judges_by_odds else general.rule_on
+    evidence = evidence_for(model, answer, context)
+    by_odds = profile_of(model).judges_by_odds
+    rule_on = _by_odds if by_odds else _in_writing
 
     def approves(decoy: str, untested: Sequence[str]) -> list[bool]:
         # To be unsure about a decoy is to be fooled by it.
-        return [ruling.passed is not False for ruling in rule_on(model, context.task, decoy, untested)]
+        return [ruling.passed is not False for ruling in rule_on(model, untested, decoy, Evidence(), context)]
 
-    tested = decoy_test or profile_of(model).judges_by_odds
-    fooled = fooled_on(items, approves, context.memo, str(model.model_id)) if tested else set()
+    fooled = fooled_on(items, approves, context.memo, str(model.model_id)) if decoy_test or by_odds else set()
     trusted = [item for item in dict.fromkeys(items) if item not in fooled]
-    rulings = dict(zip(trusted, rule_on(model, context.task, answer, trusted), strict=True)) if trusted else {}
+    rulings = dict(zip(trusted, rule_on(model, trusted, answer, evidence, context), strict=True))
     return [rulings.get(item, Ruling(None, DECOY_APPROVED)) for item in items]
+
+
+def _in_writing(model: Model, items: Sequence[str], answer: str, evidence: Evidence, context: Context) -> list[Ruling]:
+    heard = hear(model, items, evidence, context, partial(general.rule_on, model, context.task, answer))
+    return [Ruling(None, str(each)) if isinstance(each, Unseen) else each for each in heard]
+
+
+def _by_odds(model: Model, items: Sequence[str], answer: str, evidence: Evidence, context: Context) -> list[Ruling]:
+    """Its thresholds were fitted without evidence, which it is slow to read. So evidence serves only to test a pass."""
+    rulings = dict(zip(items, embedded.rule_on(model, context.task, answer, items), strict=True))
+    passed = [item for item, ruling in rulings.items() if ruling.passed]
+    if evidence.unseen:
+        rulings.update(dict.fromkeys(passed, Ruling(None, evidence.lack)))
+    elif evidence.exhibits:
+        tested = embedded.rule_on(model, context.task, answer, passed, evidence=evidence.text)
+        rulings.update(zip(passed, tested, strict=True))
+    return [rulings[item] for item in items]
 
 
 def _verdict(item: str, ruling: Ruling) -> Verdict:

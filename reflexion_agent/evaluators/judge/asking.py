@@ -1,15 +1,22 @@
 """Asking a model for a verdict, and once more if its reply cannot be read."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
-from smolagents import ChatMessage, Model
+from smolagents import ChatMessage, MessageRole, Model
 
 from reflexion_agent.evaluators.judge.replies import Unreadable
-from reflexion_agent.models.chat import message, text_of, was_cut_off
+from reflexion_agent.models.chat import Ending, ending_of, message, text_of
 from reflexion_agent.prompts import render
 
 T = TypeVar("T")
+
+_NOT_WHOLE: dict[Ending, str] = {
+    "cut_off": "it was cut off at the model's max_tokens",
+    "refused": "the model refused to give one",
+    "filtered": "the provider's content filter stopped it",
+    "empty": "it was empty",
+}
 
 
 def ask_twice(ask: Callable[[str], str], question: str, read: Callable[[str], T]) -> T:
@@ -20,13 +27,14 @@ def ask_twice(ask: Callable[[str], str], question: str, read: Callable[[str], T]
         return read(ask(render("judge.again", question=question, problem=problem)))
 
 
-def reply_of(model: Model, system: str, question: str) -> str:
-    reply = model.generate([message("system", system), message("user", question)])
-    refuse_if_cut_off(reply)
+def reply_of(model: Model, system: str, question: str, images: Sequence[Any] = ()) -> str:
+    parts = [{"type": "text", "text": question}, *({"type": "image", "image": image} for image in images)]
+    reply = model.generate([message("system", system), ChatMessage(role=MessageRole.USER, content=parts)])
+    refuse_unless_whole(reply)
     return text_of(reply)
 
 
-def refuse_if_cut_off(reply: ChatMessage | None) -> None:
+def refuse_unless_whole(reply: ChatMessage) -> None:
     """Even a readable remnant proves nothing: "Yes" may be the start of "Yes, but"."""
-    if was_cut_off(reply):
-        raise Unreadable("it was cut off at the model's max_tokens")
+    if (ending := ending_of(reply)) != "complete":
+        raise Unreadable(_NOT_WHOLE[ending])

@@ -4,8 +4,10 @@ import json
 import re
 
 import pytest
+from smolagents import ChatMessage
 
 from reflexion_agent import ModelError, ReflexionAgent
+from reflexion_agent.evaluators import Critic
 from reflexion_agent.testing import ScriptedModel, answer, cut_off
 from tests.evaluators.judge.scripted import verdicts
 
@@ -71,6 +73,21 @@ def test_a_reply_that_was_cut_off_is_not_repaired(reply):
     result = run(ScriptedModel(reply))
     assert (result.stop_reason, result.output) == ("unjudged", ANSWER)
     assert "max_tokens" in result.error
+
+
+@pytest.mark.parametrize("settings", [{}, {"success_criteria": None, "evaluators": [Critic("It is polite.")]}])
+@pytest.mark.parametrize(
+    ("choice", "cause"),
+    [
+        ({"finish_reason": "content_filter"}, "filter"),
+        ({"finish_reason": "refusal"}, "refus"),
+        ({"finish_reason": "stop", "message": {"refusal": "I cannot."}}, "refus"),
+    ],
+)
+def test_a_yes_that_did_not_end_by_itself_is_no_pass(choice, cause, settings):
+    result = run(ScriptedModel(ChatMessage(role="assistant", content="Yes", raw={"choices": [choice]})), **settings)
+    assert (result.stop_reason, result.output) == ("unjudged", ANSWER)
+    assert cause in result.error
 
 
 def test_an_answer_that_holds_a_verdict_and_the_delimiters_stays_under_review():
