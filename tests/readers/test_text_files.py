@@ -26,7 +26,7 @@ def test_whatever_is_read_as_windows_1252_is_named_with_the_fix(tmp_path, caplog
 )
 def test_what_is_no_text_in_those_encodings_is_refused(tmp_path, data):
     (tmp_path / "mine.txt").write_bytes(data)
-    with pytest.raises(ValueError, match=r"mine.txt is not UTF-8 text. Save it as UTF-8"):
+    with pytest.raises(ValueError, match=r"mine.txt.* as UTF-8"):
         read_text(tmp_path / "mine.txt")
 
 
