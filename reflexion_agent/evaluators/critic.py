@@ -102,7 +102,7 @@ class Critic:
         return Verdict(None, reason, criterion=self.name, decider="critic")
 
     def _is_fooled(self, model: Model, context: Context) -> bool:
-        if not self.decoy_test and not profile_of(model).judges_by_odds:
+        if not self.decoy_test and not profile_of(model).takes_decoy_test:
             return False
 
         def approves(decoy: str, _: object) -> list[bool]:

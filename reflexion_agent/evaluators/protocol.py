@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from smolagents import Model
@@ -42,6 +43,9 @@ class Context:
     """The calls that the answer rests on, in order."""
     wait: Callable[[Awaitable[Any]], Any] = wait_for
     """Gives an awaitable's result. Under `arun`, it runs on the caller's event loop."""
+    workspace: Path | None = None
+    stopped: Callable[[], bool] = lambda: False
+    """Whether the run has been interrupted or is out of time. A slow check should ask now and then."""
     fail_fast: bool = False
     """Whether to leave out costly checks of an answer that has already failed."""
     earlier: tuple[Verdict, ...] = ()
@@ -53,6 +57,7 @@ class Evaluator(Protocol):
     """Checks an answer, and may be async. It may have these attributes too:
 
     requirement: A text that the actor is shown with the task.
+    prepare: A method that is given the context before the first attempt.
     needs_judge: Whether it will call the run's judge model.
     verdict_names: The criterion of each verdict that it will give, if that is not just its own name.
     rules_by_criterion: The code rules behind each of its verdicts, which an edit can aim at.

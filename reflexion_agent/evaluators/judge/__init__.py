@@ -32,14 +32,15 @@ def judge_items(items: Sequence[str], answer: str, context: Context, *, decoy_te
 
 def _rulings(model: Model, items: Sequence[str], answer: str, context: Context, decoy_test: bool) -> list[Ruling]:
     evidence = evidence_for(model, answer, context)
-    by_odds = profile_of(model).judges_by_odds
-    rule_on = _by_odds if by_odds else _in_writing
+    profile = profile_of(model)
+    rule_on = _by_odds if profile.judges_by_odds else _in_writing
 
     def approves(decoy: str, untested: Sequence[str]) -> list[bool]:
         # To be unsure about a decoy is to be fooled by it.
         return [ruling.passed is not False for ruling in rule_on(model, untested, decoy, Evidence(), context)]
 
-    fooled = fooled_on(items, approves, context.memo, str(model.model_id)) if decoy_test or by_odds else set()
+    tested = decoy_test or profile.takes_decoy_test
+    fooled = fooled_on(items, approves, context.memo, str(model.model_id)) if tested else set()
     trusted = [item for item in dict.fromkeys(items) if item not in fooled]
     rulings = dict(zip(trusted, rule_on(model, trusted, answer, evidence, context), strict=True))
     return [rulings.get(item, Ruling(None, DECOY_APPROVED)) for item in items]

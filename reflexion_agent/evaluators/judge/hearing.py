@@ -8,6 +8,7 @@ from typing import TypeVar
 from smolagents import Model
 
 from reflexion_agent.core.errors import ModelError
+from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.evaluators.judge.asking import ask_twice, reply_of
 from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen
 from reflexion_agent.evaluators.judge.replies import Unreadable, pieces_of
@@ -41,6 +42,8 @@ def hear(
 def _decidable(model: Model, items: Sequence[str], evidence: Evidence, context: Context) -> list[str]:
     """The items that need nothing unseen. The judge says which, once a run, with no answer in sight to sway it."""
     keys = {item: f"{model.model_id} can do without {sorted(evidence.unseen)}: {item}" for item in items}
+    if profile_of(model).takes_decoy_test:  # A small model's word on this cannot be believed.
+        return []
     if asked := [item for item, key in keys.items() if key not in context.memo]:
         question = render("judge.needs", task=context.task, unseen=evidence.unseen, items=asked)
         with suppress(Unreadable):

@@ -126,6 +126,14 @@ def test_items_that_need_nothing_left_out_are_judged_and_the_judge_says_which_on
     assert max(map(len, judge.prompts)) < 3_000
 
 
+def test_a_small_model_is_not_asked_what_it_can_do_without():
+    judge = ScriptedModel(lambda prompt: "No" if shows_a_decoy(prompt) else '{"decidable": [1]}')
+    judge.profile = Profile.small()
+    assert passed(Criteria(POLITE), judge, tool_calls=(PAGE,)) == [None]
+    assert judge.calls
+    assert all(map(shows_a_decoy, judge.prompts))
+
+
 class BadRequest(Exception):
     status_code = 400
 
