@@ -3,12 +3,14 @@
 import json
 import re
 
+import pandas as pd
 import pytest
-from smolagents import ChatMessage
+from PIL import Image
+from smolagents import ChatMessage, tool
 
-from reflexion_agent import ModelError, ReflexionAgent
+from reflexion_agent import ModelError, Reflexion, ReflexionAgent
 from reflexion_agent.evaluators import Critic
-from reflexion_agent.testing import ScriptedModel, answer, cut_off
+from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
 from tests.evaluators.judge.scripted import verdicts
 
 ANSWER = "A red bicycle, yours for 120."
@@ -110,3 +112,27 @@ def test_a_judge_that_fails_keeps_the_answer():
 
 def test_a_judge_that_approves_anything_is_found_out_on_request():
     assert run(ScriptedModel("Yes"), decoy_test=True).stop_reason == "unjudged"
+
+
+@tool
+def price() -> str:
+    """Says what the bicycle costs."""
+    return "125 euros"
+
+
+def test_the_judge_sees_what_the_actor_had_and_what_its_tools_returned():
+    red = Image.new("RGB", (1, 1), "red")
+    actor, judge = ScriptedModel(answer("Hello."), code("price()\nfinal_answer('Blue, 120.')")), ScriptedModel("Yes")
+    agent = ReflexionAgent([price], actor, success_criteria=THREE, judge_model=judge, verbosity_level=-1)
+    agent.run("I am Ann.")
+    agent.run("Describe it.", reset=False, images=[red], additional_args={"shop": "Leeds"})
+    for shown in ("I am Ann.", "Leeds", "125 euros"):
+        assert shown in judge.prompts[1]
+    assert judge.calls[1][-1].content[-1] == {"type": "image", "image": red}
+
+
+def test_the_judge_sees_every_row_of_a_table():
+    table = pd.DataFrame({"value": [*range(50), -777, *range(50)]})
+    judge = ScriptedModel(lambda prompt: "No" if "-777" in prompt else "Yes")
+    loop = Reflexion(lambda task, guidance: table, judge, success_criteria="No value is negative.", max_trials=1)
+    assert loop.run("List the values.").stop_reason == "max_trials"
