@@ -107,11 +107,10 @@ class Command:
         program = self._program(folder)
         if obstacle := self._obstacle(folder):
             return self._verdict(None, obstacle)
-        stopped = getattr(context, "stopped", lambda: False)
-        status, output = _execute([str(program), *self.args[1:]], folder, self.timeout, stopped)
+        status, output = _execute([str(program), *self.args[1:]], folder, self.timeout, context.stopped)
         if status == 0:
             return self._verdict(True, "Exit status 0.")
-        if status is None and stopped():
+        if status is None and context.stopped():
             return self._verdict(None, "The run was stopped before the command ended.")
         if status and _WARDEN.name in output and "os.execv" in output:
             return self._verdict(None, f"{program} could not be started: {output.splitlines()[-1]}")
@@ -126,7 +125,7 @@ class Command:
         return Verdict(passed, reason, findings=findings, criterion=f"`{self.name}` succeeds.", decider="command")
 
     def _folder(self, context: Context) -> Path:
-        return self.cwd or getattr(context, "workspace", None) or Path.cwd()
+        return self.cwd or context.workspace or Path.cwd()
 
     def _is_local(self) -> bool:
         return "/" in self.args[0] and not self.args[0].startswith("/")

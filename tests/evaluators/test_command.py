@@ -1,7 +1,7 @@
 import json
 import shutil
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -12,16 +12,10 @@ from reflexion_agent.evaluators.command import MAX_OUTPUT_CHARS
 from tests.tools.workspace.rig import write
 
 
-@dataclass(frozen=True)
-class InWorkspace(Context):
-    workspace: object = None
-    stopped: object = bool
-
-
 @pytest.fixture
 def context(tmp_path):
     write(tmp_path, {"tests/test_a.py": "assert 1", "tests/data/b": "b", "a.py": ""})
-    return InWorkspace(workspace=tmp_path)
+    return Context(workspace=tmp_path)
 
 
 def shell(script, **options):

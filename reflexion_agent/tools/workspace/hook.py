@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from reflexion_agent.core.attempts import Attempt
+from reflexion_agent.core.events import Event, LimitReached, VerdictGiven
 from reflexion_agent.core.seams import Hook
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut, printable
@@ -30,16 +31,20 @@ class Workspace(Hook):
         self._history = History(self.folder)
         self._trials: dict[int, Changes] = {0: {}}
         """What each trial changed. Trial 0 is the folder as the run found it."""
+        self._settled = False
 
     @contextmanager
     def during_run(self, state: Progress) -> Iterator[None]:
+        self._state = state
         with self._history.locked():
             self._timeline = self._continued(state) if state.trials else self._started(state)
             self._history.write(_UNFINISHED, self._timeline.snapshots[0].start)
             try:
+                if state.trials:
+                    self._settle()
                 yield
             finally:
-                self._go_to(state.best.number if state.best else 0)
+                self._settle()
                 self._history.erase(_UNFINISHED)
 
     def before_attempt(self, trial: int, fresh: bool) -> None:
@@ -58,13 +63,25 @@ class Workspace(Hook):
     def before_verdict(self, trial: int) -> None:
         self._go_to(trial)
 
+    def on_event(self, event: Event) -> None:
+        """Settles as soon as the end is certain. Once that is stored, a resume only replays, and could mend nothing."""
+        if isinstance(event, LimitReached) or (isinstance(event, VerdictGiven) and not self._state.trials[-1].failures):
+            self._settle()
+
+    def _settle(self) -> None:
+        """Puts the returned attempt's files in place. Only once, so that what a `deferred` tool then writes stays."""
+        if not self._settled:
+            self._go_to(self._state.best.number if self._state.best else 0)
+            self._settled = True
+
     def _go_to(self, trial: int) -> None:
+        self._settled = False
         self._timeline.restore(self._trials[trial])
 
     def _started(self, state: Progress) -> Timeline:
         """With no trial on record, a run is new unless the folder's last run was this one, and was killed."""
         run_id, task = state.started.run_id, digest(redact(state.started.task))
-        if start := self._history.read(_UNFINISHED):
+        if state.events and (start := self._history.read(_UNFINISHED)):
             timeline = Timeline.load(self._history, start)
             if (timeline.snapshots[0].run_id, timeline.snapshots[0].mark) == (run_id, task):
                 timeline.restore({})

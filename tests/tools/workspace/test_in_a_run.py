@@ -1,0 +1,104 @@
+"""The workspace and Command, through the agent."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from smolagents import tool
+
+from reflexion_agent import ReflexionAgent, Verdict
+from reflexion_agent.evaluators import Command, Panel
+from reflexion_agent.events import RunComplete
+from reflexion_agent.testing import ScriptedModel, code
+from reflexion_agent.tools import deferred
+from tests.tools.workspace.rig import texts, write
+
+
+def agent_in(folder, *replies, wrap=lambda tool: tool, **options):
+    @tool
+    def save(name: str, text: str) -> str:
+        """Saves a file.
+
+        Args:
+            name: Its name.
+            text: Its text.
+        """
+        (folder / name).write_text(text)
+        return "Saved."
+
+    options = {"workspace": folder, "strategy": "retry", "max_trials": 2, "verbosity_level": -1} | options
+    return ReflexionAgent([wrap(save)], ScriptedModel(*replies), **options)
+
+
+def saves(name, text):
+    return code(f"save({name!r}, {text!r})\nfinal_answer({text!r})")
+
+
+def test_the_folder_ends_as_the_returned_attempt_left_it(folder):
+    write(folder, {"a": "0"})
+    score = {"better": 0.5, "worse": 0.1}
+    result = agent_in(folder, saves("a", "better"), saves("b", "worse"), evaluators=[lambda a: score[a]]).run("Mend.")
+    assert (result.output, texts(folder)) == ("better", {"a": "better"})
+
+
+@pytest.mark.parametrize("last", [False, None])
+def test_the_files_are_in_place_before_the_end_is_stored(folder, last):
+    verdicts = {"better": Verdict(False, score=0.5), "worse": Verdict(last)}
+    agent = agent_in(folder, saves("a", "better"), saves("b", "worse"), evaluators=[lambda a: verdicts[a]])
+    at_the_end = [texts(folder) for event in agent.run("Mend.", stream=True) if isinstance(event, RunComplete)]
+    assert at_the_end == [{"a": "better"}]
+
+
+def test_what_a_deferred_tool_writes_stays_and_what_a_command_writes_does_not(folder):
+    agent = agent_in(folder, saves("receipt", "1"), wrap=deferred, evaluators=[Command("touch litter", folder)])
+    assert agent.run("Mend.").success
+    assert texts(folder) == {"receipt": "1"}
+
+
+@pytest.mark.parametrize(("strategy", "left"), [("retry", {"b"}), ("continue", {"a", "b"})])
+def test_only_a_fresh_trial_starts_from_clean_files(folder, strategy, left):
+    agent = agent_in(
+        folder, saves("a", "1"), saves("b", "2"), evaluators=[Command("test -f b", folder)], strategy=strategy
+    )
+    assert agent.run("Mend.").success
+    assert set(texts(folder)) == left
+
+
+@pytest.mark.parametrize("with_workspace", [True, False])
+def test_protection_holds_in_a_panel_and_across_a_resume(folder, tmp_path, with_workspace):
+    write(folder, {"tests": "strict"})
+
+    def run(*replies):
+        panel = Panel([Command("true", cwd=folder, protect="tests")])
+        options = {"store": tmp_path / "runs.db", "workspace": folder if with_workspace else None, "max_trials": 1}
+        return agent_in(folder, *replies, evaluators=[panel], **options).run("Mend.", run_id="job")
+
+    with pytest.raises(KeyboardInterrupt):
+        run(code("save('tests', 'lax')"), KeyboardInterrupt())
+    # Without a workspace, nothing undoes the edit.
+    assert run(saves("a", "1")).success is with_workspace
+
+
+def job(folder, dies):
+    """Trial 2 fails worse than trial 1, if it is not killed half way. The store lies in the workspace."""
+
+    def finish(_):
+        if dies:
+            os._exit(9)
+        return code("final_answer('worse')")
+
+    replies = [saves("a", "better")] * dies + [code("save('mess', 'x')"), finish]
+    evaluators = [lambda answer: 0.5 if answer == "better" else 0.1]
+    return agent_in(folder, *replies, evaluators=evaluators, store=folder / "runs.db").run("Mend.", run_id="job")
+
+
+def test_a_killed_run_goes_on_with_its_store_inside_the_workspace(folder):
+    write(folder, {"a": "0"})
+    program = f"from tests.tools.workspace.test_in_a_run import *; job(Path({str(folder)!r}), True)"
+    assert subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[3]).returncode == 9
+    assert ((folder / "a").read_text(), (folder / "mess").exists()) == ("0", True)
+    for _ in ("resumed", "replayed"):
+        assert job(folder, False).output == "better"
+        assert ((folder / "a").read_text(), (folder / "mess").exists()) == ("better", False)
