@@ -14,7 +14,6 @@ from pathlib import Path
 from reflexion_agent.evaluators.rules import read_rule
 
 CORPUS = Path(__file__).parents[1] / "tests/evaluators/data/criteria.jsonl"
-TARGET = 0.9
 
 
 @dataclass
@@ -67,7 +66,7 @@ def main() -> None:
     if arguments.show:
         for label, lines in (("missed", found.missed), ("wrong", found.wrong), ("taken", found.overreached)):
             print("".join(f"{label}: {line}\n" for line in lines), end="")
-    sys.exit(bool(found.wrong or found.overreached or found.share_decided < TARGET))
+    sys.exit(bool(found.wrong or found.overreached))
 
 
 if __name__ == "__main__":

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from reflexion_agent.core.text import MAX_CRITERIA, MAX_CRITERIA_CHARS
+from reflexion_agent.evaluators.rules import read_rule
+from reflexion_agent.evaluators.rules.prose import BULLETS, with_plain_spaces
 
 _MARKER = re.compile(
-    r"(?:(?:[-*+–—] +|[•◦▪‣●·] *)(?:\[[ xX]?\] +)?|\[[ xX]?\] +"
-    r"|(?P<number>\d{1,3}(?:\.\d{1,2})*[.)] +|\(\d{1,3}\) *|\d{1,3}[.)](?=[^\W\d]))"
-    r"|(?P<letter>\(?(?:[a-zA-Z]|[ivx]{2,4})\) +|(?:[a-zA-H]|[ivx]{2,4})\. +))(?=\S)"
+    rf"(?:(?:[-*+–—] +|[{BULLETS}] *)(?:\[[ xX]?\] +)?|\[[ xX]?\] +"
+    r"|(?P<number>\d{1,3}(?:\.\d{1,2})*(?:[.)] +|(?<=\.\d)  +)|\(\d{1,3}\) *|\d{1,3}[.)](?=[^\W\d]))"
+    r"|(?P<hollow>[o§Øü]  +)"  # Word's other bullets, without the fonts that draw them.
+    r"|(?P<letter>\(?(?:[a-zA-Z]|[ivx]{2,4})\) +|(?:[a-zA-H]|[ivx]{2,4}|[IVX]{2,4})\. +|I\.  +))(?=\S)"
 )
 _QUOTE_OR_NUMBER = re.compile(r"\"[^\"]*\"|“[^“”]*”|(?<!\S)(?P<open>\(?)(?P<number>\d{1,3})(?P<close>[.)]) +(?=\S)")
 _UNFINISHED = re.compile(
@@ -41,6 +44,10 @@ _NEUTRAL = re.compile(
     (?:\ (?:for\ (?:success|{_ANSWER})|below))?(?:\ (?:are|is|apply|must\ (?:all\ )?be\ met))?(?:\ as\ follows)?
     """
 )
+# A heading over lines that have no markers is known by being in bold, or by ending as no criterion does.
+_TITLE = re.compile(
+    r"(?i)\*\*[^*]+\*\*|(?:\w+ ){0,4}(?:avoid|not to \w+|don['’]?ts)|forbidden|banned|optional|not allowed"
+)
 _POINTS_AHEAD = re.compile(r"(?i)\b(?:these|following|below|follows)\b")
 _ALTERNATIVE = re.compile(r"(?i:or|otherwise|alternatively)\b")
 _WRAP_WIDTH = 40
@@ -53,13 +60,24 @@ class _Entry:
     text: str
     indent: int
     marker: str = ""
-    """The kind of marker that it had: "bullet", "number", "letter", or none."""
+    """The kind of marker that it had: "bullet", "hollow", "number", "letter", or none."""
     after_gap: bool = False
+    underlined: bool = False
     children: list["_Entry"] = field(default_factory=list)
 
     @property
     def leads_in(self) -> bool:
-        return self.text.rstrip("*_").endswith(":") or self.is_heading or self._announces_a_list
+        is_title = self.underlined or (not self.marker and _TITLE.fullmatch(self.text))
+        return (
+            self.text.rstrip("*_").endswith(":")
+            or bool(self.level)
+            or self._announces_a_list
+            or bool(is_title and not self.is_rule)
+        )
+
+    @property
+    def is_rule(self) -> bool:
+        return read_rule(self.text) is not None
 
     @property
     def is_neutral(self) -> bool:
@@ -78,13 +96,17 @@ class _Entry:
         return bool(_UNFINISHED.search(self.text[-12:]) or _LABEL.fullmatch(self.text))
 
     @property
-    def is_heading(self) -> bool:
-        return re.match(r"#{1,6} ", self.text) is not None
+    def level(self) -> int:
+        """A Markdown heading's number of # signs, or 0."""
+        return self.text.index(" ") if re.match(r"#{1,6} ", self.text) else 0
 
 
 def split_criteria(criteria: str | Sequence[str]) -> tuple[str, ...]:
     """The items of the criteria, without their markers. A lead-in that carries meaning is repeated before each item."""
-    outlines = [_entries(text) for text in _checked(criteria)]
+    texts = _checked(criteria)
+    outlines = [_entries(text) for text in texts]
+    if any(entries[-1].leads_in for entries in outlines[:-1] if entries):  # The strings are the lines of one text.
+        outlines = [_entries("\n".join(texts))]
     if sum(map(len, outlines)) <= _MAX_LINES:
         items = tuple(item for entries in outlines for entry in _nested(entries) for item in _items(entry))
         if len(items) <= MAX_CRITERIA:
@@ -108,7 +130,7 @@ def _checked(criteria: object) -> Sequence[str]:
 
 def _lines(text: str) -> list[str]:
     """The lines, without the indent that a triple-quoted string gives to all but the first."""
-    first, *rest = text.removeprefix("\ufeff").expandtabs(4).splitlines() or [""]
+    first, *rest = re.sub(r"(?<=\S)\t", "  ", with_plain_spaces(text)).expandtabs(4).splitlines() or [""]
     filled = [line for line in rest if line.strip()]
     margin = min(map(_indent, filled), default=0)
     kinds_at_margin = {_marker_kind(line.strip()) for line in filled if _indent(line) == margin}
@@ -156,6 +178,8 @@ def _entries(text: str) -> list[_Entry]:
         marker = _MARKER.match(words)
         unmarked = words[marker.end() :] if marker else words
         if not words.strip("-=_* "):
+            if previous and not entries[-1].marker and (words[:3] == "===" or words[:4] == "----"):
+                entries[-1].underlined = True
             line = ""
         elif not marker and previous and _continues(entries[-1], previous, line):
             entries[-1].text += f" {words}"
@@ -173,7 +197,7 @@ def _is_alternative(before: str, text: str) -> bool:
 
 def _continues(entry: _Entry, previous: str, line: str) -> bool:
     words = line.strip()
-    if entry.leads_in or _Entry(words, 0).is_heading:
+    if entry.leads_in or _Entry(words, 0).level or (_TITLE.fullmatch(words) and _indent(line) <= entry.indent):
         return False
     if _indent(line) > entry.indent or _CONTINUATION.match(words):
         return True
@@ -189,6 +213,9 @@ def _nested(entries: list[_Entry]) -> list[_Entry]:
     root = _Entry("", -1)
     path = [root]
     for entry in entries:
+        for depth, outer in enumerate(path):
+            if entry.marker and (outer.marker, outer.indent) == (entry.marker, entry.indent):  # Its list goes on.
+                del path[depth:]
         while len(path) > _MAX_DEPTH or (len(path) > 1 and not _belongs_to(path[-1], entry)):
             path.pop()
         path[-1].children.append(entry)
@@ -197,27 +224,29 @@ def _nested(entries: list[_Entry]) -> list[_Entry]:
 
 
 def _belongs_to(parent: _Entry, entry: _Entry) -> bool:
-    if entry.is_heading:
-        return False
-    if parent.is_heading or entry.indent > parent.indent:
+    if entry.level:
+        return 0 < parent.level < entry.level
+    if parent.level or entry.indent > parent.indent:
         return True
     if parent.children:
         sibling = parent.children[0]
         starts_anew = not entry.marker and (entry.leads_in or entry.after_gap)
         return (entry.indent, entry.marker) == (sibling.indent, sibling.marker) and not starts_anew
-    if parent.marker:
-        return parent.leads_in and entry.marker != parent.marker
-    return parent.leads_in or (bool(entry.marker) and parent.is_open_ended)
+    if entry.marker == parent.marker:
+        return not parent.marker and parent.leads_in
+    # What stands over a list may turn its items round, as "Things to avoid" does, unless it is a rule by itself.
+    return parent.leads_in or (bool(entry.marker) and not parent.is_rule)
 
 
 def _items(entry: _Entry) -> Iterator[str]:
     children = [item for child in entry.children for item in _items(child)]
-    lead = entry.text.lstrip("# ") if entry.is_heading else entry.text
+    lead = entry.text.lstrip("# ") if entry.level else entry.text
+    is_title = not entry.marker and not lead.endswith((".", "!", "?"))
     if not children:
         yield lead
-    elif entry.is_neutral and entry.leads_in:
+    elif entry.is_neutral and (entry.leads_in or is_title):
         yield from children
-    elif (entry.leads_in or entry.is_open_ended) and not _BINDS_ITS_LINES.search(lead):
+    elif (entry.leads_in or entry.is_open_ended or is_title) and not _BINDS_ITS_LINES.search(lead):
         yield from (f"{lead.strip('*_:')}: {child}" for child in children)
     else:
         yield f"{lead.rstrip(':.')}: {'; '.join(children)}"

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reflexion_agent.core.text import MAX_CRITERIA, MAX_CRITERIA_CHARS
+from reflexion_agent.evaluators.rules import read_rule
 from reflexion_agent.evaluators.splitting import split_criteria
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -153,3 +154,45 @@ def test_no_word_is_ever_dropped(pieces):
 @given(st.text(max_size=80))
 def test_any_text_gives_items_that_are_not_blank(text):
     assert all(item.strip() for item in split_criteria(text))
+
+
+@pytest.mark.parametrize(
+    "heading", ["Things to avoid", "Red flags", "**Pitfalls**", "A bad answer would do this.", "## Faults\n### Style"]
+)
+@pytest.mark.parametrize("marker", ["- ", "\n1. ", "  a) "])
+@pytest.mark.parametrize("before", ["", "Rules:\n- No commas\n\n"])
+def test_items_under_a_heading_that_is_not_understood_go_to_the_judge_with_it(before, heading, marker):
+    *others, item = split_criteria(f'{before}{heading}\n{marker}Mention "price"')
+    assert others == (["No commas"] if before else [])
+    assert re.search(r"\w+", heading)[0] in item
+    assert item.endswith('Mention "price"')
+    assert read_rule(item) is None
+
+
+@pytest.mark.parametrize(
+    ("criteria", "items"),
+    [
+        ("Things to avoid\nUse emoji", ["Things to avoid: Use emoji"]),
+        ("**Red flags**\nUse emoji", ["Red flags: Use emoji"]),
+        ("Red flags\n=========\nUse emoji", ["Red flags: Use emoji"]),
+        ("- Be kind\nthings to avoid\n- Use emoji", ["Be kind", "things to avoid: Use emoji"]),
+        ("1. Pitfalls\n- Shout\n2. Be kind", ["Pitfalls: Shout", "Be kind"]),
+        (["Avoid:", "- commas"], ["Avoid: commas"]),
+        ("Under 50 words\n- No commas", ["Under 50 words", "No commas"]),
+        ("**Under 50 words**\nNo commas", ["**Under 50 words**", "No commas"]),
+    ],
+)
+def test_a_line_over_others_governs_them_unless_it_is_a_rule_itself(criteria, items):
+    assert list(split_criteria(criteria)) == items
+
+
+@pytest.mark.parametrize("marker", ["{}.", "{})", "·", "•", "\uf0b7", "\uf0a7", "➢", "-", "\u200b•"])
+@pytest.mark.parametrize("gap", ["\xa0", "\xa0" * 6 + " ", "\t", "\u202f"])
+def test_a_list_pasted_from_a_word_processor_is_as_a_typed_one(marker, gap):
+    text = f"{marker.format(1)}{gap}No\xa0commas\r\n\xa0\r\n{marker.format(2)}{gap}At most 5 words\xa0"
+    assert split_criteria(text) == ("No commas", "At most 5 words")
+
+
+@pytest.mark.parametrize("text", ["o\tA link\no\tA table", "1.1\tA link\n1.2\tA table", "I.\tA link\nII.\tA table"])
+def test_markers_that_only_a_tab_shows_to_be_such(text):
+    assert split_criteria(text) == ("A link", "A table")

@@ -8,12 +8,23 @@ from reflexion_agent.evaluators.rules.prose import is_url, urls_in
 _MARKDOWN_LINK = re.compile(r"(!?)\[[^\[\]\n]*+\]\(([^\s)\[]++)")
 _INLINE_CODE = re.compile(r"`[^`\n]*+`")
 _HOST = re.compile(r"(?:\w+://)?(?:[^/@]*+@)?([^/:?#]*)")
+_REAL_HOST = re.compile(r"(?:[\w-]++\.)++[^\W\d_][\w-]++|localhost|\d++(?:\.\d++){3}")
 # As in "bbc.co.uk", whose owner is named one label further left.
 _COUNTRY_SUFFIX = re.compile(r"(?:ac|co|com|edu|gov|net|org)\.\w\w")
 
 
 def _written(passage: Passage) -> str:
     return _INLINE_CODE.sub(" ", "\n".join(block.source for block in passage.blocks if block.kind != "code"))
+
+
+def _host(url: str) -> str:
+    return match[1].lower() if (match := _HOST.match(url)) else ""
+
+
+def leads_somewhere(target: str) -> bool:
+    """Whether a link's target is an address, and not a stand-in such as "URL", "#" or "https://..."."""
+    is_address = is_url(target) or (target.startswith("mailto:") and "@" in target)
+    return is_address and _REAL_HOST.fullmatch(_host(target).removeprefix("www.")) is not None
 
 
 def urls(passage: Passage) -> list[str]:
@@ -33,7 +44,7 @@ def by_scheme(is_https: bool, passage: Passage) -> list[str]:
 
 
 def hosts(passage: Passage) -> list[str]:
-    return [match[1].lower() for match in map(_HOST.match, urls(passage)) if match]
+    return [_host(url) for url in urls(passage) if leads_somewhere(url)]
 
 
 def domains(passage: Passage) -> list[str]:

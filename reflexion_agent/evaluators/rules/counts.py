@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from reflexion_agent.core.verdicts import Finding
-from reflexion_agent.evaluators.rules.addresses import hosts
+from reflexion_agent.evaluators.rules.addresses import hosts, leads_somewhere
 from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
 from reflexion_agent.evaluators.rules.document import Passage, title_key
 from reflexion_agent.evaluators.rules.prose import folded
@@ -88,9 +88,10 @@ class Count(Tally):
     def count(self, passage: Passage) -> int:
         unit = UNITS[self.unit]
         found = (unit.find_forbidden if unit.find_forbidden and self.at_most == 0 else unit.find)(passage)
-        different = len(set(map(identity, found)))
-        # One address written four times is not the four that were asked for.
-        return different if self.distinct or (self.unit in _ADDRESSES and different < self.low) else len(found)
+        # One address written four times is not the four that were asked for, and nor are four that lead nowhere.
+        if self.unit in _ADDRESSES and (real := len(set(map(identity, filter(leads_somewhere, found))))) < self.low:
+            return real
+        return len(set(map(identity, found))) if self.distinct else len(found)
 
     def amount(self, number: int) -> str:
         return amount(number, self.unit).replace(" ", " distinct " if self.distinct else " ", 1)
@@ -207,21 +208,34 @@ class Choice(Tally):
 
 
 @dataclass(frozen=True)
-class NoRepeats(Rule):
-    """No word, sentence, link or other unit occurs twice."""
+class Repeats(Tally):
+    """How often the commonest word, sentence, link or other unit occurs."""
 
     unit: str
 
+    def _uses(self, passage: Passage) -> Counter[str]:
+        return Counter(map(identity, UNITS[self.unit].find(passage)))
+
+    def count(self, passage: Passage) -> int:
+        return max(self._uses(passage).values(), default=0)
+
+    def amount(self, number: int) -> str:
+        return f"{number:,} use{'' if number == 1 else 's'} of any one {UNITS[self.unit].singular}"
+
     def stated(self, subject: str) -> str:
-        return f"{subject} must not repeat any {UNITS[self.unit].singular}"
+        if self.at_most == 1:
+            return f"{subject} must not repeat any {UNITS[self.unit].singular}"
+        return super().stated(subject)
 
     def findings(self, passage: Passage) -> list[Finding]:
-        counts = Counter(map(identity, UNITS[self.unit].find(passage)))
         return [
-            Finding(passage.name, f"no repeated {self.unit}", f"{excerpt(text)} {count} times", "Keep only one.")
-            for text, count in counts.items()
-            if count > 1
+            Finding(passage.name, self.expected, f"{excerpt(text)} {uses} times", f"Keep only {self.at_most}.")
+            for text, uses in self._uses(passage).items()
+            if self.at_most is not None and uses > self.at_most
         ]
+
+    def observed(self, passage: Passage) -> str:
+        return f"found at most {self.amount(self.count(passage))}"
 
 
 def phrase_pattern(text: str, match_case: bool) -> re.Pattern[str]:

@@ -10,7 +10,16 @@ from typing import Any
 
 from reflexion_agent.core.text import as_text, is_data
 from reflexion_agent.evaluators.rules.markdown import Block, Item, Kind, blocks_in
-from reflexion_agent.evaluators.rules.prose import folded, is_url, sentences_in, urls_in, without_urls, words_in
+from reflexion_agent.evaluators.rules.prose import (
+    folded,
+    has_stop,
+    is_label,
+    is_url,
+    sentences_in,
+    urls_in,
+    without_urls,
+    words_in,
+)
 
 _HAS_MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)]|#+)\s")
 _BOLD_LABEL = re.compile(r"(?:\d+[.)] )?\*\*[^*\n]*[^*\n.!?]\*\*:?")
@@ -62,17 +71,22 @@ class Passage:
 
     @cached_property
     def words(self) -> list[str]:
-        return words_in(self.prose)
+        """All of them, in code too, so that no wrapping hides any from a limit."""
+        return words_in("\n".join([self.text, *(block.unseen for block in self.blocks)]))
 
     @cached_property
     def sentences(self) -> list["Passage"]:
-        paragraphs = self.of_kind("paragraph")
-        paragraphs = [block for block in paragraphs if not _BOLD_LABEL.fullmatch(block.source)] or paragraphs
-        return [sentence for block in paragraphs for sentence in _pieces(block, sentences_in(block.text))]
+        """Those of the text, without the labels around it. Labels alone, such as "Paris", make one."""
+        found = [sentence for block in self.blocks for sentence in _sentences(block)]
+        return (
+            found
+            or [each for block in self.of_kind("paragraph") for each in _pieces(block, sentences_in(block.text))][:1]
+        )
 
     @cached_property
     def paragraphs(self) -> list["Passage"]:
-        return [_joined([block]) for block in self.of_kind("paragraph") if not block.items and block.text]
+        blocks = [block for block in self.of_kind("paragraph") if not block.items and block.text]
+        return [_joined([block]) for block in [each for each in blocks if not _are_labels(each.text)] or blocks]
 
     @cached_property
     def lines(self) -> list["Passage"]:
@@ -148,6 +162,27 @@ def _item(item: Item, blocks: Iterable[Block]) -> Passage:
 def _unnumbered(heading: Block) -> Block:
     source = _ITEM_NUMBER.sub(lambda number: "" if number[2] else number[1] or "", heading.source, count=1)
     return replace(heading, text=_ITEM_NUMBER.sub("", heading.text, count=1), source=source)
+
+
+def _are_labels(text: str) -> bool:
+    return all(map(is_label, text.split("\n")))
+
+
+def _sentences(block: Block) -> list[Passage]:
+    if block.kind == "code" or _BOLD_LABEL.fullmatch(block.source):
+        return []
+    pieces = _pieces(block, sentences_in(block.text))
+    if block.kind != "paragraph":  # A heading or table is not made of sentences, unless it plainly holds several.
+        stopped = [piece for piece in pieces if has_stop(piece.text)]
+        return stopped if len(stopped) > 1 else []
+    if (
+        pieces
+        and not block.items
+        and f"\n{block.text}".endswith(f"\n{pieces[-1].text}")
+        and _are_labels(pieces[-1].text)
+    ):
+        return pieces[:-1]
+    return pieces
 
 
 def _pieces(block: Block, texts: list[str]) -> list[Passage]:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
-from reflexion_agent.evaluators.rules.prose import urls_in
+from reflexion_agent.evaluators.rules.prose import BULLETS, has_stop, urls_in, with_plain_spaces
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 Kind = Literal["paragraph", "heading", "code", "table", "divider"]
 
 _MAX_NESTING = 20
-_TYPED_BULLET = re.compile(r"^([ \t]*)[•◦▪‣●][ \t]*", re.MULTILINE)
+_TYPED_BULLET = re.compile(rf"^([ \t]*)[{BULLETS}][ \t]*", re.MULTILINE)
 _BOLD_NUMBER = re.compile(r"^([ \t]*)\*\*(\d{1,3}[.)])(?:\*\* | (?=\S))", re.MULTILINE)
 _BOLD_LINE = re.compile(r"\*\*([^*\n]{0,99}[^*\n.!])\*\*:?[ \t]*")
 _WRAPPED = re.compile(r"(`{3,9})(?:markdown|md)[ \t]*\n(.*)\n[ \t]*\1", re.DOTALL | re.IGNORECASE)
+_TEXT_FENCES = ("markdown", "md", "text", "txt", "plain", "plaintext")
+_SIGN_OF_CODE = re.compile(r"[={}<>_$\\]|\w[(\[]|[a-z]\.[a-z]{2}|^--?[a-z]")
+_MAX_FENCES_DEEP = 3
 _MARKED = {"strong_open": "bold", "em_open": "italic", "code_inline": "code", "image": "image"}
 
 
@@ -30,6 +33,8 @@ class Item:
     position: int
     numbered: bool
     list_position: int
+    fences: tuple[int, ...] = ()
+    """The positions of the fences around it, in each of which positions start again."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,10 @@ class Block:
     links: tuple[str, ...] = ()
     marks: tuple[str, ...] = ()
     quoted: bool = False
+    fence: int | None = None
+    """The position of the fence that holds this block, whether as code or as text."""
+    unseen: str = ""
+    """Words that are written but not shown: an image's description, a link's title, a fence's label."""
 
 
 @cache
@@ -61,8 +70,8 @@ def _parser(nesting: bool) -> "MarkdownIt":
     return parser if nesting else parser.disable(["list", "blockquote"])
 
 
-def blocks_in(text: str) -> tuple[Block, ...]:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+def blocks_in(text: str, fences_deep: int = 0) -> tuple[Block, ...]:
+    text = with_plain_spaces(text).replace("\r\n", "\n").replace("\r", "\n")
     if wrapped := _WRAPPED.fullmatch(text.strip()):
         text = wrapped[2]
     lines = text.split("\n")
@@ -70,7 +79,7 @@ def blocks_in(text: str) -> tuple[Block, ...]:
     tokens = _parser(nesting=True).parse(text)
     if any(token.level >= _MAX_NESTING - 1 for token in tokens):
         tokens = _parser(nesting=False).parse(text)  # The parser would skip whatever lies deeper.
-    blocks = list(_blocks(tokens, lines))
+    blocks = list(_blocks(tokens, lines, fences_deep))
     if any(block.kind == "heading" for block in blocks):
         return tuple(blocks)
     return tuple(part for block in blocks for part in _with_bold_heading(block, is_last=block is blocks[-1]))
@@ -88,7 +97,7 @@ def _number_first(match: re.Match[str]) -> str:
     return f"{match[1]}{match[2]} " + ("" if match[0].endswith("** ") else "**")
 
 
-def _blocks(tokens: Sequence["Token"], lines: list[str]) -> Iterator[Block]:
+def _blocks(tokens: Sequence["Token"], lines: list[str], fences_deep: int) -> Iterator[Block]:
     items: list[Item] = []
     lists: list[int] = []
     quotes = 0
@@ -104,16 +113,29 @@ def _blocks(tokens: Sequence["Token"], lines: list[str]) -> Iterator[Block]:
                 items.pop()
             case "blockquote_open" | "blockquote_close":
                 quotes += token.nesting
+            case "fence" if fences_deep < _MAX_FENCES_DEEP and _holds_text(token):
+                for block in blocks_in(token.content, fences_deep + 1):
+                    inner = (replace(item, fences=(position, *item.fences)) for item in block.items)
+                    yield replace(block, items=(*items, *inner), fence=position)
             case "paragraph_open" | "heading_open" | "table_open" | "fence" | "hr":
                 source = "\n".join(lines[slice(*token.map or (0, 0))]).strip()
                 yield replace(_block(tokens, position, source), items=tuple(items), quoted=quotes > 0)
+
+
+def _holds_text(fence: "Token") -> bool:
+    """Whether a fence only wraps ordinary writing, which is then measured like the rest."""
+    label, words = fence.info.strip().lower(), fence.content.split()
+    if not words or words[0].startswith(("{", '["')) or " " in label:
+        return False
+    is_wordy = 10 * sum(_SIGN_OF_CODE.search(word) is not None for word in words) < len(words)
+    return label in _TEXT_FENCES or (is_wordy and (not label or has_stop(words[-1])))
 
 
 def _block(tokens: Sequence["Token"], position: int, source: str) -> Block:
     token = tokens[position]
     match token.type:
         case "fence":
-            return Block("code", token.content.rstrip(), source)
+            return Block("code", token.content.rstrip(), source, fence=position, unseen=token.info.partition(" ")[2])
         case "hr":
             return Block("divider", "", source)
         case "heading_open":
@@ -132,7 +154,9 @@ def _cells(tokens: Sequence["Token"], position: int) -> Iterator["Token"]:
 def _inline(kind: Kind, children: Sequence["Token"] | None, source: str) -> Block:
     children = children or []
     marks = tuple(_MARKED[child.type] for child in children if child.type in _MARKED)
-    return Block(kind, "".join(map(_seen, children)).strip(), source, links=tuple(_links(children)), marks=marks)
+    unseen = " ".join(f"{child.content} {child.attrs.get('title', '')}" for child in children if child.attrs)
+    text = "".join(map(_seen, children)).strip()
+    return Block(kind, text, source, links=tuple(_links(children)), marks=marks, unseen=unseen)
 
 
 def _seen(token: "Token") -> str:

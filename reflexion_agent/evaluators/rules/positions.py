@@ -60,6 +60,8 @@ class Wording(Condition):
     text: str
     _: KW_ONLY
     match_case: bool = False
+    as_letters: bool = False
+    """Whether the text may be part of a word."""
     verb: ClassVar[str]
 
     def __post_init__(self) -> None:
@@ -67,10 +69,13 @@ class Wording(Condition):
 
     @property
     def action(self) -> str:
-        return f'{self.verb} "{self.text}"{" (same case)" if self.match_case else ""}'
+        letters = f"the letter{'s' if len(self.text) > 1 else ''} " if self.as_letters else ""
+        return f'{self.verb} {letters}"{self.text}"{" (same case)" if self.match_case else ""}'
 
     @property
     def pattern(self) -> re.Pattern[str]:
+        if self.as_letters:
+            return re.compile(re.escape(folded(self.text)), 0 if self.match_case else re.IGNORECASE)
         return phrase_pattern(self.text, self.match_case)
 
     def forms(self, passage: Passage) -> set[str]:

@@ -3,6 +3,11 @@
 import re
 import unicodedata
 
+BULLETS = "•◦▪▫‣⁃●○■□·∙➢➤►☐\uf0a7\uf0b7\uf0d8\uf0fc\uf076"
+"""Those of word processors, whose symbol fonts use private code points."""
+
+_ODD_SPACE = re.compile(r"[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+_INVISIBLE = re.compile(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _URL = re.compile(r"(?<![\w@./-])(?:(?:https?|ftp)://|www\.)(?:(?![,;]https?://)[^\s<>\"“”`|\\])++", re.IGNORECASE)
 _AFTER_A_URL = ".,;:!?'’*_~…"
 _OPENER_OF = {")": "(", "]": "[", "}": "{"}
@@ -13,6 +18,10 @@ _CITATIONS = re.compile(r"(?:\[\^?\d{1,3}\]){1,9}$")
 _DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.){2,5}")
 _AFTER_WIDE_STOP = re.compile(r"(?<=[。！？])(?![。！？」』”])")
 _STRAIGHT = str.maketrans("‘’“”‑", "''\"\"-", "\u200b\u00ad")
+_STOPS = (".", "!", "?", "…", "。", "！", "？", "।", "؟", "۔")
+_HEADER_FIELD = re.compile(r"(?i)(?:subject|re|to|from|date|cc|title): ")
+_IN_NAMES = ("of", "the", "and", "for", "at", "de", "van", "von")
+_LONGEST_LABEL = 8
 
 # These lead into the next word, so they never end a sentence.
 _LEADING = re.compile(
@@ -39,6 +48,10 @@ _SENTENCE_OPENER = re.compile(
 def folded(text: str) -> str:
     """The text with one kind of space, straight quotes and composed accents, for comparing."""
     return " ".join(unicodedata.normalize("NFC", text).translate(_STRAIGHT).split())
+
+
+def with_plain_spaces(text: str) -> str:
+    return _INVISIBLE.sub("", _ODD_SPACE.sub(" ", text))
 
 
 def _trimmed(url: str) -> str:
@@ -92,10 +105,28 @@ def sentences_in(text: str) -> list[str]:
     return [sentence.strip() for sentence in sentences if has_word(_CITATIONS.sub("", without_urls(sentence)))]
 
 
+def has_stop(text: str) -> bool:
+    return _CITATIONS.sub("", text).rstrip(_EDGE_QUOTES).endswith(_STOPS)
+
+
+def is_label(line: str) -> bool:
+    """Whether a line is a greeting, sign-off, name, date or title. Such a line frames the text, and is no sentence."""
+    words = line.split()
+    if not words or _URL.search(line) or line.lower().startswith(("p.s", "p.p.s")):
+        return False
+    if has_stop(line) and not (_ABBREVIATION.fullmatch(words[-1]) or _DOTTED.fullmatch(words[-1])):
+        return False
+    if _HEADER_FIELD.match(line):
+        return True
+    is_name = line != line.lower() and not any(word.islower() and word not in _IN_NAMES for word in words)
+    is_short = len(words_in(line)) <= 2
+    return len(words_in(line)) <= _LONGEST_LABEL and (is_short or is_name or line.rstrip().endswith(","))
+
+
 def _ends_sentence(previous: str, chunk: str, following: str, uses_capitals: bool) -> bool:
     uncited = _CITATIONS.sub("", chunk)
     word, following = uncited.strip(_EDGE_QUOTES), following.lstrip(_EDGE_QUOTES)
-    if not word.endswith((".", "!", "?", "…", "。", "！", "？", "।", "؟", "۔")) or _LEADING.fullmatch(word):
+    if not word.endswith(_STOPS) or _LEADING.fullmatch(word):
         return False
     if word.endswith(("..", "…")):
         return following[:1].isupper()

@@ -69,6 +69,10 @@ def _blocks(kind: Kind) -> Finder:
     return lambda passage: [block.source for block in passage.of_kind(kind)]
 
 
+def _fences(passage: Passage) -> list[str]:
+    return list({block.fence: block.source for block in passage.blocks if block.fence is not None}.values())
+
+
 def _marks(*wanted: str) -> Finder:
     return lambda passage: [mark for block in passage.blocks for mark in block.marks if mark in wanted]
 
@@ -79,7 +83,7 @@ def _headings(levels: range, passage: Passage) -> list[str]:
 
 def _lists(kinds: tuple[bool, ...], passage: Passage) -> list[str]:
     items = (item for block in passage.blocks for item in block.items if item.numbered in kinds)
-    return ["list" for _ in {item.list_position for item in items}]
+    return ["list" for _ in {(item.fences, item.list_position) for item in items}]
 
 
 def _list(name: str, kinds: tuple[bool, ...], hint: str) -> Unit:
@@ -116,9 +120,11 @@ def _capitalised_words(passage: Passage) -> list[str]:
 
 
 def _markdown_marks(passage: Passage) -> list[str]:
-    marked = (block for block in passage.blocks if block.kind != "paragraph" or block.items or block.quoted)
+    marked = (
+        block for block in passage.blocks if block.kind not in ("paragraph", "code") or block.items or block.quoted
+    )
     inline = _marks("bold", "italic", "code", "image")(passage)
-    return [*(block.source for block in marked), *inline, *re.findall(r"\]\(", passage.source)]
+    return [*(block.source for block in marked), *_fences(passage), *inline, *re.findall(r"\]\(", passage.source)]
 
 
 _HEADING = 'Start a heading\'s line with "## ".'
@@ -153,11 +159,12 @@ UNITS: dict[str, Unit] = {
     "lists": _list("list", (True, False), _BULLET),
     "bulleted lists": Unit("bulleted list", partial(_lists, (False,)), _BULLET),
     "numbered lists": _list("numbered list", (True,), _NUMBERED),
-    "code blocks": Unit("code block", _blocks("code"), "Put the code between lines of ```."),
+    "code blocks": Unit("code block", _fences, "Put the code between lines of ```."),
     "tables": Unit("table", _blocks("table"), "Write it as a Markdown table."),
     "dividers": Unit("divider", _blocks("divider")),
     "bold spans": Unit("bold span", _marks("bold"), "Write **bold** like this."),
     "italic spans": Unit("italic span", _marks("italic"), "Write *italics* like this."),
+    "highlighted spans": Unit("highlighted span", _marks("bold", "italic"), "Write one like *this*."),
     "inline code spans": Unit("inline code span", _marks("code"), "Write `code` like this."),
     "images": Unit("image", _marks("image"), "Write one like ![text](address)."),
     "block quotes": Unit("block quote", _block_quotes, 'Start its line with "> ".'),
@@ -225,9 +232,10 @@ def measured_facts(answer_text: str) -> str:
     def counts(*units: str) -> str:
         return ", ".join(amount(len(UNITS[unit].find(answer)), unit) for unit in units)
 
-    distinct = len(set(map(identity, answer.links)))
+    links = list(filter(addresses.leads_somewhere, answer.links))
     return (
         f"Length: {counts('words', 'characters', 'sentences', 'paragraphs')}.\n"
         f"Structure: {counts('headings', 'numbered items', 'bullets', 'code blocks')}.\n"
-        f"Content: {counts('figures', 'percentages', 'links')} ({distinct} distinct)."
+        f"Content: {counts('figures', 'percentages')}, {amount(len(links), 'links')} "
+        f"({len(set(map(identity, links)))} distinct)."
     )

@@ -47,7 +47,7 @@ def test_sentences(text, sentences):
     [
         ("words", "It's a well-known fact—truly - 3.5%", 6),
         ("words", "## Two words\n\n1. **three** [four five](https://a.org)\n- https://a.org/x--y", 6),
-        ("words", f"One.{CODE}Two.", 2),
+        ("words", f"One.{CODE}Two.", 10),
         ("words", "```\nonly code here\n```", 3),
         ("words", "> " * 40 + "deeply quoted", 2),
         ("characters", " **ab** c\r\n", 8),

@@ -11,6 +11,7 @@ from reflexion_agent.evaluators.rules.grammar import GRAMMAR
 from reflexion_agent.evaluators.rules.positions import Titled
 
 DATA = Path(__file__).parents[1] / "data"
+FOR_THE_JUDGE = (DATA / "must-be-left-to-the-judge.txt").read_text(encoding="utf-8").splitlines()
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 
 
@@ -18,7 +19,7 @@ def rows(name):
     return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8").split("\n") if line]
 
 
-def test_code_decides_nine_in_ten_countable_criteria_and_none_wrongly():
+def test_code_decides_the_criteria_that_it_was_developed_on_and_none_wrongly():
     corpus = [(row, read_rule(row["criterion"])) for row in rows("criteria.jsonl")]
     decided = [(row, rule) for row, rule in corpus if rule]
     assert len(corpus) >= 200
@@ -29,9 +30,13 @@ def test_code_decides_nine_in_ten_countable_criteria_and_none_wrongly():
         assert all(rule.evaluate(answer).passed is False for answer in row["fails"]), row
 
 
-def test_each_recorded_phrasing_is_read_as_recorded_or_left_to_the_judge():
-    expected = {row["criterion"]: row["read_as"] for row in rows("readings.jsonl")}
-    assert {text: (rule := read_rule(text)) and str(rule) for text in expected} == expected
+def test_wordings_with_one_countable_meaning_are_read():
+    expected = {row["criterion"]: row["read_as"] for row in rows("must-be-read.jsonl")}
+    assert {text: str(read_rule(text)) for text in expected} == expected
+
+
+def test_wordings_that_are_ambiguous_or_about_meaning_are_left_to_the_judge():
+    assert {text: str(rule) for text in FOR_THE_JUDGE if (rule := read_rule(text))} == {}
 
 
 @pytest.mark.parametrize(
@@ -43,7 +48,7 @@ def test_each_recorded_phrasing_is_read_as_recorded_or_left_to_the_judge():
         ("It mentions “Paris” and ‘Kyoto’.", AllOf(Mentions("Paris"), Mentions("Kyoto"))),
         ('Mention "red," "green," and "blue."', AllOf(Mentions("red"), Mentions("green"), Mentions("blue"))),
         ('Mention "Paris."', Mentions("Paris")),
-        ('The last section is titled "Conclusion"', Nth("section", -1, Titled("Conclusion"))),
+        ('The last heading is "Conclusion"', Nth("heading", -1, Titled("Conclusion"))),
     ],
 )
 def test_english_and_python_give_the_same_rule(text, rule):
@@ -191,6 +196,17 @@ def test_any_quantity_of_any_unit_in_any_frame_is_decided_as_arithmetic_says(req
 
 
 @seeded
+@given(
+    requests,
+    st.sampled_from(["Does the answer have {}?", "Are there {} in the generated text?", "Does your sonnet contain {}"]),
+)
+def test_a_question_is_read_as_its_yes(request, question):
+    rule = read_rule(worded(question, *request[1:]))
+    assert rule is not None
+    assert rule == read_rule(worded(*request))
+
+
+@seeded
 @given(requests, st.sampled_from(QUALIFIERS))
 def test_a_qualifier_sends_the_whole_criterion_to_the_judge(request, qualifier):
     assert read_rule(qualifier.format(worded(*request).rstrip("."))) is None
@@ -205,7 +221,7 @@ def test_not_reverses_the_verdict(relation, number, unit, found):
     assert plain.evaluate(sample(unit, found)).passed is not denied.evaluate(sample(unit, found)).passed
 
 
-PHRASINGS = [row["criterion"].split() for row in rows("readings.jsonl")]
+PHRASINGS = [text.split() for text in (*(row["criterion"] for row in rows("must-be-read.jsonl")), *FOR_THE_JUDGE)]
 
 
 @seeded

@@ -23,22 +23,24 @@ from reflexion_agent.evaluators.rules.grammar import (
     parts,
     phrases,
     quantities,
+    repeats,
     verbs,
 )
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
-from reflexion_agent.evaluators.rules.grammar.meanings import settled
+from reflexion_agent.evaluators.rules.grammar.meanings import exemplified, settled
+from reflexion_agent.evaluators.rules.grammar.rewordings import as_statements, rewordings, without_examples
 from reflexion_agent.evaluators.rules.grammar.tokens import (
     Token,
     significant,
     tokens_of,
-    with_list_in_place,
     with_wording_quoted,
 )
+from reflexion_agent.evaluators.rules.labels import WithPlainSections
 
 MAX_RULE_TOKENS = 60
 
 _SYNTAX = (quantities, nouns, phrases, parts, objects, forms, verbs, commands, clauses, entries, frames)
-_TOPICS = (choices, data, links, lists, order, outline)
+_TOPICS = (choices, data, links, lists, order, outline, repeats)
 GRAMMAR = reduce(or_, (each.grammar for each in (*_SYNTAX, *_TOPICS)))
 
 # Wordings that the grammar could parse, but whose meaning depends on more than it sees.
@@ -75,25 +77,40 @@ _DOUBTS = (
     # Are the marks counted, or what they enclose?
     r"\bpair of (?:\w+ )?(?:brackets|parentheses|marks|quotes|asterisks)|\b(?:3|three) backticks",
     # What exactly is denied?
-    r"\bavoid\w* at (?:least|most)\b|\bnot really\b|\b(?:not|never) \w+ at least \w+ of\b",
+    r"\bavoid\w* at (?:least|most)\b|\bnot really\b|\b(?:not|never) \w+ at (?:most|least \w+ of)\b",
     r"\b(?:not|never) (?:start|begin|open)\b.*(?<!,) and (?:end|finish|close)\b",
 )
 _DOUBTFUL = re.compile("|".join(_DOUBTS))
 
 
+_ASKS_FOR_HEADINGS = re.compile(r"(?i)heading|header|headed|markdown|\bh[1-6]|#")
+
+
 @lru_cache(maxsize=256)
 def read(text: str) -> Rule | None:
-    written = tokens_of(text.lower() if text.isupper() else with_wording_quoted(text))
-    tokens = significant(written)
-    if len(tokens) > MAX_RULE_TOKENS or _DOUBTFUL.search(" ".join(token.key or '"' for token in written)):
+    plain_text, examples = without_examples(text)
+    written = tokens_of(plain_text.lower() if plain_text.isupper() else with_wording_quoted(plain_text))
+    if len(significant(written)) > MAX_RULE_TOKENS:
         return None
-    rules = _rules(tokens) or _rules(significant(with_list_in_place(written)))
-    return rules.pop() if len(rules) == 1 else None
+    rules = {rule for statement in as_statements(written) for rule in _rules(statement, examples)}
+    if len(rules) != 1 or _is_doubtful(written):
+        return None
+    rule = rules.pop()
+    is_about_sections = re.search(r"\b(?:section|heading)", re.sub(r'"[^"]*"', "", rule.requirement))
+    return WithPlainSections(rule) if is_about_sections and not _ASKS_FOR_HEADINGS.search(text) else rule
 
 
-def _rules(tokens: list[Token]) -> set[Rule]:
-    rules = set()
-    for draft in GRAMMAR.readings("criterion", tokens):
-        with suppress(Unclear):
-            rules.add(settled(draft))
+def _is_doubtful(tokens: list[Token]) -> bool:
+    return _DOUBTFUL.search(" ".join(token.key or '"' for token in tokens)) is not None
+
+
+def _rules(statement: list[Token], examples: str) -> set[Rule]:
+    """The readings of the first wording that has any."""
+    rules: set[Rule] = set()
+    for wording in rewordings(statement, lambda tokens: bool(GRAMMAR.readings("whole", tokens))):
+        for draft in [] if _is_doubtful(wording) else GRAMMAR.readings("criterion", significant(wording)):
+            with suppress(Unclear):
+                rules.add(settled(exemplified(draft, examples)))
+        if rules:
+            break
     return rules

@@ -1,6 +1,7 @@
 """Subjects with what is said of them, and whole criteria."""
 
-from reflexion_agent.evaluators.rules.counts import Count, Mentions, NoRepeats
+from reflexion_agent.evaluators.rules.counts import Count, Mentions
+from reflexion_agent.evaluators.rules.formats import LetterCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     WHOLE,
@@ -21,6 +22,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     placed,
     require,
     same,
+    so_often,
     some,
     unit_of,
     within,
@@ -56,7 +58,7 @@ def _heading_unit(unit: Draft) -> str:
 def _occurs(things: Draft, bounds: Bounds | None, scope: Scope | None) -> Draft:
     # "Links must be in the last section" says where they go, not that there are any.
     require(bounds or scope in (None, WHOLE) or not any(isinstance(thing, Count) for thing in parts_of(things)))
-    return within(scope, bounded(things, bounds))
+    return within(scope, so_often(things, bounds))
 
 
 def _may_occur(things: Draft, bounds: Bounds, scope: Scope | None) -> Draft:
@@ -64,7 +66,7 @@ def _may_occur(things: Draft, bounds: Bounds, scope: Scope | None) -> Draft:
 
 
 def _never_occurs(things: Draft, bounds: Bounds | None, scope: Scope | None) -> Draft:
-    return negated(within(scope, bounded(things, bounds)))
+    return negated(within(scope, so_often(things, bounds)))
 
 
 def _none_does(part: str, scope: Scope | None, draft: Draft) -> Draft:
@@ -128,7 +130,11 @@ grammar.define(
         "<scope> {is_not} <quote>": lambda scope, text: negated(_worded(scope, text)),
         "{whole} [{must}] ({be} | read~) exactly <quote>": lambda text: Reads(text, match_case=True),
         "(all | every | each) [of] [the] (letter~ | word~ | text | character~) [in {whole}] [{is}] [written] [in]"
-        " <case>": same,
+        " <case> [letters]": same,
+        "(the | your | a) title {is} [{written}] {in_angle_brackets}": lambda: Count("<<titles>>"),
+        "(all | every | each) [of] [the] letter~ {is} (capitalized | capitalised | a capital [letter])": lambda: (
+            LetterCase("upper")
+        ),
         "only <case> [letters] {is} ({allowed} | used)": same,
         "there {is} <objects> | you <predicate> | <json_clause>": same,
         "there {is_not} <objects> [{at_all}]": negated,
@@ -141,7 +147,10 @@ grammar.define(
         "the (first | opening) <simple_number> words {is} <quote>": lambda _, text: StartsWith(text),
         "the (last | final | closing) <simple_number> words {is} <quote>": lambda _, text: EndsWith(text),
         "<title> {is} (one of the {section} | a {heading})": heading,
-        "<limit> word~ {is} [written] in {capitals}": lambda bounds: bounded(Count("words in capitals"), bounds),
+        "<limit> word~ {is} [written] [in] {capitals}": lambda bounds: bounded(Count("words in capitals"), bounds),
+        "<limit> word~ (may | can) be [written] [in] {capitals}": lambda bounds: ceiling(
+            bounded(Count("words in capitals"), bounds)
+        ),
         "nothing {is} (capitalized | capitalised)": lambda: Count("capital letters", at_most=0),
     },
 )
@@ -154,8 +163,8 @@ grammar.define(
         " [somewhere]": _occurs,
         "<opening> [{must}] (open~ | start~ | begin~) {whole} | <ending> [{must}] (end~ | close~) {whole}": same,
         "<phrase> {is} part of {whole}": same,
-        "<things> {is} repeated <frequency>": bounded,
-        "<things> {is_not} repeated <frequency>": lambda things, bounds: negated(bounded(things, bounds)),
+        "<things> {is} repeated <frequency>": so_often,
+        "<things> {is_not} repeated <frequency>": lambda things, bounds: negated(so_often(things, bounds)),
         "<phrase> {is} a {needed} {text}": same,
         "<things> {not} {appear} [<frequency>] [{at_all}] [<spot>]": _never_occurs,
         "<things> (is | are) (not | never) ({used} | {allowed}) [<frequency>] [{at_all}] [<spot>]": _never_occurs,
@@ -169,11 +178,6 @@ grammar.define(
             lambda draft, scope: within(scope, ceiling(draft))
         ),
         "only <number> <unit> ([{be}] {allowed} | (may | can) {appear})": at_most,
-        "[all | the | each | every] <unit> {is} (unique | distinct)": lambda unit: NoRepeats(unit_of(unit)),
-        "no <unit> [{must} | may] ({be} repeated | (appear~ | {be} used) {again})"
-        " | the same <unit> {not} {appear} {again} | <unit> {not} (be repeated | repeat)": (
-            lambda unit: NoRepeats(unit_of(unit))
-        ),
     },
 )
 

@@ -1,5 +1,6 @@
 """Commands that name what they act on: "keep each line under 60 characters", "put a link in every paragraph"."""
 
+from reflexion_agent.evaluators.rules.counts import Count
 from reflexion_agent.evaluators.rules.formats import InQuotes, TitleCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import (
@@ -41,7 +42,7 @@ grammar.define(
         "{shorten} <target> at <length> [each]": lambda scope, length: within(scope, ceiling(length)),
         "use title case (for | in | on) <target> | title case <target>": lambda scope: within(scope, TitleCase()),
         "wrap lines at <cap>": lambda cap: within(Scope("any", "line"), cap),
-        "(wrap | enclose) <target> <form>": within,
+        "(wrap* | enclose*) <target> <form>": within,
         "put {quote_marks} around <target> | (surround | wrap | enclose) <target> with {quote_marks}": lambda scope: (
             within(scope, InQuotes())
         ),
@@ -62,7 +63,9 @@ grammar.define(
         "use <quote> as (a | one of the) {section}": heading,
         "{insert} <phrase> into <scope>": placed,
         "{insert} <opening> at the [very] (start | beginning | top) [of {whole}]": same,
-        "{insert} <ending> at the [very] (end | bottom) [of {whole}]": same,
+        "{insert} <ending> {at_the_end}": same,
+        "({insert} | wrap | enclose) (the | a | your) title {in_angle_brackets}"
+        " | give {whole} a title {in_angle_brackets}": lambda: Count("<<titles>>"),
         "{reply} ([with] (only | just | exactly | nothing but) | only with) [the (word | phrase)] <quote>": Reads,
         "(title | name | call) <target> <quote>": lambda scope, title: within(scope, Titled(title)),
         "(limit | restrict | keep) [the | your] (<measure> [{you_use}] | <unit>) to <quantity>": capped,

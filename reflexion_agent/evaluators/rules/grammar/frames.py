@@ -1,6 +1,7 @@
 """Whole criteria: clauses joined together, and the courtesies around them, which ask for nothing."""
 
-from reflexion_agent.evaluators.rules.grammar.engine import Grammar
+from reflexion_agent.evaluators.rules.counts import Letter, Mentions
+from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Draft,
     Scope,
@@ -28,7 +29,15 @@ def _aimed(length: Draft, scope: Scope | None) -> Draft:
     return within(scope, length)
 
 
-grammar = Grammar()
+def _then_told(statement: Draft, command: Draft) -> Draft:
+    """A command after a statement about given words. After "a table must appear", the table may be its subject."""
+    require(all(isinstance(leaf, Mentions | Letter) for leaf in leaves(statement)))
+    return followed_by(statement, command)
+
+
+_COMMANDS = ("avoid", "refrain", "do", "use", "include", "mention", "keep", "write", "add", "wrap", "start", "end")
+
+grammar = Grammar(terminals={"command_next": ahead(lambda token: token.key in _COMMANDS)})
 grammar.words(
     "label",
     "[success | acceptance] criteria | [hard | strict | one | another] (requirement~ | rule~ | constraint~) | checklist"
@@ -39,7 +48,7 @@ grammar.words(
 )
 grammar.words(
     "aside",
-    "also | additionally | finally | lastly | plus | and | oh | ok | okay | hey | so | now | again | btw | fyi"
+    "also | additionally | finally | lastly | plus | and | but | oh | ok | okay | hey | so | now | again | btw | fyi"
     " | do me a (favor | favour) and | remember | importantly | above all | in addition | by the way | as always"
     " | this time | heads up | (one more | one last | another) thing | whatever you do | no matter what"
     " | to be clear | at some point | for this one",
@@ -92,8 +101,10 @@ grammar.words("stop", "; | .")
 grammar.words("then", "[,] and | , but | , | {stop} [also [,]]")
 grammar.define("statement", {"<sentence> | <fragment> | <entry> | <request>": same})
 grammar.define("clause", {"[{asides}] [{ensure}] <statement>": same, "<place> [,] <statement>": within})
-grammar.define("later_clause", {"<sentence>": same, "{each} <one_part> <verbless>": within})
+grammar.define("later_clause", {"[{ensure}] <sentence>": same, "{each} <one_part> <verbless>": within})
 grammar.define("later_clauses", {"<later_clause> [{then} <later_clauses>]": both})
 grammar.define("clauses", {"<clause> [{then} <later_clauses>]": both, "<clause> {stop} <clauses>": followed_by})
+grammar.define("command", {"[,] (and | but) {command_next} <predicate>": same})
+grammar.define("statement", {"<sentence> <command>": _then_told, "there {is} <objects> <command>": followed_by})
 grammar.define("criterion", {"[{label} [-]] <clauses> [{sign_off}]": same})
 grammar.define("criterion", {"<clauses> (, | . | -) that is (it | all)": _merely})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from reflexion_agent.evaluators.rules.counts import Count, LinksTo, Mentions, NoRepeats
+from reflexion_agent.evaluators.rules.counts import Count, LinksTo, Mentions, Repeats
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, Unclear
 from reflexion_agent.evaluators.rules.grammar.meanings import Draft, both, bounded, require, same
 from reflexion_agent.evaluators.rules.grammar.tokens import Token
@@ -61,5 +61,9 @@ grammar.define(
 )
 grammar.names(
     "sentence",
-    {NoRepeats("linked domains"): "no two {link} [{must} | may] ([come] from | [point] to | share) the same domain"},
+    {
+        Repeats(
+            "linked domains", at_most=1
+        ): "no two {link} [{must} | may] ([come] from | [point] to | share) the same domain"
+    },
 )

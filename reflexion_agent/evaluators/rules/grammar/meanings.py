@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from reflexion_agent.evaluators.rules.base import AllOf, Rule
-from reflexion_agent.evaluators.rules.counts import Choice, Count, Heading, LinksTo, Mentions, Tally
+from reflexion_agent.evaluators.rules.counts import Choice, Count, Heading, LinksTo, Mentions, Repeats, Tally
+from reflexion_agent.evaluators.rules.document import document_of
 from reflexion_agent.evaluators.rules.formats import LetterCase, TitleCase, ValidJson
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
 from reflexion_agent.evaluators.rules.positions import (
     Condition,
+    EndsWith,
     HeadingsInOrder,
     OpensWith,
     PhrasesInOrder,
@@ -22,7 +24,7 @@ T = TypeVar("T")
 
 # "A 200-word essay" means about 200, and "include 2 links" may allow a third.
 _LARGEST_EXACT_LENGTH = 20
-_OFTEN_A_MINIMUM = ("links", "URLs", "figures", "percentages", "domains", "dollar amounts", "dates")
+_OFTEN_A_MINIMUM = ("links", "URLs", "figures", "percentages", "domains", "dollar amounts", "dates", "italic spans")
 # "At least 3 characters" is about people.
 _LARGEST_CAST = 7
 # American punctuation puts the criterion's own full stop inside the quotes: Mention "Paris."
@@ -30,6 +32,24 @@ _ENDS_THE_CRITERION = re.compile(r"[^.]{2,}[^\W\d]\.")
 _MARKUP = ("spans", "images", "links", "domains", "bare URLs", "Markdown marks")
 _SIZED = ("bullets", "numbered items", "list items", "paragraphs", "sections", "lines")
 _SIZE_OF_ONE_PART = {"words": 25, "sentences": 4, "characters": 100}
+# One comma is like another, but "a word more than twice" is about the same word, and not about how many words.
+_TOLD_APART = (
+    *(
+        "words",
+        "characters",
+        "letters",
+        "sentences",
+        "lines",
+        "paragraphs",
+        "headings",
+        "questions",
+        "bullets",
+        "items",
+    ),
+    *("links", "URLs", "domains", "addresses", "figures", "digits", "percentages", "amounts", "dates", "hashtags"),
+    *("emoji", "placeholders", "punctuation marks"),
+)
+_KNOWN_BY_FORM = ("<<titles>>", "placeholders", "spans")
 _SIZES = ("word", "sentence", "line", "paragraph", "section")
 
 
@@ -170,6 +190,33 @@ def bounded(draft: Draft, bounds: Bounds | None) -> Draft:
     return replace(draft, at_least=bounds.low, at_most=bounds.high)
 
 
+def so_often(things: Draft, bounds: Bounds | None) -> Draft:
+    """Each thing so many times."""
+    is_counted = bounds not in (None, Bounds(1, None))
+    require(
+        not (is_counted and any(isinstance(leaf, Count) and leaf.unit.endswith(_TOLD_APART) for leaf in leaves(things)))
+    )
+    return bounded(things, bounds)
+
+
+def repeats(unit: Draft, bounds: Bounds) -> Repeats:
+    require(unit_of(unit).endswith(_TOLD_APART))
+    return Repeats(unit_of(unit), at_least=bounds.low, at_most=bounds.high)
+
+
+def unrepeated(unit: Draft) -> Draft:
+    return repeats(unit, Bounds(0, 1))
+
+
+def exemplified(draft: Draft, examples: str) -> Draft:
+    """Examples add nothing if they show the form of something that is asked for. After a ban they may narrow it."""
+    forms = [leaf.unit for leaf in leaves(draft) if isinstance(leaf, Count) and leaf.low]
+    require(
+        not examples or any(Count(unit).count(document_of(examples)) for unit in forms if unit.endswith(_KNOWN_BY_FORM))
+    )
+    return draft
+
+
 def at_most(number: int, unit: Draft) -> Draft:
     return bounded(unit, Bounds(0, number))
 
@@ -241,6 +288,12 @@ def settled(draft: Draft, part: str | None = None) -> Rule:
     require(not isinstance(draft, TitleCase) or part in ("heading", "title"))
     require(not (isinstance(draft, Count) and draft.unit == "letters") or part == "word")
     require(part is None or _can_hold(part, draft))
+    require(not isinstance(draft, Repeats) or not draft.low)
+    if isinstance(draft, StartsWith | EndsWith) and draft.text.isalpha() and part:
+        # Words start with letters, and so do lines that start with "B".
+        is_letter = len(draft.text) == 1 and draft.text not in "AaI"
+        draft = replace(draft, as_letters=draft.as_letters or is_letter or part == "word")
+    require(not (isinstance(draft, Mentions) and part == "word" and draft.text.isalpha() and len(draft.text) < 4))
     if isinstance(draft, Mentions | StartsWith) and _ENDS_THE_CRITERION.fullmatch(draft.text):
         return replace(draft, text=draft.text[:-1])
     return draft

@@ -60,8 +60,9 @@ _UNITS = {
     "questions": "question~",
     "hashtags": "hashtag~",
     "emoji": "emoji~",
-    "placeholders": "placeholder~ [(represented by | in | with) [square] brackets] | bracketed placeholder~",
-    "<<titles>>": "title [,] [wrapped | contained | enclosed] in double (angular | angle) brackets",
+    "placeholders": "placeholder~ [[,] ((represented | marked) (by | with) | [enclosed] in | with) [square] brackets]"
+    " | bracketed placeholder~",
+    "<<titles>>": "title [,] [wrapped | contained | enclosed] {in_angle_brackets}",
     "words in capitals": "word~ [written] (in {capitals} | with all {capitals}) | {shouted} [{shouted}] word~",
     "commas": "comma~",
     "full stops": "full stop~ | period~",
@@ -86,7 +87,7 @@ _UNITS = {
 # "Use capital letters" asks for more than one of them, so these are read only when counted or forbidden.
 _VAGUE_UNLESS_COUNTED = {
     "capital letters": "(capital | uppercase | upper case | capitalized) (letter~ | character~) | uppercase",
-    "lowercase letters": "(lowercase | lower case | small) (letter~ | character~)",
+    "lowercase letters": "(lowercase | lower case | small) (letter~ | character~) | lowercase",
     "punctuation marks": "punctuation [mark~]",
     "Markdown marks": "markdown [formatting | syntax]",
     "digits": "numeral~",
@@ -156,6 +157,7 @@ grammar.words(
 grammar.words(
     "shouted", "all caps | [all | fully] (uppercase | upper case) | all capital | fully (capitalized | capitalised)"
 )
+grammar.words("in_angle_brackets", "(in | inside | within) double (angular | angle | angled) brackets")
 grammar.words("such_as", "[, | -] (like | such as | eg [,] | for (example | instance) [,])")
 grammar.words("heading", "heading~ | header~ | section title~")
 grammar.words("bullet", "bullet~ | (bullet | bulleted) (point~ | pt~ | [list] item~) | bulletpoint~")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from reflexion_agent.evaluators.rules.counts import Count, Mentions, NoRepeats, Tally
+from reflexion_agent.evaluators.rules.counts import Count, Mentions, Tally
 from reflexion_agent.evaluators.rules.formats import LetterCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, Unclear, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
@@ -26,15 +26,16 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     placed,
     require,
     same,
+    so_often,
     some,
     unit_of,
+    unrepeated,
 )
 from reflexion_agent.evaluators.rules.grammar.nouns import MAY_BE_DISTINCT
 from reflexion_agent.evaluators.rules.grammar.phrases import Listing, each_of, heading
 from reflexion_agent.evaluators.rules.grammar.quantities import compared
-from reflexion_agent.evaluators.rules.positions import Reads, StartsWith
+from reflexion_agent.evaluators.rules.positions import Reads
 from reflexion_agent.evaluators.rules.prose import has_word
-from reflexion_agent.evaluators.rules.scopes import Some
 from reflexion_agent.evaluators.rules.units import PARTS, UNITS
 
 TEXT_UNITS = ("words", "characters", "non-space characters", "sentences", "lines", "paragraphs")
@@ -45,6 +46,12 @@ _LENGTHS = (*TEXT_UNITS, "letters", "sections", "bullets", "numbered items", "li
 def _unquantified(unit: Draft) -> Draft:
     """A phrase such as "write a sentence" does not mean at least one."""
     return either(unit) if isinstance(unit, Count) and unit.unit in TEXT_UNITS else unit
+
+
+def _such_a_part(part: str, draft: Draft) -> Draft:
+    """Something to forbid. One that "has a link and a comma" is not forbidden for having either."""
+    require(not isinstance(draft, Joint))
+    return either(Scoped(Scope("any", part), draft))
 
 
 def _length(amount: Draft) -> Draft:
@@ -71,12 +78,12 @@ def the_only_one(amount: Draft, length: Draft) -> Draft:
 
 def _so_often(thing: Draft, bounds: Bounds) -> Draft:
     require(not isinstance(thing, Joint) or bounds == Bounds(1, None))  # Twice each, or twice between them?
-    return bounded(thing, bounds)
+    return so_often(thing, bounds)
 
 
 def _each_so_often(things: Draft, bounds: Bounds) -> Draft:
     require(isinstance(things, Joint))
-    return bounded(things, bounds)
+    return so_often(things, bounds)
 
 
 def _all_of(things: Draft) -> Draft:
@@ -108,7 +115,7 @@ def _symbol_count(mark: str) -> Draft:
 
 
 def _all_different(amount: Draft) -> Draft:
-    return both(amount, NoRepeats(unit_of(amount)))
+    return both(amount, unrepeated(amount))
 
 
 def _counted_once(amount: Draft) -> Draft:
@@ -189,9 +196,7 @@ grammar.define(
     "unit_thing",
     {
         "[a | any | any (kind | sort | form | type) of] <unit> | a <unit> of (some | any) (kind | sort)": _unquantified,
-        "[a | any] <part> [that (is | are) | of | with] <length>": (
-            lambda part, length: either(Scoped(Scope("any", part), length))
-        ),
+        "[a | any] <part> (<length> | <qualified>)": _such_a_part,
     },
 )
 grammar.define(
@@ -237,9 +242,6 @@ grammar.define(
         "<amount> [-] <several_titles>": _named_in_full,
         "no empty sections": lambda: Scoped(Scope("any", "section"), Count("characters")),
         "<one_or_more> <part> (that | which) {not_saying} <predicate> | <one_or_more> <part> <participle>": some,
-        "a (postscript | postscript line) [that] (starting | beginning | starts | begins) with <quote>": (
-            lambda text: Some("line", StartsWith(text))
-        ),
         "(a | the) title <quote>": lambda text: Scoped(Scope("nth", "title", 1), Reads(text)),
         "<limit> or <limit> <unit>": lambda one, other, unit: either(bounded(unit, one), bounded(unit, other)),
         "<thing> [[,] for | in there] <frequency>": _so_often,
@@ -252,7 +254,6 @@ grammar.define(
         "no (capitals | caps | capitalization | capitalisation) [{at_all}]": lambda: Count(
             "capital letters", at_most=0
         ),
-        "no (repeated | duplicate | duplicated) <unit>": lambda unit: NoRepeats(unit_of(unit)),
         "(both [of] | all [[three | four | five] of] | each of | every one of) <phrase>"
         " | (both | all of | each of) <headings>": _all_of,
         "both <unit_thing> and <unit_thing>": lambda one, other: _all_of(both(one, other)),

@@ -6,8 +6,9 @@ from typing import Literal
 
 _TOKEN = re.compile(
     r"""
-      ["“„](?P<double>[^"“”]+)["”“] | «(?P<angled>[^«»]+)» | `(?P<ticked>[^`]+)`
+      ["“„”](?P<double>[^"“”]+)["”“] | «(?P<angled>[^«»]+)» | `(?P<ticked>[^`]+)`
     | (?<!\w)['‘](?P<single>(?:[^'‘’]|(?<=\w)['’](?=\w))++)['’](?!\w)
+    | (?P<postscript>\b(?:P\.){1,2}S\b\.?)
     | (?P<address>(?:https?://[^\s"”`()]*|(?<![\w.+-])[\w.+-]++@[\w.-]*)[\w/])
     | (?P<site>(?<![\w.-])(?:[a-z\d-]++\.)+(?:com|org|net|edu|gov|io|dev)\b)
     | (?P<number>(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,9})(?!\w|[.,]\d))
@@ -93,10 +94,10 @@ _EMPHASIS = (
 )
 _SHARED_NOUNS = {"question": "marks", "exclamation": "marks", "em": "dashes", "en": "dashes"}
 _BETWEEN_ITEMS = (":", ",", "and", "or", "nor")
-_POINTS_AHEAD = re.compile(r"(?:these|this|following) (?:(?:key)?word|term|phrase|heading|header|section|key|field)s?")
 _WORDS_FOLLOW = re.compile(r"\b(?:(?:the|these|following) (?:word|term)s?|keywords?)\b(?! count)[^\"]*$")
 _UNQUOTED_WORDING = re.compile(
-    r"(\b(?:reads?(?: exactly)?|line (?:\w+ be|is) exactly|the (?:exact )?phrase|with the (?:exact )?(?:words|line)"
+    r"(\b(?:reads?(?: exactly)?|line (?:\w+ be|is) exactly|(?:the|this) (?:exact )?phrase"
+    r"|(?:the|this) exact (?:question|sentence)|with the (?:exact )?(?:words|line)"
     r"|with(?=: (?:Dear|Hello|Hi|(?:Best|Kind) [Rr]egards|Yours|Thank you)\b)): )"
     r"([A-Z][\w'’]*+(?: [\w'’]++){0,7}[?!]?)\.?$"
 )
@@ -168,17 +169,6 @@ def _may_be_named(tokens: list[Token], position: int) -> bool:
     is_listed = position > 0 and tokens[position - 1].key in _BETWEEN_ITEMS and after in (*_BETWEEN_ITEMS, ".")
     is_in_title = tokens[position].text.istitle() and before[-1:].isalpha()
     return is_listed or is_in_title or _WORDS_FOLLOW.search(before) is not None
-
-
-def with_list_in_place(tokens: list[Token]) -> list[Token]:
-    """Turns "these words must appear: a, b" into "these words a, b must appear". Nothing, if it is not of that form."""
-    keys = [token.key for token in tokens]
-    colon = keys.index(":") if ":" in keys else 0
-    for end in range(2, colon):
-        if _POINTS_AHEAD.fullmatch(" ".join(keys[end - 2 : end])):
-            listed = tokens[colon : -1 if keys[-1] == "." else None]
-            return [*tokens[:end], *listed, *tokens[end:colon]]
-    return []
 
 
 def significant(tokens: list[Token]) -> list[Token]:

@@ -1,6 +1,6 @@
 """What is said of a subject: "must not exceed 50 words", "is a numbered list", "starts with a heading"."""
 
-from reflexion_agent.evaluators.rules.counts import Count, Mentions, NoRepeats, Tally
+from reflexion_agent.evaluators.rules.counts import Count, Mentions, Tally
 from reflexion_agent.evaluators.rules.formats import LetterCase, TitleCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, Unclear, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
@@ -21,6 +21,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     placed,
     require,
     same,
+    so_often,
     unit_of,
     within,
 )
@@ -113,9 +114,10 @@ grammar.words(
 )
 grammar.words("consist", "consist* of | comprise* | return~ | output~ | produce~ | link~ to | write (in | on)")
 grammar.words("consist", "{reply} (with | using | in)")
-grammar.words("again", "two times | more than one time")
 grammar.words("somewhere", "somewhere | at some point")
-grammar.words("span", "phrase~ | term~")
+grammar.words("span", "phrase~ | term~ | [text] (section~ | part~ | passage~)")
+grammar.words("in_markdown", "(with | in | using) markdown")
+grammar.names("emphasise", {"bold spans": "bold | embolden", "italic spans": "italicize | italicise"})
 grammar.words("reply", "answer~ | respond~ | reply | replies")
 grammar.words(
     "composed",
@@ -196,20 +198,24 @@ grammar.define(
         " | {reply} [only] with <json>": same,
         "(use~ | give~ | provide~ | produce~ | only (output~ | return~) | (only | just) contain~) <json>"
         " | contain~ {alone_next} <json>": same,
-        "only (use~ | write~) [in] <case> [letters] | use~ {lower} <case> [letters] [throughout | everywhere]": same,
+        "only (use~ | write~ | contain~) [in] <case> [letters]"
+        " | use~ {lower} <case> [letters] [throughout | everywhere]": same,
         "use~ <case> [letters] for everything": same,
         "use~ title case": TitleCase,
         "(write | give | provide) (a <length> {answer} | <sized_answer>)": same,
         "take~ the form of (<counted_list> | a <list>)": same,
         "lack~ <things> | end~ without <ending>": negated,
-        "repeat~ <thing> <frequency>": bounded,
+        "repeat~ <thing> <frequency>": so_often,
         "mention* <bare_title> <frequency>": lambda name, bounds: bounded(Mentions(name), bounds),
         "{exceed} <maximum> [long | in length] [<place>]": _exceeded,
         "{exceed} <maximum> or <maximum>": lambda one, other: either(_exceeded(one), _exceeded(other)),
         "((keep~ | stick~) | (limit | restrict) [yourself]) to <cap> | fit~ (in | on | within | into) <cap>": same,
         "{stay} (within | under) (a | the) <number> <unit> limit": at_most,
-        "(bold | embolden) <limit> {span} | highlight <limit> {span} in bold": (
-            lambda bounds: bounded(Count("bold spans"), bounds)
+        "<emphasise> <limit> {span} [{in_markdown}]": lambda unit, bounds: bounded(Count(unit), bounds),
+        "highlight <limit> {span} in bold": lambda bounds: bounded(Count("bold spans"), bounds),
+        "highlight <limit> {span} {in_markdown}": lambda bounds: bounded(Count("highlighted spans"), bounds),
+        "({have} only | only {have} | consist* only of) <part> <qualified>": (
+            lambda part, draft: within(Scope("each", part), draft)
         ),
         "(keep {whole} | {be}) (short | brief | concise | succinct | tight) [, | -] <cap>": same,
         "{start} <opening> , (not | never) [with] <opening> | {end} <ending> , (not | never) [with] <ending>": (
@@ -220,7 +226,6 @@ grammar.define(
         ),
         "{start} <opening> [at the [very] (start | beginning)] | {end} <ending> [{nothing_after}]": same,
         "{avoid} [all | (the | any) use of] <objects> [{at_all}] | {avoid} <action>": negated,
-        "{avoid} (repeating | repeated | duplicate) [any] <unit>": lambda unit: NoRepeats(unit_of(unit)),
         "{remove} [all [the] | the | (the | any) use of] {not_one} <objects> [{at_all}]": _removed,
         "(lowercase | lower case) {whole}": lambda: LetterCase("lower"),
         "(uppercase | upper case) {whole}": lambda: LetterCase("upper"),
@@ -253,8 +258,6 @@ grammar.define(
         "{not} (start | begin | open) a <part> with <opening> | {not} (end | finish) a <part> with <ending>": (
             lambda part, edge: within(Scope("any", part), negated(edge))
         ),
-        "{not} (repeat | reuse) (a | any | the same) <unit>"
-        " | {not} ({have} | cite | link to) the same <unit> {again}": lambda unit: NoRepeats(unit_of(unit)),
         "({not} be | is not) (empty | blank)": lambda: Count("characters"),
     },
 )
@@ -286,4 +289,5 @@ grammar.define(
         "<participle>": same,
     },
 )
+grammar.define("qualified", {"(that | which) {not_saying} <predicate> | <participle> | (of | with) <length>": same})
 grammar.define("description", {"<predicate> | <verbless>": same})
