@@ -7,7 +7,7 @@ from reflexion_agent.core import findings
 from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.moves import Afresh, Edit, GoOn, Move
 from reflexion_agent.core.seams import Actor, Attempting, Brief, Hook, Policy
-from reflexion_agent.core.state import Progress
+from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import as_text
 from reflexion_agent.prompts import render
 from reflexion_agent.strategies.editing import Editor
@@ -65,16 +65,18 @@ class Mover:
         return replace(attempt, move="continue", observations=before.observations + attempt.observations)
 
     def _edit(self, brief: Brief, move: Edit) -> Attempting:
-        """A text is left alone if calls are queued with it, since they may hold it as it was."""
+        """The judge is asked about one draft at most: of the text that failed, or else of the fresh attempt's."""
         failed = self.state.trials[-1]
         model = brief.models.actor(brief.trial, self.model) if move.rewords else None
-        edited = None if failed.attempt.queued else self.editor.repair(failed, model, brief.sampling)
-        if edited and self.actor.adopt(edited.answer):
+        draft = self.editor.propose(failed, model, brief.sampling)
+        if draft and (edited := self.editor.confirmed(draft, failed.attempt, brief)) and self.actor.adopt(draft.text):
             self._begin(brief.trial, fresh=False)
-            return replace(edited, move="edit", tool_calls=())
+            return replace(edited, move="edit", steps=(), tool_calls=())
         fresh = yield from self._afresh(brief, move.otherwise)
-        tidy = fresh if fresh.queued else self.editor.tidy(fresh)
-        return tidy if tidy.edits and self.actor.adopt(tidy.answer) else fresh
+        tidy = None if draft else self.editor.propose(Trial(brief.trial, fresh), None, {})
+        if tidy and (edited := self.editor.confirmed(tidy, fresh, brief)) and self.actor.adopt(tidy.text):
+            return edited
+        return fresh
 
     def _begin(self, trial: int, *, fresh: bool) -> None:
         self.ledger.begin_attempt(carried=() if fresh else self.state.trials[-1].attempt.queued)

@@ -164,7 +164,9 @@ class Run:
         return Mover(
             state=self.progress,
             actor=self._actor,
-            editor=Editor(request.task, settings.checks),
+            editor=Editor(
+                settings.checks, has_judge=bool(settings.judge_model or settings.model), decoy_test=settings.decoy_test
+            ),
             strategy=settings.strategy,
             hooks=hooks,
             ledger=ledger,

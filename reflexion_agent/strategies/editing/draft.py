@@ -1,21 +1,17 @@
 """A text that can be changed one sentence at a time, leaving the rest as it was written."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 from typing import NamedTuple, Self
 
 from reflexion_agent.evaluators.rules.document import Passage, document_of
 from reflexion_agent.evaluators.rules.prose import sentences_in
-from reflexion_agent.strategies.editing.wording import LIST_MARKER, words_of
-
-# A text that would keep a smaller share of its words is better written again.
-LEAST_KEPT = 0.5
+from reflexion_agent.strategies.editing.prose import LIST_MARKER
 
 _LINE = re.compile(r"^(?![ \t]*#)[ \t]*(?:(?:[-*+•>]|\d{1,3}[.)]) +)*(.*(?:(?<![.!?:\n])\n(?=[a-z]).*)*)", re.MULTILINE)
 _ITEM = re.compile(rf"{LIST_MARKER.pattern}.*(?:\n+[ \t]+\S.*)*", re.MULTILINE)
-_ITEM_NUMBER = re.compile(r"^\d{1,3}(?=[.)] )", re.MULTILINE)
 _WRAPPED = re.compile(r'"([^"]+)"')
 
 
@@ -44,9 +40,14 @@ class Draft:
         return f'"{self.body}"' if self.in_quotes else self.body
 
     @property
-    def is_gutted(self) -> bool:
-        at_first = words_of(self.original)
-        return (at_first & words_of(self.body)).total() < LEAST_KEPT * at_first.total()
+    def is_only_quoted(self) -> bool:
+        """Whether it only quotes the original, to the letter. Any other edit could change the meaning."""
+        return self.text == f'"{self.original.strip()}"'
+
+    @property
+    def words_changed(self) -> int:
+        before, after = Counter(self.original.split()), Counter(self.text.split())
+        return (before - after).total() + (after - before).total()
 
     @cached_property
     def passage(self) -> Passage:
@@ -91,12 +92,4 @@ class Draft:
         after, _, below = self.body[span.end :].partition("\n")
         line = [(before + after.lstrip()).rstrip()] if after.strip() or LIST_MARKER.sub("", before.lstrip()) else []
         body = re.sub(r"\n{3,}", "\n\n", "\n".join([above, *line, below]))
-        return self.rewritten(_renumbered(body, self.body), f'Cut "{self[span]}"')
-
-
-def _renumbered(body: str, before: str) -> str:
-    """Closes the gap that a removed item leaves in a list that ran 1, 2, 3."""
-    if any(int(number) != place for place, number in enumerate(_ITEM_NUMBER.findall(before), start=1)):
-        return body
-    places = count(1)
-    return _ITEM_NUMBER.sub(lambda _: str(next(places)), body)
+        return self.rewritten(body, f'Cut "{self[span]}"')

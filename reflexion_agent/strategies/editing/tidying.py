@@ -1,4 +1,4 @@
-"""The edits that take no model. They change a text's form or shorten it, and add no words but those a rule dictates."""
+"""The edits that code proposes: to a text's form, and cuts. Whether they keep its meaning is the judge's to say."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,26 +7,25 @@ from itertools import count, pairwise
 
 from reflexion_agent.evaluators.rules import Count, EndsWith, LetterCase, Rule, StartsWith
 from reflexion_agent.evaluators.rules.formats import InQuotes
-from reflexion_agent.strategies.editing.distance import distance, gap
+from reflexion_agent.strategies.editing.distance import distance, gap, surplus
 from reflexion_agent.strategies.editing.draft import Draft, Span
-from reflexion_agent.strategies.editing.trimming import LIST_UNITS, trimmed
-from reflexion_agent.strategies.editing.wording import LIST_MARKER, is_negated, is_whole, words_of
+from reflexion_agent.strategies.editing.prose import LIST_MARKER, is_whole
 
-# Only where the mark is punctuation, unlike those of "0,125", "[1, 5]", "No, thanks", "n!", "May—June" or "2**3".
+MAX_CUTS = 3
+"""A text that needs more is better written again."""
+
+_LIST_UNITS = ("bullets", "numbered items", "list items")
+_PROSE_UNITS = ("words", "characters", "non-space characters", "sentences", "paragraphs")
 _INSTEAD_OF = {
-    "commas": (r"(?<!\b[Nn]o),(?=[\s\"”]|$)(?!(?<=\d,) \d{1,3}\b)", ""),
-    "exclamation marks": (r"(?<=[^\W\d]|[\])])(?<!\b[a-z])(?:(\?)!+|!+)(?=[\s\"”)*]|$)", lambda mark: mark[1] or "."),
+    "commas": (r",(?=[\s\"”]|$)", ""),
+    "exclamation marks": (r"(?<=\?)!+|(!)+", lambda marks: "." if marks[1] else ""),
     "semicolons": (r";(?=\s)", ","),
-    "em dashes": (r"(?<=[^\W\d])(?: — ?|— |—(?![A-Z]))(?=[^\W\d])", ", "),
-    "quotation marks": (r'(?<!\S)["“]([^"“”\n]+)["”]', r"\1"),
-    "bold spans": (r"(?<!\w)\*\*(\S.*?)\*\*(?!\w)", r"\1"),
+    "em dashes": (r" ?— ?", ", "),
+    "quotation marks": (r'["“]([^"“”\n]+)["”]', r"\1"),
+    "bold spans": (r"\*\*(\S.*?)\*\*", r"\1"),
 }
-# Code, link targets, entities, addresses and paths, and words whose case is a value: "SAVE20", "10 mW", "µg".
-_VERBATIM = re.compile(
-    r"(`[^`\n]+`|\]\([^)\s]+\)|&\w+;|(?<!\S)(?=\S*[/@])\S*\w\.\w\S*[\w/]|(?<!\S)~?/\w\S*"
-    r"|\b(?=\w*\d)(?=\w*[A-Z])\w+|(?<=\d )(?:[a-z][A-Z]\w*|[A-Z][A-Za-z]?\b)|[µμ]\w\b)"
-)
-_LEAD_IN = re.compile(r"(?:here|below|sure|certainly|of course|okay)\b.*:(?=\n)", re.IGNORECASE)
+_CODE_OR_ADDRESS = re.compile(r"(`[^`\n]+`|\]\([^)\s]+\)|(?<!\S)(?=\S*[/@])\S*\w\.\w\S*[\w/])")
+_LEAD_IN = re.compile(r".*:(?=\n)")
 
 
 def tidied(draft: Draft, rules: Sequence[Rule]) -> Draft:
@@ -37,7 +36,7 @@ def tidied(draft: Draft, rules: Sequence[Rule]) -> Draft:
         if (before := gap(stages[-1], rule)) and gap(reformed := _reformed(stages[-1], rule), rule) < before:
             stages.append(reformed)
     for rule in rules:
-        stages.append(trimmed(stages[-1], rule, rules))
+        stages.append(_trimmed(stages[-1], rule, rules))
     return min(stages, key=lambda stage: distance(stage, rules))
 
 
@@ -50,12 +49,12 @@ def _reformed(draft: Draft, rule: Rule) -> Draft:
             body = _changed(draft.body, lambda text: re.sub(*_INSTEAD_OF[unit], text))  # type: ignore[call-overload]
             bare = replace(draft, in_quotes=False) if unit == "quotation marks" else draft
             return bare.rewritten(body, f"Took out the {unit}.")
-        case Count(unit=unit) if unit in LIST_UNITS and rule.low and not rule.count(draft.passage):
+        case Count(unit=unit) if unit in _LIST_UNITS and rule.low and not rule.count(draft.passage):
             return _as_list(draft, rule)
         case InQuotes():
             body = draft.body.strip('"') if draft.body.count('"') % 2 else draft.body
             return replace(draft, in_quotes=True).rewritten(body, "Put it in quotation marks.")
-        case StartsWith(forbidden=False) if (lead_in := _LEAD_IN.match(draft.body)) and not is_negated(lead_in[0]):
+        case StartsWith(forbidden=False) if lead_in := _LEAD_IN.match(draft.body):
             return draft.without(Span(*lead_in.span()))
         case EndsWith(forbidden=False):
             return _ended(draft, rule.text)
@@ -63,7 +62,7 @@ def _reformed(draft: Draft, rule: Rule) -> Draft:
 
 
 def _changed(text: str, change: Callable[[str], str]) -> str:
-    return "".join(part if place % 2 else change(part) for place, part in enumerate(_VERBATIM.split(text)))
+    return "".join(part if place % 2 else change(part) for place, part in enumerate(_CODE_OR_ADDRESS.split(text)))
 
 
 def _as_list(draft: Draft, rule: Count) -> Draft:
@@ -81,7 +80,28 @@ def _as_list(draft: Draft, rule: Count) -> Draft:
 
 def _ended(draft: Draft, phrase: str) -> Draft:
     edit = f'Ended it with "{phrase}"'
-    if draft.sentences and words_of(draft[draft.sentences[-1]]) == words_of(phrase):
-        return draft.replaced(draft.sentences[-1], phrase, edit)
+    for last in draft.sentences[-1:]:
+        if draft[last].casefold().rstrip(".!?") == phrase.casefold().rstrip(".!?"):
+            return draft.replaced(last, phrase, edit)
     runs_on = "\n" not in draft.body and not draft.items and is_whole(draft.body)
     return draft.inserted(len(draft.body), (" " if runs_on else "\n\n") + phrase, edit)
+
+
+def _trimmed(draft: Draft, rule: Rule, rules: Sequence[Rule]) -> Draft:
+    """The draft within the rule's limit, or unchanged if a few cuts do not get it there."""
+    if not (isinstance(rule, Count) and rule.unit in _LIST_UNITS + _PROSE_UNITS):
+        return draft
+    shorter = draft
+    for _ in range(MAX_CUTS):
+        if surplus(shorter, rule):
+            cuts = map(shorter.without, _last_pieces(shorter, rule.unit))
+            shorter = next(
+                (cut for cut in cuts if all(gap(cut, each) <= gap(shorter, each) for each in rules)), shorter
+            )
+    return draft if surplus(shorter, rule) else shorter
+
+
+def _last_pieces(draft: Draft, unit: str) -> list[Span]:
+    """The last, and in running text the one before, since a rule may need the last. Never the first."""
+    prose = draft.paragraphs if unit == "paragraphs" else [each for each in draft.sentences if is_whole(draft[each])]
+    return (draft.items if unit in _LIST_UNITS else prose)[:0:-1][: 1 if draft.items else 2]

@@ -1,21 +1,25 @@
-"""The `repair` strategy, through a real agent."""
+"""The `repair` strategy, through a real agent whose judge confirms every edit."""
 
 import pytest
 from smolagents import tool
 
 from reflexion_agent import Budget, ModelError, ReflexionAgent, Strategy
-from reflexion_agent.evaluators import Grounded
-from reflexion_agent.evaluators.rules import Mentions
+from reflexion_agent.evaluators import Grounded, Panel
+from reflexion_agent.evaluators.rules import Count, Mentions
 from reflexion_agent.strategies.editing.editor import MAX_MISSES
 from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
 
 BREAD = 'Contains the word "bread"'
 NO_PLEASE = 'Never says "please"'
-MUCH = "We bake " + "more " * 30 + "buns."
 
 
 def repairing(model, *criteria, tools=(), **options):
-    options = {"strategy": "repair", "max_trials": 2, "verbosity_level": -1} | options
+    options = {
+        "strategy": "repair",
+        "max_trials": 2,
+        "verbosity_level": -1,
+        "judge_model": ScriptedModel("Yes"),
+    } | options
     return ReflexionAgent(list(tools), model, success_criteria=list(criteria), **options)
 
 
@@ -23,7 +27,7 @@ def run(model, *criteria, **options):
     return repairing(model, *criteria, **options).run("Announce a bakery.")
 
 
-def test_an_edit_by_code_is_a_trial_that_buys_nothing():
+def test_an_edit_by_code_is_a_trial_that_costs_the_actor_nothing():
     model = ScriptedModel(answer("We open today!"))
     result = run(model, "No exclamation marks")
     assert (result.success, result.output, len(model.calls)) == (True, "We open today.", 1)
@@ -37,20 +41,19 @@ def test_an_edit_by_code_is_a_trial_that_buys_nothing():
     ("text", "criteria", "reply", "expected"),
     [
         ("We open today.", [BREAD], 'Here it is:\n> "Try our bread."', "We open today. Try our bread."),
-        ("We open today.", [BREAD], cut_off("We open today. Try our bread. And ca"), "We open today. Try our bread."),
+        ("We open today.", [BREAD], cut_off("We open today. Try our bread.\nAnd ca"), "We open today. Try our bread."),
         ("We open. Bye.", [BREAD, 'Ends with "Bye."'], "Try our bread.", "We open. Try our bread. Bye."),
         ("We open.\n\nYours,\nAda", [BREAD], "Try our bread.", "We open. Try our bread.\n\nYours,\nAda"),
         ("We open today. Do come.", [BREAD, "Exactly 2 sentences"], "Try bread.", "We open today. Try bread."),
+        ("We open today.", [BREAD], "<think>\nNo bread.\n</think>Try our bread.", "We open today. Try our bread."),
         ("Hi. Please pay $40 by Friday.", [NO_PLEASE], "Sure!\nPay $40 by Friday.", "Hi. Pay $40 by Friday."),
         ("我们今天开门。", ['Contains "面包"'], "请吃面包。", "我们今天开门。 请吃面包。"),
         ("We open today.", [BREAD, "No commas"], "Come, try bread.", "We open today. Come try bread."),
         ("We open. Please come. Bye.", [NO_PLEASE], "Do come.", "We open. Do come. Bye."),
         ("We open. Do come.", ['Starts with "Today"'], "Today we open.", "Today we open. Do come."),
         ("Hi. We do open up today.", ["Each sentence has at most 3 words"], "We open today.", "Hi. We open today."),
-        ("1. Bread\n2. Cake\n\nCome.", ["Exactly 3 numbered items"], "- Pie", "1. Bread\n2. Cake\n3. Pie\n\nCome."),
         ("We open today.", ["Contains a question mark"], "Will you come?", "We open today. Will you come?"),
         ("We open.", ["Has a title in double angular brackets"], "Title: Buns", "<<Buns>>\n\nWe open."),
-        ("We open.", ["At least 30 words"], MUCH, f"We open.\n\n{MUCH}"),
     ],
 )  # fmt: skip
 def test_the_model_writes_only_the_part_that_is_wanted(text, criteria, reply, expected):
@@ -60,24 +63,7 @@ def test_the_model_writes_only_the_part_that_is_wanted(text, criteria, reply, ex
     assert result.metrics["usage"]["actor"]["calls"] == 2 and "final_answer" not in model.prompts[1]
 
 
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "Try our cake.",
-        'Try our "bread".',
-        "This text needs bread.",
-        "I'm sorry, no bread.",
-        "Sorry, I know nothing of bread.",
-        "Here is one short sentence: We sell bread.",
-        "Thought: I need bread.",
-        "Our bread is $4.",
-        "Find bread at www.bakery.example today.",
-        answer("Try bread."),
-        "bread",
-        "",
-        None,
-    ],
-)
+@pytest.mark.parametrize("reply", ["Try our cake.", cut_off("Try our bread."), answer("Try bread."), "bread", "", None])
 def test_replies_that_do_not_help_are_dropped_and_the_trial_starts_afresh(reply):
     model = ScriptedModel(answer("We open today."), *[reply] * MAX_MISSES, answer("Fresh bread today."))
     result = run(model, BREAD)
@@ -90,6 +76,9 @@ def test_replies_that_do_not_help_are_dropped_and_the_trial_starts_afresh(reply)
     [
         ("We open today.", ["Cites at least 1 link"], {}),
         ("We open today.", ["Has at least 2 percentages", BREAD], {}),
+        ("We open today.", ["At least 30 words"], {}),
+        ("1. Bread\n2. Cake", ["Exactly 3 numbered items"], {}),
+        ("We open, at last.", ["No commas", "Cites at least 1 link"], {}),
         ("No. " * 7 + "Yes.", ['Never says "no"'], {}),
         ("We open today.", [BREAD], {"evaluators": [lambda text: "Friday" in text]}),
         ("x = 1\ny = 2\nprint(x + y)", ["At most 2 lines"], {}),
@@ -102,31 +91,16 @@ def test_what_editing_cannot_honestly_mend_gets_a_fresh_attempt(text, criteria, 
     assert (result.history[1]["answer"], len(model.calls)) == ("Second try", 2)
 
 
-@pytest.mark.parametrize(
-    "reply", ["Pay $50 by Friday.", "Pay $40 by Monday.", "Sure!", cut_off("Kindly pay $40 by Friday or"), "Do it."]
-)
-def test_a_rewording_keeps_the_facts(reply):
-    model = ScriptedModel(answer("We open. Please pay $40 by Friday."), *[reply] * MAX_MISSES, answer("Afresh."))
-    assert run(model, NO_PLEASE).output == "Afresh."
+def test_the_rules_in_a_panel_are_mended():
+    panel = Panel([Panel([Count("commas", at_most=0)]), lambda text: True])
+    result = run(ScriptedModel(answer("Today, we open.")), BREAD.replace("bread", "open"), evaluators=[panel])
+    assert (result.success, result.output) == (True, "Today we open.")
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("Please allow three days.", "Allow ten days."),
-        ("Please bring $5.", "Bring €5."),
-        ("Please cool it to -3 degrees.", "Cool it to 3 degrees."),
-        ("Please turn it from 10 to 20.", "Turn it from 20 to 10."),
-        ("Please don't come early.", "Come early."),
-    ],
-)
-def test_a_rewording_keeps_signs_order_and_negation(old, new):
-    assert run(ScriptedModel(answer(f"We open. {old}"), *[new] * MAX_MISSES, answer("No.")), NO_PLEASE).output == "No."
-
-
-def test_a_title_brings_no_figure_of_its_own():
-    model = ScriptedModel(answer("We open."), "Save 50% today", "Buns")
-    assert run(model, "Has a title in double angular brackets").output == "<<Buns>>\n\nWe open."
+def test_a_rule_that_its_panel_outvoted_is_left_broken():
+    panel = Panel([Count("links"), Mentions("open"), Mentions("we")], combine="consensus")
+    result = run(ScriptedModel(answer("Today, we open.")), "No commas", evaluators=[panel])
+    assert (result.success, result.output) == (True, "Today we open.")
 
 
 def test_an_interrupt_in_the_last_trials_edit_leaves_a_run_that_resumes(tmp_path):
@@ -138,20 +112,6 @@ def test_an_interrupt_in_the_last_trials_edit_leaves_a_run_that_resumes(tmp_path
     agent = repairing(ScriptedModel(answer("We open."), interrupting), *criteria, store=store)
     assert agent.run("Go.", run_id="a").stop_reason == "interrupted"
     assert repairing(ScriptedModel("Try bread and cake."), *criteria, store=store).run("Go.", run_id="a").success
-
-
-def test_an_addition_does_not_displace_the_answer():
-    model = ScriptedModel(
-        answer("Hi. We open the shop today."), *["Try our fresh bread."] * MAX_MISSES, answer("No bread.")
-    )
-    assert run(model, BREAD, "At most 6 words").output == "No bread."
-
-
-def test_a_spent_budget_keeps_the_edits_that_were_paid_for_and_allows_those_that_are_free():
-    model = ScriptedModel(answer("We open."), "Try bread.")
-    result = run(model, BREAD, 'Contains "cake"', budget=Budget(calls=2), max_trials=3)
-    assert (result.stop_reason, result.output) == ("budget", "We open. Try bread.")
-    assert run(ScriptedModel(answer("We open!")), "No exclamation marks", budget=Budget(calls=1)).success
 
 
 def test_a_fresh_attempt_is_tidied_too():
