@@ -1,0 +1,324 @@
+import asyncio
+import json
+import threading
+
+import pytest
+from smolagents import CodeAgent, Tool, tool
+
+from reflexion_agent import Reflexion, ReflexionAgent, Verdict
+from reflexion_agent.store import RunStore
+from reflexion_agent.testing import ScriptedModel, answer, code
+from reflexion_agent.tools import deferred, once, recorded, reused
+from tests.helpers import is_right, make_agent, never
+
+
+@pytest.fixture
+def done():
+    return []
+
+
+@pytest.fixture
+def charge(done):
+    @tool
+    def charge(customer: str, amount: int) -> str:
+        """Charge a customer.
+
+        Args:
+            customer: Who pays.
+            amount: How much.
+        """
+        if amount < 0:
+            raise ValueError("The amount is negative.")
+        done.append((customer, amount))
+        return f"receipt {len(done)}"
+
+    return charge
+
+
+def trial(action, reply):
+    return code(f"print({action})\nfinal_answer({reply!r})")
+
+
+def test_every_call_is_on_record_with_no_wrapper(charge, tmp_path):
+    seen = []
+    replies = code("charge('Ann', -1)"), trial("charge(amount=5, customer='Ann')", "right")
+    agent = make_agent(
+        *replies, tools=[charge], store=tmp_path / "runs.db", evaluators=[lambda _, ctx: not seen.extend(ctx.tool_calls)]
+    )
+    result = agent.run("Bill Ann.")
+
+    expected = [
+        {"name": "charge", "arguments": {"customer": "Ann", "amount": -1}, "result": None}
+        | {"error": "ValueError: The amount is negative."},
+        {"name": "charge", "arguments": {"customer": "Ann", "amount": 5}, "result": "receipt 1", "error": ""},
+    ]
+    assert json.loads(json.dumps(result))["history"][0]["tool_calls"] == expected
+    assert [(call.name, call["result"]) for call in seen] == [("charge", None), ("charge", "receipt 1")]
+    assert agent.run("Bill Ann.", run_id=result.run_id).history == result.history
+
+
+@pytest.mark.parametrize("strategy", ["retry", "feedback", "reflect", "revise", "repair", "continue"])
+def test_a_later_trial_is_told_what_the_tools_did(charge, strategy):
+    first = code("print(charge('Ann', 5))"), answer("wrong")
+    agent = make_agent(*first, answer("right"), tools=[charge], evaluators=[is_right], strategy=strategy)
+    assert agent.run("Bill Ann.").success
+    assert ("receipt 1" in agent.model.prompts[-1]) == (strategy != "retry")
+
+
+def test_what_it_is_told_is_bounded():
+    fetch = recorded(lambda page: f"page {page} " * 5_000)
+    told = []
+
+    def actor(task, guidance):
+        told.append(guidance)
+        return len([fetch(page) for page in range(300)])
+
+    Reflexion(actor, evaluators=[never], strategy="feedback", max_trials=2).run("Read.")
+    assert "page 0" in told[1] and len(told[1]) < 5_000
+
+
+def test_once_gives_the_first_result_again_however_the_arguments_are_passed(charge, done):
+    replies = trial("charge('Ann', 5)", "wrong"), trial("charge(amount=5, customer='Ann')", "right")
+    result = make_agent(*replies, tools=[once(charge)], evaluators=[is_right]).run("Bill Ann.")
+    assert done == [("Ann", 5)]
+    assert [entry["tool_calls"][0]["result"] for entry in result.history] == ["receipt 1"] * 2
+
+
+def test_once_refuses_other_arguments_in_a_later_trial_and_says_what_was_done(charge, done):
+    replies = trial("charge('Ann', 5), charge('Bob', 7)", "wrong"), code("charge('Ann Lee', 5)"), answer("right")
+    result = make_agent(*replies, tools=[once(charge)], evaluators=[is_right]).run("Bill them.")
+    assert done == [("Ann", 5), ("Bob", 7)]
+    assert "charge(customer='Ann', amount=5) returned: receipt 1" in result.history[1]["tool_calls"][0]["error"]
+    assert result.metrics["trials"][1]["step_errors"] == ["tool_error"]
+
+
+def test_a_key_tells_calls_apart(charge, done):
+    replies = trial("charge('Ann', 5)", "wrong"), code("charge('Bob', 7)\ncharge('Bob', 8)"), code("charge('Ann', 6)")
+    guarded = once(charge, key=lambda customer, **_: customer)
+    assert make_agent(*replies, answer("right"), tools=[guarded], evaluators=[is_right]).run("Bill them.").success
+    assert done == [("Ann", 5), ("Bob", 7)]
+
+
+def test_a_call_that_raised_may_be_made_again_and_each_run_starts_anew(charge, done):
+    replies = code("charge('Ann', -5)"), answer("wrong"), trial("charge('Ann', 5)", "right")
+    agent = make_agent(*replies, tools=[once(charge)], evaluators=[is_right])
+    assert agent.run("Bill Ann.").success and agent.run("Bill Ann again.").success
+    assert done == [("Ann", 5)] * 2
+
+
+def test_reused_keeps_results_but_not_errors_or_later_changes(done):
+    @reused
+    def search(query, limit=3):
+        done.append(query)
+        if len(done) == 1:
+            raise ConnectionError("down")
+        return [query]
+
+    def actor(task, guidance):
+        search("a").append("spoiled")
+        return search("a", limit=3) + search(query="b")
+
+    result = Reflexion(actor, evaluators=[never], strategy="retry", max_trials=3).run("Search.")
+    assert (done, result.output) == (["a", "a", "b"], ["a", "b"])
+    assert result.metrics["errors"] == {"tool_error": 1, "criteria_not_met": 2}
+
+
+def test_objects_with_no_repr_are_told_apart():
+    class Customer:
+        def __init__(self, name):
+            self.name = name
+
+    greet = reused(lambda customer: f"Dear {customer.name}")
+    result = Reflexion(lambda *_: [greet(Customer("Ann")), greet(Customer("Bob"))], max_trials=1).run("Greet.")
+    assert result.output == ["Dear Ann", "Dear Bob"]
+
+
+def test_only_the_passing_trials_deferred_calls_are_made_and_after_its_verdict(charge, done):
+    def check(text):
+        assert done == []
+        return text == "right"
+
+    replies = trial("charge('Ann', 5)", "wrong"), trial("charge('Ann', 6), charge('Ann', 6)", "right")
+    agent = make_agent(*replies, tools=[deferred(charge)], evaluators=[check])
+    assert agent.run("Bill Ann.").success
+    assert done == [("Ann", 6)]
+    assert "have been dropped: charge" in agent.model.prompts[-1]
+
+
+def test_a_run_that_fails_makes_no_deferred_call(charge, done):
+    assert not make_agent(trial("charge('Ann', 5)", "x"), tools=[deferred(charge)], evaluators=[never]).run("Go.").success
+    assert done == []
+
+
+def test_a_deferred_call_that_fails_is_no_success_and_reopening_makes_only_the_rest(tmp_path, done):
+    is_down = [True]
+
+    @deferred
+    def mail(to):
+        if to == "Bob" and is_down:
+            raise ConnectionError("no route")
+        done.append(to)
+
+    def actor(task, guidance):
+        return len([mail(name) for name in ("Ann", "Bob", "Cy")])
+
+    loop = Reflexion(actor, strategy="feedback", store=tmp_path / "runs.db")
+    result = loop.run("Mail.", run_id="r")
+    assert (result.success, result.stop_reason, result.trials, done) == (False, "effect_failed", 1, ["Ann"])
+    assert "no route" in result.error
+    assert not loop.run("Mail.", run_id="r").success
+    is_down.clear()
+    assert loop.reopen("r").success and loop.reopen("r").success
+    assert done == ["Ann", "Bob", "Cy"]
+
+
+@pytest.mark.parametrize(("again", "made"), [("1", ("Ann", 5)), ("charge('Ann', 6)", ("Ann", 6))])
+def test_a_continued_trial_keeps_the_queue_unless_it_replaces_it(charge, done, again, made):
+    replies = trial("charge('Ann', 5)", "wrong"), trial(again, "right")
+    assert make_agent(*replies, tools=[deferred(charge)], evaluators=[is_right], strategy="continue").run("Go.").success
+    assert done == [made]
+
+
+def test_a_text_is_not_edited_away_from_what_was_queued(done):
+    post, texts = deferred(done.append), iter(["  # a  ", "b"])
+
+    def actor(task, guidance):
+        post(text := next(texts))
+        return text
+
+    loop = Reflexion(actor, ScriptedModel("b"), success_criteria='It starts with "b".', strategy="repair")
+    assert [loop.run("Post.").output] == done == ["b"]
+
+
+def test_arguments_that_the_store_cannot_keep_are_never_sent_altered(tmp_path, done):
+    approved = []
+
+    @deferred
+    def mail(text, attachment=None):
+        done.append(attachment)
+
+    def actor(task, guidance):
+        return mail("Hi", range(3))
+
+    loop = Reflexion(actor, evaluators=[lambda _: Verdict(bool(approved) or None)], strategy="retry", store=tmp_path / "s")
+    loop.run("Mail.", run_id="r")
+    approved.append(True)
+    assert "could not be kept exactly" in loop.reopen("r").error
+    assert done == []
+
+
+def test_a_reopened_run_finds_its_own_tool_among_others_of_the_same_name(tmp_path):
+    outboxes, approved = {"ours": [], "theirs": []}, []
+
+    def loop_for(tenant):
+        @deferred
+        def mail(text):
+            outboxes[tenant].append(text)
+
+        approval = [lambda _: Verdict(bool(approved) or None)]
+        return Reflexion(lambda *_: mail("Hi"), evaluators=approval, strategy="retry", store=tmp_path / "runs.db")
+
+    loop_for("ours").run("Mail.", run_id="r")
+    approved.append(True)
+    ours, _theirs = loop_for("ours"), loop_for("theirs")
+    assert ours.reopen("r").success
+    assert outboxes == {"ours": ["Hi"], "theirs": []}
+
+
+def test_async_tools_are_wrapped_too(done):
+    async def note(text):
+        done.append(text)
+        return len(done)
+
+    async def mail(text):
+        done.append(text)
+
+    book, send = once(note), deferred(mail)
+
+    async def actor(task, guidance):
+        await send(f"mail {await book('seat')}")
+        return "right" if guidance else "wrong"
+
+    assert asyncio.run(Reflexion(actor, evaluators=[is_right], strategy="feedback").arun("Book.")).trials == 2
+    assert done == ["seat", "mail 1"]
+
+
+def test_a_call_that_was_cut_short_is_in_doubt_and_is_not_repeated(tmp_path, done):
+    @once
+    def pay(amount):
+        done.append(amount)
+        raise KeyboardInterrupt
+
+    told = []
+    loop = Reflexion(lambda _, guidance: told.append(guidance) or pay(5), strategy="feedback", store=tmp_path / "s")
+    with pytest.raises(KeyboardInterrupt):
+        loop.run("Pay.", run_id="r")
+    result = loop.run("Pay.", run_id="r")
+    assert done == [5] and not result.success
+    assert "nobody knows whether it took effect" in result.error and "nobody knows" in told[1]
+    assert RunStore(tmp_path / "s").summary("r").status == "max_trials"
+
+
+@pytest.mark.parametrize("wrap", [once, deferred])
+@pytest.mark.parametrize("kind", [CodeAgent, ReflexionAgent])
+def test_a_managed_agents_tools_are_held_across_the_managers_trials(charge, done, wrap, kind):
+    model = ScriptedModel(trial("charge('Ann', 5)", "done"))
+    clerk = kind([wrap(charge)], model, name="clerk", description="Bills.", verbosity_level=-1)
+    replies = trial("clerk('Bill.')", "wrong"), trial("clerk('Bill.')", "right")
+    result = make_agent(*replies, managed_agents=[clerk], evaluators=[is_right]).run("Bill Ann.")
+    assert (result.trials, done) == (2, [("Ann", 5)])
+    assert [call["name"] for call in result.history[0]["tool_calls"]] == ["clerk", "charge"]
+
+
+def test_a_wrapped_function_holds_inside_generated_code_and_under_the_tool_decorator(done):
+    @tool
+    @once
+    def book(seat: str) -> str:
+        """Book a seat.
+
+        Args:
+            seat: Which.
+        """
+        done.append(seat)
+        return "booked"
+
+    agent = make_agent(trial("book('1A'), pay(5)", "x"), tools=[book], evaluators=[never], max_trials=2)
+    result = agent.run("Book.", additional_args={"pay": once(done.append)})
+    assert done == ["1A", 5]
+    assert len(result.history[1]["tool_calls"]) == 2
+
+
+def test_an_input_need_not_be_a_python_name(done):
+    class Mail(Tool):
+        name, description, output_type, skip_forward_signature_validation = "mail", "Mails.", "null", True
+        inputs = {"from": {"type": "string", "description": "Who."}}  # noqa: RUF012
+
+        def forward(self, **fields):
+            done.append(fields)
+
+    assert make_agent(trial("mail({'from': 'Ann'})", "x"), tools=[deferred(Mail())]).run("Mail.").success
+    assert done == [{"from": "Ann"}]
+
+
+def test_a_remote_executor_is_refused_before_it_starts(charge):
+    with pytest.raises(ValueError, match=r"charge is wrapped in once\(\), but a remote executor"):
+        make_agent(answer(1), tools=[once(charge)], executor_type="docker")
+
+
+def test_outside_an_attempt_a_wrapper_calls_through_and_warns_if_that_may_be_a_stray_thread(done, caplog):
+    send = deferred(done.append)
+    send("direct")
+    assert not caplog.text
+
+    def actor(task, guidance):
+        (thread := threading.Thread(target=send, args=["stray"])).start()
+        thread.join()
+
+    Reflexion(actor, max_trials=1).run("Send.")
+    assert done == ["direct", "stray"] and "copy_context" in caplog.text
+
+
+@pytest.mark.parametrize(("thing", "cause"), [("mail", "takes a smolagents tool"), (once(print), "already")])
+def test_what_cannot_be_wrapped_is_refused(thing, cause):
+    with pytest.raises(TypeError, match=cause):
+        deferred(thing)
