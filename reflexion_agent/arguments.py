@@ -15,6 +15,7 @@ from reflexion_agent.core.seams import Lessons
 from reflexion_agent.core.text import MAX_TASK_CHARS
 from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import EvaluatorLike, as_evaluator
+from reflexion_agent.evaluators.inspection import needs_judge
 from reflexion_agent.evaluators.protocol import Evaluator
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import ModelLike
@@ -57,6 +58,8 @@ class Settings:
         strategy, has_reader = self.strategy, self.lessons or (self.max_trials > 1 and self.max_reflections)
         if not self.reflection_model and (self.reflect_on_success or (strategy.reflects and has_reader)):
             raise ValueError('Reflecting needs a model. Pass model=, or choose strategy="feedback", which calls none.')
+        if not self.judge_model and needs_judge(self.checks):
+            raise ValueError("Some of the criteria or evaluators need a model to judge them. Pass model=.")
         if strategy.rewords and self.max_trials > 1:
             raise ValueError(f"The strategy {strategy.name!r} needs a model for its edits. Pass model=.")
 

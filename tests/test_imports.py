@@ -1,30 +1,104 @@
 import ast
 import subprocess
 import sys
+from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
-PACKAGE = Path(__file__).parents[1] / "reflexion_agent"
+ROOT = Path(__file__).parents[1]
+PACKAGE = "reflexion_agent"
+FILES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in (ROOT / PACKAGE).rglob("*.py")
+}
+
+# Lowest first. A module may import from its own layer and from those before it.
+LAYERS = [
+    "core prompts",
+    "support readers events extending",
+    "models",
+    "evaluators store",
+    "tools strategies",
+    "actors arguments",
+    "report running saving",
+    "agent reflexion __init__ testing",
+    "experiments",
+    "cli __main__",
+]
 
 
-def imports_of(path):
-    """The modules that a file imports when it runs; those under TYPE_CHECKING are left out."""
-    pending = [ast.parse(path.read_text(encoding="utf-8"))]
-    while pending:
-        node = pending.pop()
+@cache
+def tree_of(module):
+    return ast.parse(FILES[module].read_text(encoding="utf-8"))
+
+
+@cache
+def imports_of(module):
+    """All of them: those inside functions and under TYPE_CHECKING too."""
+    found = set()
+    for node in ast.walk(tree_of(module)):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            found.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{path} has a relative import"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-            pending.extend(ast.iter_child_nodes(node))
+            assert node.level == 0, f"{module} has a relative import"
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            found.update(name if name in FILES else node.module for name in names)
+    return found
 
 
-def test_the_loop_knows_no_library():
-    packages = {module.split(".")[0] for module in imports_of(PACKAGE / "core" / "loop.py")}
-    assert packages <= {"reflexion_agent", *sys.stdlib_module_names} - {"sqlite3"}
+def reached_from(module):
+    """Through any number of the package's modules."""
+    reached, waiting = set(), [module]
+    while waiting:
+        new = imports_of(waiting.pop()) - reached
+        reached |= new
+        waiting += new.intersection(FILES)
+    return reached
+
+
+def folder_of(module):
+    return module.partition(".")[2].partition(".")[0] or "__init__"
+
+
+def test_there_is_no_import_circle():
+    assert len(list(TopologicalSorter({module: imports_of(module) for module in FILES}).static_order())) > len(FILES)
+
+
+def test_imports_point_down():
+    layer = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+    assert set(layer) == set(map(folder_of, FILES))
+    upward = [
+        f"{module} reaches {other}"
+        for module in FILES
+        for other in reached_from(module).intersection(FILES)
+        if layer[folder_of(other)] > layer[folder_of(module)]
+    ]
+    assert sorted(upward) == []
+
+
+def test_the_core_reaches_no_library_but_those_of_its_prompts():
+    reached = {other for module in FILES if folder_of(module) == "core" for other in reached_from(module)}
+    libraries = {module.partition(".")[0] for module in reached} - {PACKAGE}
+    assert libraries - (sys.stdlib_module_names - {"sqlite3"}) <= {"yaml", "jinja2", "pydantic"}
+
+
+def is_private(name):
+    return name.startswith("_") and not name.endswith("__")
+
+
+def test_no_module_uses_anothers_private_members():
+    intrusions = []
+    for module in FILES:
+        nodes = list(ast.walk(tree_of(module)))
+        attributes = [node for node in nodes if isinstance(node, ast.Attribute) and is_private(node.attr)]
+        own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+        own |= {node.attr for node in attributes if ast.unparse(node.value) in ("self", "cls")}
+        used = {node.attr for node in attributes if ast.unparse(node.value) not in ("super()", "os", "sys")}
+        used |= {node.name for node in nodes if isinstance(node, ast.alias) and is_private(node.name)}
+        intrusions += [f"{module} uses {name}" for name in sorted(used - own)]
+    assert intrusions == []
 
 
 HEAVY = {"litellm", "xllamacpp", "gguf", "scipy", "matplotlib", "distributed"}

@@ -47,7 +47,7 @@ def test_an_exception_fails_the_trial_with_its_category(error, category):
     def actor(task, guidance):
         if type(error).__name__ not in guidance:
             raise error
-        return None
+        return
 
     result = Reflexion(actor, strategy="feedback").run("Go.")
     assert (result.success, result.trials, result.metrics["errors"]) == (True, 2, {category: 1})
@@ -94,7 +94,9 @@ def test_a_function_reports_its_tokens_and_tool_calls_and_the_budget_counts_them
     result = Reflexion(actor, evaluators=[is_right], strategy="feedback", budget=Budget(tokens=150)).run("Go.")
     assert (result.stop_reason, result.metrics["dollars"]) == ("budget", 0.02)
     assert result.metrics["usage"]["actor"] == {"calls": 2, "input_tokens": 140, "output_tokens": 60}
-    assert result.history[1]["tool_calls"] == [{"name": "search", "arguments": {"trial": 2}, "result": "{1}", "error": ""}]
+    assert result.history[1]["tool_calls"] == [
+        {"name": "search", "arguments": {"trial": 2}, "result": "{1}", "error": ""}
+    ]
 
 
 def test_a_tool_calling_agent_is_an_actor():
