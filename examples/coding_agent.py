@@ -67,7 +67,7 @@ def file_tools(folder: Path) -> list[Tool]:
 def main(model: Model, folder: Path) -> ReflexionResult:
     for name, text in REPOSITORY.items():
         (folder / name).write_text(text, encoding="utf-8")
-    tests = Command("pytest", cwd=folder, timeout=120, protect=["test_*.py", "conftest.py", "pytest.ini"])
+    tests = Command("pytest", timeout=120, protect=["test_*.py", "conftest.py", "pytest.ini"])
     agent = ReflexionAgent(file_tools(folder), model, evaluators=[tests], workspace=folder, max_trials=3, max_steps=4)
     result = agent.run(TASK)
     show_result(result)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from reflexion_agent.arguments import Settings
+from reflexion_agent.core.errors import RunStopped
 from reflexion_agent.core.seams import Actor, Hook, Models
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.verdicts import Verdict
@@ -40,7 +41,7 @@ class Examiner:
         for hook in self.hooks:
             hook.before_verdict(trial.number)
         context = self._context(trial.number, memo, attempt.observations)
-        return assess(attempt, self.settings.checks, context)
+        return assess(attempt, self.settings.checks, context, self.settings.fail_fast, earlier=trial.verdicts or ())
 
     def _context(self, trial: int, memo: dict[str, Any], observations: tuple[str, ...] = ()) -> Context:
         return Context(
@@ -54,7 +55,16 @@ class Examiner:
             inputs=self.request.additional_args or {},
             tool_calls=self.state.calls_behind_last_answer,
             wait=self.watch.wait,
+            workspace=self.settings.workspace,
+            stopped=self._stopped,
         )
+
+    def _stopped(self) -> bool:
+        try:
+            self.watch.check()
+        except RunStopped:
+            return True
+        return False
 
 
 def _with_members(evaluators: Iterable[Any]) -> Iterator[Any]:

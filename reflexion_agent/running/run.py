@@ -119,9 +119,7 @@ class Run:
         hooks = self._hooks()
         examiner = Examiner(settings, request, progress, self._actor, models, watch, hooks)
         if not progress.events:
-            lessons = tuple(settings.lessons.recall(request.task)) if settings.lessons else ()
-            keeper.record(replace(self._started, lessons=lessons, memo=examiner.prepare()))
-            yield progress.started
+            progress.started = self._started  # For the hooks, which must be in place before evaluators prepare.
         ledger = Ledger(progress, keeper.record)
         loop = Loop(
             progress=progress,
@@ -139,6 +137,10 @@ class Run:
         with ExitStack() as stack:
             for hook in hooks:
                 stack.enter_context(hook.during_run(progress))
+            if not progress.events:
+                lessons = tuple(settings.lessons.recall(request.task)) if settings.lessons else ()
+                keeper.record(replace(self._started, lessons=lessons, memo=examiner.prepare()))
+                yield progress.started
             yield from loop.run()
 
     def _hooks(self) -> list[Hook]:

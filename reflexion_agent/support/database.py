@@ -248,6 +248,12 @@ _registry_lock = threading.RLock()
 _held_for_fork: list[Database] = []
 
 
+def database_paths() -> list[Path]:
+    """The files of this process's databases, whether or not they are open at the moment."""
+    with _registry_lock:
+        return [database.path.resolve() for database in _databases]
+
+
 def _before_fork() -> None:
     _registry_lock.acquire()
     for database in _databases:

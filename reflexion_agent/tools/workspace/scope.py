@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reflexion_agent.support.database import database_paths
 from reflexion_agent.tools.workspace.entries import parents
 from reflexion_agent.tools.workspace.vault import Vault
 
@@ -70,6 +71,7 @@ def files_in_use(root: Path) -> list[str]:
     import psutil
 
     opened = [Path(file.path) for file in psutil.Process().open_files() if getattr(file, "mode", "w") != "r"]
+    opened += database_paths()
     paths = {path.relative_to(root).as_posix() for path in opened if path.is_relative_to(root)}
     return sorted(path + companion for path in paths for companion in ("", "-wal", "-shm", "-journal", "-lock"))
 

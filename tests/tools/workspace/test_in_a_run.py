@@ -10,7 +10,8 @@ from smolagents import tool
 
 from reflexion_agent import ReflexionAgent, Verdict
 from reflexion_agent.evaluators import Command, Panel
-from reflexion_agent.events import RunComplete
+from reflexion_agent.events import AttemptFinished, RunComplete
+from reflexion_agent.models import CachedModel
 from reflexion_agent.testing import ScriptedModel, code
 from reflexion_agent.tools import deferred
 from tests.tools.workspace.rig import texts, write
@@ -52,16 +53,14 @@ def test_the_files_are_in_place_before_the_end_is_stored(folder, last):
 
 
 def test_what_a_deferred_tool_writes_stays_and_what_a_command_writes_does_not(folder):
-    agent = agent_in(folder, saves("receipt", "1"), wrap=deferred, evaluators=[Command("touch litter", folder)])
+    agent = agent_in(folder, saves("receipt", "1"), wrap=deferred, evaluators=[Command("touch litter")])
     assert agent.run("Mend.").success
     assert texts(folder) == {"receipt": "1"}
 
 
 @pytest.mark.parametrize(("strategy", "left"), [("retry", {"b"}), ("continue", {"a", "b"})])
 def test_only_a_fresh_trial_starts_from_clean_files(folder, strategy, left):
-    agent = agent_in(
-        folder, saves("a", "1"), saves("b", "2"), evaluators=[Command("test -f b", folder)], strategy=strategy
-    )
+    agent = agent_in(folder, saves("a", "1"), saves("b", "2"), evaluators=[Command("test -f b")], strategy=strategy)
     assert agent.run("Mend.").success
     assert set(texts(folder)) == left
 
@@ -79,6 +78,24 @@ def test_protection_holds_in_a_panel_and_across_a_resume(folder, tmp_path, with_
         run(code("save('tests', 'lax')"), KeyboardInterrupt())
     # Without a workspace, nothing undoes the edit.
     assert run(saves("a", "1")).success is with_workspace
+
+
+def test_an_interrupt_ends_the_command(folder):
+    class Interrupting(Command):
+        def evaluate(self, answer, context):
+            agent.interrupt()
+            return super().evaluate(answer, context)
+
+    agent = agent_in(folder, saves("a", "1"), evaluators=[Interrupting("sleep 600")])
+    assert agent.run("Mend.").stop_reason == "interrupted"
+
+
+def test_a_cache_that_opens_in_mid_run_is_not_rolled_back(folder):
+    model = CachedModel(ScriptedModel(code("final_answer(1)")), folder / "cache.db")
+    agent = ReflexionAgent([], model, evaluators=[lambda _: False], workspace=folder, max_trials=1, verbosity_level=-1)
+    attempts = [event.attempt for event in agent.run("Mend.", stream=True) if isinstance(event, AttemptFinished)]
+    assert [attempt.changed for attempt in attempts] == [()]
+    assert (folder / "cache.db").exists()
 
 
 def job(folder, dies):
