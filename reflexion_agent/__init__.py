@@ -1,5 +1,10 @@
 """A smolagents CodeAgent that checks its answer, reflects on what went wrong, and tries again."""
 
+# ruff: noqa: E402
+from reflexion_agent.support.env_files import import_smolagents as _import_smolagents
+
+_import_smolagents()
+
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.core.budget import Budget
 from reflexion_agent.core.errors import ModelError

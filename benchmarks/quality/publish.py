@@ -10,7 +10,7 @@ from benchmarks.quality.keep import LESSON_ARMS, TRIALS, kept
 from reflexion_agent.experiments.analysis.curves import passed
 from reflexion_agent.experiments.analysis.statistics import Estimate, paired_difference, pass_rate
 from reflexion_agent.experiments.analysis.summary import ArmSummary, Summary, summarise
-from reflexion_agent.report import charts
+from reflexion_agent.experiments.reporting import charts
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = DOCS / "results.md"

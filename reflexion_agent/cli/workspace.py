@@ -10,7 +10,8 @@ import typer
 
 from reflexion_agent.cli import options
 from reflexion_agent.core.text import cut, printable
-from reflexion_agent.tools.workspace.entries import is_cache, is_folder
+from reflexion_agent.support.caches import is_cache
+from reflexion_agent.tools.workspace.entries import is_folder
 from reflexion_agent.tools.workspace.history import History, Snapshot, check_folder
 from reflexion_agent.tools.workspace.timeline import Timeline
 

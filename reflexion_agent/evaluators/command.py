@@ -20,8 +20,8 @@ from typing import IO, Any
 from reflexion_agent.core.text import CUT_MARK, cut, printable
 from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.support.caches import CACHES, is_cache
 from reflexion_agent.support.redaction import redact
-from reflexion_agent.tools.workspace.entries import CACHES, is_cache
 
 PathLike = str | os.PathLike[str]
 

@@ -17,7 +17,7 @@ from reflexion_agent.strategies.named import STRATEGIES
 SINGLE = Strategy("single")
 """One try. Its attempt and verdict are also the first of every other arm."""
 
-ARMS: dict[str, Any] = {
+ARMS: dict[str, BaseStrategy] = {
     "single": SINGLE,
     "retry": STRATEGIES["retry"],
     "generic": Strategy("generic", notice=render("experiment.failed")),
@@ -35,7 +35,7 @@ _AS_FLAGS = (
 _RESERVED = ("single", "generic", "tidy", *(arm.name for arm in _AS_FLAGS))
 
 
-def as_arms(arms: str | Sequence[str | Strategy]) -> tuple[Strategy, ...]:
+def as_arms(arms: str | Sequence[str | BaseStrategy]) -> tuple[BaseStrategy, ...]:
     listed = [name.strip() for name in arms.split(",") if name.strip()] if isinstance(arms, str) else arms
     chosen = tuple(_as_arm(arm) for arm in listed)
     names = [arm.name.lower() for arm in chosen]
@@ -46,20 +46,20 @@ def as_arms(arms: str | Sequence[str | Strategy]) -> tuple[Strategy, ...]:
     return chosen
 
 
-def _as_arm(arm: str | Strategy) -> Strategy:
+def _as_arm(arm: str | BaseStrategy) -> BaseStrategy:
     if isinstance(arm, str) and arm in ARMS:
-        return ARMS[arm]  # type: ignore[no-any-return]
+        return ARMS[arm]
     if not isinstance(arm, BaseStrategy):
         raise ValueError(f"An arm is one of {', '.join(ARMS)} or a Strategy object, not {arm!r}.")
-    if arm.name in _RESERVED and arm not in (*ARMS.values(), *_AS_FLAGS):
+    if arm.name in _RESERVED and not is_built_in(arm):
         raise ValueError(f"{arm.name!r} names a built-in arm. Give your strategy another name.")
     if not re.fullmatch(r"\w[\w .+-]{0,39}", arm.name):
         raise ValueError(f"An arm's name is up to 40 letters, digits, spaces or any of . + - _, unlike {arm.name!r}.")
     return arm
 
 
-def takes_notes(arm: Strategy) -> bool:
-    return arm.takes_notes
+def is_built_in(arm: BaseStrategy) -> bool:
+    return arm in (*ARMS.values(), *_AS_FLAGS)
 
 
 def seed_of(*parts: object) -> int:

@@ -8,19 +8,21 @@ from typing import Any
 
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.arguments import check_task, whole_number
-from reflexion_agent.experiments.arms import ARMS
+from reflexion_agent.experiments.arms import is_built_in
 from reflexion_agent.experiments.recognition import describe_code
 from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.reflexion import Reflexion
+from reflexion_agent.strategies.base import BaseStrategy
 from reflexion_agent.strategies.flags import Strategy
 
-AgentFactory = Callable[[Task], ReflexionAgent]
+AgentFactory = Callable[[Task], ReflexionAgent | Reflexion]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """The settings that shape results. None of them may change within one folder."""
 
-    arms: tuple[Strategy, ...]
+    arms: tuple[BaseStrategy, ...]
     trials: int
     repeats: int
     seed: int
@@ -53,7 +55,7 @@ class Plan:
     def as_data(self) -> dict[str, Any]:
         data = {field.name: getattr(self, field.name) for field in fields(self)}
         data |= {"arms": [arm.name for arm in self.arms], "temperatures": list(self.temperatures)}
-        return data | {f"arm {arm.name}": _describe_arm(arm) for arm in self.arms if arm.name not in ARMS}
+        return data | {f"arm {arm.name}": _describe_arm(arm) for arm in self.arms if not is_built_in(arm)}
 
 
 def check_positive(name: str, value: object) -> None:
@@ -61,6 +63,6 @@ def check_positive(name: str, value: object) -> None:
         raise ValueError(f"{name} must be a number above 0, not {value!r}.")
 
 
-def _describe_arm(arm: Strategy) -> str:
+def _describe_arm(arm: BaseStrategy) -> str:
     traits = ", ".join(f"{field.name}={getattr(arm, field.name)!r}" for field in fields(Strategy))
     return traits if type(arm) is Strategy else f"{describe_code(type(arm))}: {traits}"

@@ -13,7 +13,6 @@ from reflexion_agent.store import lesson_tables as tables
 from reflexion_agent.store import retirement
 from reflexion_agent.store.lesson_tables import Lesson
 from reflexion_agent.store.scrubbing import column_text
-from reflexion_agent.strategies.reflection import MAX_REFLECTION_CHARS
 from reflexion_agent.support.database import Database, StoreError
 from reflexion_agent.support.redaction import redact
 
@@ -178,7 +177,7 @@ class LessonStore:
 def _taught_by(trial: Trial, criteria: tuple[str, ...]) -> str:
     """A reflection as it is. Bare findings would show another task this one's values, so only their advice is kept."""
     note = trial.note.text if trial.note else ""
-    is_findings = note == summarise_findings(trial, MAX_REFLECTION_CHARS)
+    is_findings = note == summarise_findings(trial)
     return (advice(trial, criteria) if is_findings else "") or note
 
 

@@ -44,7 +44,7 @@ def no_report(monkeypatch):
         return type("Summary", (), {"conclusion": f"{len(outcomes)} outcomes."})
 
     monkeypatch.setattr("reflexion_agent.experiments.analysis.summary.summarise", summarise)
-    monkeypatch.setattr("reflexion_agent.report.experiment.write_experiment", lambda *arguments: None)
+    monkeypatch.setattr("reflexion_agent.experiments.reporting.files.write_experiment", lambda *arguments: None)
     return shown
 
 

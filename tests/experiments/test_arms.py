@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import pytest
 
-from reflexion_agent import ReflexionAgent, Strategy
+from reflexion_agent import Reflexion, ReflexionAgent, Strategy, current_trial
 from reflexion_agent.core.usage import total
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.experiments.arms import ARMS, as_arms
 from reflexion_agent.experiments.coordination.ledger import FILE
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import answer, code
+from reflexion_agent.tools import once
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 
@@ -215,3 +216,22 @@ def test_a_tasks_own_evaluator_may_be_a_plain_function(tmp_path):
     result = run_experiment([Polite("a", "Ask.")], make_agent, tmp_path, arms="retry")
 
     assert [trial.status for trial in result.outcomes[0].trials] == ["success"]
+
+
+def billing(task):
+    charge = once(lambda: rig.MODELS.append("charged"))
+    return Reflexion(lambda *_: charge(), evaluators=[rig.polite])
+
+
+def test_an_effect_of_the_shared_first_attempt_is_not_repeated_by_any_arm(tmp_path):
+    run_experiment(rig.tasks(1), billing, tmp_path, arms="retry,feedback", trials=2)
+    assert rig.MODELS == ["charged"]
+
+
+def spending(task):
+    return Reflexion(lambda *_: current_trial().add_usage(90, 10), evaluators=[rig.polite])
+
+
+def test_the_budget_counts_what_a_function_reports(tmp_path):
+    result = run_experiment(rig.tasks(3), spending, tmp_path, arms="retry", budget={"tokens": 150}, concurrency=1)
+    assert result.spent.tokens == 200

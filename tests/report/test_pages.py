@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from reflexion_agent.core.state import Progress
 from reflexion_agent.experiments.analysis.summary import summarise
-from reflexion_agent.report.experiment import write_experiment
+from reflexion_agent.experiments.reporting.files import write_experiment
 from reflexion_agent.report.pages import changes, run_page, verdict_grid
 from reflexion_agent.testing import ScriptedModel, answer, code
 from tests.experiments.simulation import SETTINGS, outcome

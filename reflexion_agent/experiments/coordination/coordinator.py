@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from reflexion_agent.core.errors import ModelError
-from reflexion_agent.experiments.arms import SINGLE, takes_notes
+from reflexion_agent.experiments.arms import SINGLE
 from reflexion_agent.experiments.coordination.ledger import Ledger
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.tracker import RunTracker
@@ -18,7 +18,7 @@ from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
 from reflexion_agent.experiments.workers.model_calls import HOPELESS
 from reflexion_agent.store.lessons import LessonStore
-from reflexion_agent.strategies.flags import Strategy
+from reflexion_agent.strategies.base import BaseStrategy
 
 OUTAGES_IN_A_ROW = 10
 GRACE_SECONDS = 5
@@ -33,7 +33,7 @@ class Draw:
     task: Task
     repeat: int
 
-    def run_id(self, arm: Strategy) -> str:
+    def run_id(self, arm: BaseStrategy) -> str:
         return f"t{self.place}-r{self.repeat}-{arm.name}"
 
 
@@ -100,7 +100,7 @@ class Coordinator:
         run_id = draw.run_id(SINGLE)
         return self._ledger.outcome(run_id) or self._send(draw, SINGLE, self._tracker(run_id))
 
-    def _run_arm(self, draw: Draw, arm: Strategy, first_attempt: Callable[[], Outcome | None]) -> None:
+    def _run_arm(self, draw: Draw, arm: BaseStrategy, first_attempt: Callable[[], Outcome | None]) -> None:
         tracker, lessons = self._tracker(draw.run_id(arm)), self._recall(draw, arm)
         # Lessons change the first prompt, so a run that is given any makes a first attempt of its own.
         if not tracker.progress.events and not lessons:
@@ -119,7 +119,7 @@ class Coordinator:
         return RunTracker(run_id, self._ledger, self._limits)
 
     def _send(
-        self, draw: Draw, arm: Strategy, tracker: RunTracker, lessons: tuple[str, ...] | None = None
+        self, draw: Draw, arm: BaseStrategy, tracker: RunTracker, lessons: tuple[str, ...] | None = None
     ) -> Outcome | None:
         """Have a worker take the run to its end. None if the experiment was stopped first."""
         job = replace(
@@ -136,7 +136,7 @@ class Coordinator:
         self._check_model(report)
         return outcome
 
-    def _keep(self, arm: Strategy, outcome: Outcome) -> None:
+    def _keep(self, arm: BaseStrategy, outcome: Outcome) -> None:
         self._ledger.save_outcome(outcome)
         if arm in self._plan.arms:
             self._on_outcome(outcome)
@@ -148,19 +148,19 @@ class Coordinator:
                 self._limits.stop("The model failed.")
                 raise ModelError(report.error)
 
-    def _lessons_of(self, draw: Draw, arm: Strategy) -> LessonStore | None:
-        keeps_lessons = self._plan.lessons and takes_notes(arm)
+    def _lessons_of(self, draw: Draw, arm: BaseStrategy) -> LessonStore | None:
+        keeps_lessons = self._plan.lessons and arm.takes_notes
         with self._lock:
             return self._lesson_store(f"{arm.name}-{draw.repeat}") if keeps_lessons else None
 
-    def _recall(self, draw: Draw, arm: Strategy) -> tuple[str, ...] | None:
+    def _recall(self, draw: Draw, arm: BaseStrategy) -> tuple[str, ...] | None:
         if not (store := self._lessons_of(draw, arm)):
             return None
         # A task's lessons are kept only once its run is over, so it could meet them only if it were listed twice.
         return () if self._times_set[draw.task.task] > 1 else tuple(store.recall(draw.task.task))
 
 
-def _outcome(draw: Draw, arm: Strategy, tracker: RunTracker, report: Report) -> Outcome | None:
+def _outcome(draw: Draw, arm: BaseStrategy, tracker: RunTracker, report: Report) -> Outcome | None:
     if report.ending == "stopped":
         return None
     ended = tracker.progress.ended if report.ending == "finished" else None

@@ -121,7 +121,7 @@ class Experiment:
 
     def _write_results(self) -> ExperimentResult:
         from reflexion_agent.experiments.analysis.summary import summarise
-        from reflexion_agent.report.experiment import write_experiment
+        from reflexion_agent.experiments.reporting.files import write_experiment
 
         outcomes, ledger, limits = self._outcomes(), self._ledger, self._limits
         remaining = self._total - sum(outcome.ending != "outage" for outcome in outcomes)

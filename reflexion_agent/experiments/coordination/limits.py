@@ -54,6 +54,14 @@ class SharedLimits:
         self.stopped.wait(min(wait, LONGEST_WAIT_SECONDS))
         return "wait"
 
+    def count(self, usage: Usage) -> bool:
+        with self._lock:
+            self.spent += usage
+            self._save()
+            if limit := self._budget.used_up_by(self.spent, time.monotonic() - self._began):
+                self.stop(f"The budget of {limit} is used up.")
+        return not self.stopped.is_set()
+
     def spend(self, usage: Usage) -> None:
         with self._lock:
             self._calls_under_way -= 1

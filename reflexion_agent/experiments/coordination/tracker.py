@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from reflexion_agent.core.events import Approved, AttemptFinished, LimitReached, VerdictGiven
+from reflexion_agent.core.events import Approved, AttemptFinished, EffectNoted, LimitReached, VerdictGiven
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.coordination.ledger import Ledger
@@ -40,7 +40,8 @@ class RunTracker:
         if 1 in first.grades:
             self.grade(1, first.grades[1])
         started = replace(first.progress.started, run_id=self.run_id, strategy=strategy, max_trials=max_trials)
-        shared = [event for event in first.progress.events if isinstance(event, AttemptFinished | VerdictGiven)]
+        kinds = AttemptFinished, VerdictGiven, EffectNoted
+        shared = [event for event in first.progress.events if isinstance(event, kinds)]
         self.progress = Progress([started, *shared])
         self._ledger.save_events(self.progress.events)
 
@@ -71,6 +72,10 @@ class RunTracker:
             self._calls_under_way += 1
             self._unanswered_since = self._unanswered_since or time.monotonic()
         return permission
+
+    def count(self, reported: Usage) -> bool:
+        """Calls that an actor made out of our sight. Says whether the experiment may go on."""
+        return self._limits.count(reported)
 
     def spend(self, usage: Usage) -> None:
         self._calls_under_way -= 1

@@ -13,7 +13,7 @@ from reflexion_agent.experiments.outcomes import Ending
 from reflexion_agent.experiments.plan import AgentFactory, Plan
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.models.failures import Kind
-from reflexion_agent.strategies.flags import Strategy
+from reflexion_agent.strategies.base import BaseStrategy
 
 Request = tuple[Any, ...]
 """The name of a method of `RunTracker`, then its arguments."""
@@ -25,7 +25,7 @@ class Job:
     make_agent: AgentFactory
     plan: Plan
     task: Task
-    arm: Strategy
+    arm: BaseStrategy
     repeat: int = 1
     run_id: str | None = None
     """None to build the agent and describe it, without running it."""

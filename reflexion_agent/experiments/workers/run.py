@@ -59,6 +59,10 @@ def _agent_for(job: Job) -> Loop:
     agent: object = job.make_agent(task)
     if not isinstance(agent, ReflexionAgent | Reflexion):
         raise TypeError(f"The agent factory must return a ReflexionAgent or a Reflexion, not {type(agent).__name__}.")
+    if agent.workspace:
+        raise ValueError(
+            "An experiment cannot use workspace=: its arms share a first attempt, but not that one's files."
+        )
     if tool_user := _smolagent_in(agent):
         tool_user.tools = {tool.name: tool for tool in task.tools()} | tool_user.tools
     own = [agent.success_criteria] if isinstance(agent.success_criteria, str) else agent.success_criteria or ()
@@ -113,8 +117,6 @@ def _describe(agent: Loop) -> dict[str, Any]:
 
 
 def _slots(agent: Loop) -> int | None:
-    if agent.workspace:
-        return 1  # Runs cannot share a folder.
     embedded = filter(is_embedded, _models_of(agent).values())
     return min((getattr(model, "slots", 1) for model in embedded), default=None)
 
@@ -125,7 +127,7 @@ def _run(agent: Loop, job: Job, ask: Ask) -> Report:
     agent.strategy = Controlled.of(job.arm, job.plan.temperatures, job.sample)
     agent.max_trials = 1 if job.arm == SINGLE else job.plan.trials
     agent.reflect_on_success &= job.arm.reflects
-    agent.store = journal = _RemoteJournal(ask, monitor, job.task, counts_actor=_smolagent_in(agent) is None)
+    agent.store = journal = _RemoteJournal(ask, monitor, job.task, agent)
     agent.lessons = None if job.lessons is None else _GivenLessons(job.lessons)
     try:
         result = agent.run(job.task.task, run_id=job.run_id)
@@ -162,9 +164,9 @@ def _watch_models(agent: MultiStepAgent | Reflexion, monitor: CallMonitor) -> No
 class _RemoteJournal:
     """A store of one run. It hands each event to the coordinator, and then the hidden grade of each judged answer."""
 
-    def __init__(self, ask: Ask, monitor: CallMonitor, task: Task, *, counts_actor: bool) -> None:
+    def __init__(self, ask: Ask, monitor: CallMonitor, task: Task, agent: Loop) -> None:
         self._ask, self._monitor, self._task = ask, monitor, task
-        self._counts_actor = counts_actor
+        self._agent = agent
         self._graded: set[int] = set()
         self._progress = Progress()
         self.recorded: Sequence[Event] = ()
@@ -181,21 +183,18 @@ class _RemoteJournal:
     def append(self, event: Event) -> None:
         if not (isinstance(event, RunComplete) and event.resumable):
             self._monitor.raise_trouble()
-        if self._counts_actor and isinstance(event, AttemptFinished) and event.attempt.move != "edit":
-            self._count(event.usage.get("actor", Usage()))
         self._ask(("record", codec.encode(event)))
         self._progress.record(event)
         self._grade()
+        # A function's calls cannot be watched, so they count after the fact.
+        is_unseen = (
+            isinstance(event, AttemptFinished) and event.attempt.move != "edit" and not _smolagent_in(self._agent)
+        )
+        if is_unseen and not self._ask(("count", event.usage.get("actor", Usage()))):
+            self._agent.interrupt()
 
     def close(self) -> None:
         """There is nothing to let go of."""
-
-    def _count(self, reported: Usage) -> None:
-        """A function's calls cannot be watched, so they count toward the experiment's budget after the fact."""
-        while (permission := self._ask(("permission",))) == "wait":
-            pass
-        if permission != "stop":
-            self._ask(("spend", reported))
 
     def _grade(self) -> None:
         for trial in self._progress.trials:

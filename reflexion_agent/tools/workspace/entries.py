@@ -4,8 +4,7 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-# What Python's tools write by merely running. It is nobody's work, so nobody is told of it or blamed for it.
-CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
+from reflexion_agent.support.caches import is_cache
 
 
 class Entry(NamedTuple):
@@ -48,10 +47,6 @@ def as_file(entry: Entry | None) -> Entry | None:
 def worth_showing(paths: Iterable[str], old: Tree, new: Tree) -> list[str]:
     """Files and links, outside caches."""
     return [path for path in paths if as_file(old.get(path)) != as_file(new.get(path)) and not is_cache(path)]
-
-
-def is_cache(path: str) -> bool:
-    return not CACHES.isdisjoint(path.split("/"))
 
 
 def parents(path: str) -> Iterator[str]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from reflexion_agent.experiments.reporting.tables import Table
 from reflexion_agent.report.pages import safe_text
-from reflexion_agent.report.tables import Table
 
 
 def results_markdown(title: str, tables: Sequence[Table], charts: Mapping[str, str], conclusion: str) -> str:

@@ -13,10 +13,10 @@ from reflexion_agent.core.state import Progress
 from reflexion_agent.experiments.analysis.curves import passed
 from reflexion_agent.experiments.analysis.summary import Summary
 from reflexion_agent.experiments.outcomes import Outcome
-from reflexion_agent.report.charts import by_tokens, by_trial
-from reflexion_agent.report.markdown import results_markdown
+from reflexion_agent.experiments.reporting.charts import by_tokens, by_trial
+from reflexion_agent.experiments.reporting.markdown import results_markdown
+from reflexion_agent.experiments.reporting.tables import tables_of
 from reflexion_agent.report.pages import render_page, run_page
-from reflexion_agent.report.tables import tables_of
 from reflexion_agent.support.redaction import redact
 
 RESULTS_FORMAT = 1

@@ -1,0 +1,1 @@
+"""The tables, charts and pages that an experiment leaves in its folder."""
