@@ -13,6 +13,7 @@ from reflexion_agent.evaluators.rules.markdown import Block, Item, Kind, blocks_
 from reflexion_agent.evaluators.rules.prose import (
     folded,
     has_stop,
+    is_fragment,
     is_label,
     is_url,
     sentences_in,
@@ -77,7 +78,7 @@ class Passage:
     @cached_property
     def sentences(self) -> list["Passage"]:
         """Those of the text, without the labels around it. Labels alone, such as "Paris", make one."""
-        found = [sentence for block in self.blocks for sentence in _sentences(block)]
+        found = [sentence for block in self.blocks for sentence in _sentences(block, self._is_frame)]
         return (
             found
             or [each for block in self.of_kind("paragraph") for each in _pieces(block, sentences_in(block.text))][:1]
@@ -86,7 +87,20 @@ class Passage:
     @cached_property
     def paragraphs(self) -> list["Passage"]:
         blocks = [block for block in self.of_kind("paragraph") if not block.items and block.text]
-        return [_joined([block]) for block in [each for each in blocks if not _are_labels(each.text)] or blocks]
+        body = [index for index, block in enumerate(blocks) if block.links or not self._is_frame(block.text)]
+        return [_joined([block]) for block in (blocks[body[0] : body[-1] + 1] if body else blocks)]
+
+    @cached_property
+    def _is_framed(self) -> bool:
+        """Whether punctuated text follows a greeting or plain title. Then what lacks a stop is no sentence."""
+        first, *rest = self.text.split("\n")
+        return self.blocks[0].kind == "paragraph" and is_fragment(first) and any(map(has_stop, rest))
+
+    def _is_frame(self, text: str) -> bool:
+        """Whether these lines only stand around the text, as a letter's greeting and signature do."""
+        lines = text.split("\n")
+        is_stanza = len(lines) > 1 and not is_label(lines[0])
+        return not is_stanza and all(map(is_fragment if self._is_framed else is_label, lines))
 
     @cached_property
     def lines(self) -> list["Passage"]:
@@ -164,23 +178,14 @@ def _unnumbered(heading: Block) -> Block:
     return replace(heading, text=_ITEM_NUMBER.sub("", heading.text, count=1), source=source)
 
 
-def _are_labels(text: str) -> bool:
-    return all(map(is_label, text.split("\n")))
-
-
-def _sentences(block: Block) -> list[Passage]:
+def _sentences(block: Block, is_frame: Callable[[str], bool]) -> list[Passage]:
     if block.kind == "code" or _BOLD_LABEL.fullmatch(block.source):
         return []
     pieces = _pieces(block, sentences_in(block.text))
     if block.kind != "paragraph":  # A heading or table is not made of sentences, unless it plainly holds several.
         stopped = [piece for piece in pieces if has_stop(piece.text)]
         return stopped if len(stopped) > 1 else []
-    if (
-        pieces
-        and not block.items
-        and f"\n{block.text}".endswith(f"\n{pieces[-1].text}")
-        and _are_labels(pieces[-1].text)
-    ):
+    if pieces and not block.items and f"\n{block.text}".endswith(f"\n{pieces[-1].text}") and is_frame(pieces[-1].text):
         return pieces[:-1]
     return pieces
 

@@ -52,7 +52,7 @@ class Block:
     fence: int | None = None
     """The position of the fence that holds this block, whether as code or as text."""
     unseen: str = ""
-    """Words that are written but not shown: an image's description, a link's title, a fence's label."""
+    """Words that are written but not shown: an image's description, a link's title, a cell too many."""
 
 
 @cache
@@ -125,10 +125,11 @@ def _blocks(tokens: Sequence["Token"], lines: list[str], fences_deep: int) -> It
 def _holds_text(fence: "Token") -> bool:
     """Whether a fence only wraps ordinary writing, which is then measured like the rest."""
     label, words = fence.info.strip().lower(), fence.content.split()
-    if not words or words[0].startswith(("{", '["')) or " " in label:
+    if not words or words[0][0] + words[-1][-1] in ("{}", "[]") or " " in label:
         return False
     is_wordy = 10 * sum(_SIGN_OF_CODE.search(word) is not None for word in words) < len(words)
-    return label in _TEXT_FENCES or (is_wordy and (not label or has_stop(words[-1])))
+    may_be_text = any(map(has_stop, words)) or not (label or "#" in words)
+    return label in _TEXT_FENCES or (is_wordy and may_be_text)
 
 
 def _block(tokens: Sequence["Token"], position: int, source: str) -> Block:
@@ -141,7 +142,10 @@ def _block(tokens: Sequence["Token"], position: int, source: str) -> Block:
         case "heading_open":
             return replace(_inline("heading", tokens[position + 1].children, source), level=int(token.tag[1]))
         case "table_open":
-            return _inline("table", list(_cells(tokens, position)), source)
+            rows = [re.split(r"(?<!\\)\|", line.strip("> |")) for line in source.split("\n")]
+            surplus = " ".join(cell for row in rows for cell in row[len(rows[1]) :])
+            table = _inline("table", list(_cells(tokens, position)), source)
+            return replace(table, unseen=f"{table.unseen} {surplus}")
     return _inline("paragraph", tokens[position + 1].children, source)
 
 

@@ -109,18 +109,19 @@ def has_stop(text: str) -> bool:
     return _CITATIONS.sub("", text).rstrip(_EDGE_QUOTES).endswith(_STOPS)
 
 
+def is_fragment(line: str) -> bool:
+    """Whether a line is short and does not end as a sentence does."""
+    last = "".join(line.split()[-1:])
+    is_ended = has_stop(line) and not (_ABBREVIATION.fullmatch(last) or _DOTTED.fullmatch(last))
+    is_short = len(words_in(line)) <= _LONGEST_LABEL or _HEADER_FIELD.match(line) is not None
+    return is_short and not is_ended and not line.lower().startswith(("p.s", "p.p.s"))
+
+
 def is_label(line: str) -> bool:
-    """Whether a line is a greeting, sign-off, name, date or title. Such a line frames the text, and is no sentence."""
-    words = line.split()
-    if not words or _URL.search(line) or line.lower().startswith(("p.s", "p.p.s")):
-        return False
-    if has_stop(line) and not (_ABBREVIATION.fullmatch(words[-1]) or _DOTTED.fullmatch(words[-1])):
-        return False
-    if _HEADER_FIELD.match(line):
-        return True
+    """Whether a line is plainly a greeting, sign-off, name, date or title."""
+    words = words_in(line)
     is_name = line != line.lower() and not any(word.islower() and word not in _IN_NAMES for word in words)
-    is_short = len(words_in(line)) <= 2
-    return len(words_in(line)) <= _LONGEST_LABEL and (is_short or is_name or line.rstrip().endswith(","))
+    return is_fragment(line) and bool(len(words) <= 2 or is_name or line.endswith(",") or _HEADER_FIELD.match(line))
 
 
 def _ends_sentence(previous: str, chunk: str, following: str, uses_capitals: bool) -> bool:

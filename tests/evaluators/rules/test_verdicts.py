@@ -62,13 +62,17 @@ def test_no_text_escapes_a_limit_by_its_wrapping(criterion, wrapping):
     assert passed(criterion, "here it is:\n\n" + wrapping.format(TEXT.strip())) is False
 
 
-@pytest.mark.parametrize("wrapping", ["```js\nf(); // {}\n```", "```a {}\n```", "![{}](a.png)", '[a](/b "{}")'])
+@pytest.mark.parametrize(
+    "wrapping", ["```js\nf(); // {}\n```", "```a {}\n```", "![{}](a.png)", '[a](/b "{}")', "|a|\n|-|\n|b|{}|"]
+)
 def test_words_count_wherever_they_are_written(wrapping):
     assert passed("At most 10 words", "Here:\n\n" + wrapping.format(TEXT)) is False
 
 
 def test_code_is_not_prose_and_fenced_prose_is_still_a_code_block():
     assert passed("Exactly 1 sentence and no commas", "Call it so.\n\n```python\nf(1, 2)\n```") is True
+    assert passed("No headings", "Run this.\n```\n# install it\nmake all\n```") is True
+    assert passed("Reply in JSON format", "```\n[1, 2, 3]\n```") is True
     assert passed("Exactly 1 code block", "Here:\n```text\nOne.\n\nTwo.\n```") is True
     assert passed("Exactly 2 bullets", "```md\n- a\n```\n```md\n- b\n```\nDone.") is True
 
@@ -97,6 +101,8 @@ def test_a_link_that_leads_nowhere_breaks_a_ban_and_is_no_link_to_the_judge():
         "Subject: Some news from home\n\nDear Dr. Li:\n\nI am well.\n\nKind regards\n[Your Name]",
         "12 Mill Road\nLeeds\n\n3 May 2025\n\nDear Sir or Madam,\n\nI am well.\n\nYours,\nHead of Sales, Acme Inc.",
         "Hi Jo,\n\nI am well.\n\n— Sam",
+        "Dear Jo,\n\nI am well.\n\nWith love and best wishes\n\nSam Li\nSenior software engineer\nsam@a.org",
+        "A note from the beach\n\nI am well.",
     ],
 )
 def test_a_letters_greeting_and_signature_are_neither_sentences_nor_paragraphs(letter):
@@ -123,6 +129,11 @@ def test_a_section_needs_a_title_but_no_markdown(layout):
     assert passed('The "Pros" section has exactly 3 words', answer) is True
     assert passed('The "Pros" section mentions "slow"', answer) is False
     assert passed('Include two sections: "Pros" and "Risks".', answer) is False
+
+
+def test_a_stanza_without_a_stop_is_no_signature():
+    assert passed("Exactly 2 paragraphs", "The night is long\nand cold.\n\nThe sun comes up\nover the hill") is True
+    assert passed("Exactly 2 sentences", "It is cheap.\n\nIt is slow") is True
 
 
 def test_a_label_is_no_heading_and_a_mention_is_no_section():
