@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from smolagents import ChatMessage, MessageRole, Model, TokenUsage
@@ -45,7 +46,7 @@ class ScriptedModel(Model):
         if not isinstance(reply, ChatMessage):
             reply = ChatMessage(role=MessageRole.ASSISTANT, content=reply)
         usage = reply.token_usage or TokenUsage(len(prompt) // 4, len(text_of(reply)) // 4)
-        return ChatMessage(role=reply.role, content=reply.content, raw=reply.raw, token_usage=usage)
+        return replace(reply, token_usage=usage)
 
 
 def code(source: str) -> str:

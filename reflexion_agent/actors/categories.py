@@ -1,11 +1,13 @@
 """Naming what went wrong in a step."""
 
 import re
+from typing import cast
 
 from smolagents import ActionStep, AgentError, AgentExecutionError, AgentParsingError
 
 from reflexion_agent.core.attempts import Category
-from reflexion_agent.models.chat import was_cut_off
+from reflexion_agent.models.chat import Ending, ending_of
+from reflexion_agent.prompts import load, render
 
 _BY_MESSAGE: tuple[tuple[str, Category], ...] = (
     (
@@ -40,10 +42,8 @@ _TRACEBACK_END = re.compile(r"^(?:\x1b\[[\d;]*m)*(\w+(?:Error|Exception))\b", re
 def categorise(step: ActionStep, tool_errors: list[str]) -> tuple[Category | None, str]:
     """The step's category and the cause in words. `tool_errors` are the messages that tools raised during it."""
     cause = _cause(step) if step.error else ""
-    if was_cut_off(step.model_output_message) and not step.is_final_answer:
-        return "truncated_output", "The reply was cut off at the token limit (max_tokens). Write less in one step."
-    if not str(step.model_output or "").strip():
-        return "generation_error", "The model's reply was empty."
+    if (ending := _ending(step)) != "complete" and not step.is_final_answer:
+        return "truncated_output" if ending == "cut_off" else "generation_error", render(f"replies.{ending}")
     if step.error is None:
         return None, ""
     if isinstance(step.error, AgentParsingError):
@@ -55,6 +55,16 @@ def categorise(step: ActionStep, tool_errors: list[str]) -> tuple[Category | Non
     if any(tool_error in cause for tool_error in tool_errors):
         return "tool_error", cause
     return _execution_category(cause), cause
+
+
+def _ending(step: ActionStep) -> Ending:
+    # Of a streamed reply smolagents keeps only the text, where a note stands for one that did not end by itself.
+    for ending, note in load("replies").items():
+        if str(step.model_output).startswith(f"[{note}]"):
+            return cast(Ending, ending)
+    if step.model_output_message:
+        return ending_of(step.model_output_message)
+    return "complete" if str(step.model_output or "").strip() else "empty"
 
 
 def _cause(step: ActionStep) -> str:

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from reflexion_agent.core.errors import RunStopped
 from reflexion_agent.core.events import Event
@@ -48,8 +48,12 @@ class Meter:
         self._reported_at = time.monotonic()
         self._started_at = self._reported_at - seconds
         self._refusal: RunStopped | None = None
-        self._warned = False
+        self._unknowns: set[str] = set()
         self._lock = threading.RLock()
+
+    @property
+    def limits_dollars(self) -> bool:
+        return self._budget.dollars is not None
 
     def check(self) -> None:
         """Raise RunStopped unless another call may be made."""
@@ -79,11 +83,16 @@ class Meter:
     def end_call(self, role: Role, usage: Usage) -> None:
         with self._lock:
             self._add(role, usage)
-            blind_to_dollars = self._budget.dollars is not None and usage.unpriced_calls
-            blind_to_tokens = self._budget.tokens is not None and not usage.tokens
-            if (blind_to_dollars or blind_to_tokens) and not self._warned:
-                self._warned = True
-                unknown = "price" if blind_to_dollars else "token count"
+            if self.limits_dollars and usage.unpriced_calls:
+                self.warn_of_unknown("price", role)
+            if self._budget.tokens is not None and not usage.tokens:
+                self.warn_of_unknown("token count", role)
+
+    def warn_of_unknown(self, unknown: Literal["price", "token count"], role: Role) -> None:
+        """Say, once in a run, that a limit cannot count some calls."""
+        with self._lock:
+            if unknown not in self._unknowns:
+                self._unknowns.add(unknown)
                 logger.warning("The budget cannot count the %s's calls: their %s is unknown.", role, unknown)
 
     def stamp(self, event: AnyEvent) -> AnyEvent:

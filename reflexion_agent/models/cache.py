@@ -7,19 +7,19 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole, TokenUsage
-from smolagents.models import ChatMessageToolCallStreamDelta, agglomerate_stream_deltas
+from smolagents.models import ChatMessageToolCallStreamDelta
 
 from reflexion_agent.models.adapt import as_model
-from reflexion_agent.models.chat import ModelLike, text_of
+from reflexion_agent.models.chat import ModelLike, Reply, ending_of, field, text_of
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.fingerprint import fingerprint
 from reflexion_agent.models.replies import as_reply
 from reflexion_agent.models.sample import current_sample
+from reflexion_agent.models.streams import LastDelta, whole
 from reflexion_agent.models.wrapper import ModelWrapper, by_name, stream_of
 from reflexion_agent.support.database import Database, Migration, StoreError
 from reflexion_agent.support.redaction import redact
@@ -37,18 +37,9 @@ _MIGRATIONS = [
 Key = tuple[str, str]
 
 
-@dataclass
-class CachedReply(ChatMessage):
-    """A reply that the cache gave."""
-
-
-@dataclass
-class CachedDelta(ChatMessageStreamDelta):
-    """The whole of a streamed reply that the cache gave."""
-
-
 def was_cached(reply: ChatMessage | ChatMessageStreamDelta | None) -> bool:
-    return isinstance(reply, CachedReply | CachedDelta)
+    reply = reply.reply if isinstance(reply, LastDelta) else reply
+    return isinstance(reply, Reply) and reply.cached
 
 
 class CachedModel(ModelWrapper):
@@ -85,7 +76,7 @@ class CachedModel(ModelWrapper):
                 deltas.append(delta)
                 yield delta
             with self._replies.tolerating_faults():
-                self._replies.put(key, agglomerate_stream_deltas(deltas))
+                self._replies.put(key, whole(deltas))
 
     def _request(self, messages: list[ChatMessage], options: dict[str, Any]) -> str | None:
         with self._replies.tolerating_faults():
@@ -124,7 +115,7 @@ class _Replies:
             drawn.discard(draw)
             raise
 
-    def get(self, key: Key | None) -> CachedReply | None:
+    def get(self, key: Key | None) -> Reply | None:
         if key is not None:
             with self.tolerating_faults(), self._database.read() as connection:
                 row = connection.execute("SELECT reply FROM replies WHERE request = ? AND sample = ?", key).fetchone()
@@ -155,38 +146,34 @@ class _Replies:
 
 def _encode(reply: ChatMessage) -> str:
     usage = reply.token_usage
-    choices = _field(reply.raw, "choices")
-    choice = choices[0] if isinstance(choices, list) and choices else None
     record = {
         "content": reply.content,
         "tool_calls": reply.tool_calls or None,
         "tokens": [usage.input_tokens, usage.output_tokens] if usage else None,
-        "choice": {name: _field(choice, name) for name in ("finish_reason", "logprobs")},
+        "choice": {name: field(reply.raw, "choices", 0, name) for name in ("finish_reason", "logprobs")},
+        "ending": ending_of(reply),
     }
     return json.dumps(record, default=_as_data)
 
 
-def _decode(text: str) -> CachedReply:
+def _decode(text: str) -> Reply:
     record = json.loads(text)
-    return CachedReply(
+    stored = ChatMessage(
         role=MessageRole.ASSISTANT,
         content=record["content"],
         tool_calls=record["tool_calls"],
         raw={"choices": [record["choice"]]},
         token_usage=TokenUsage(*record["tokens"]) if record["tokens"] else None,
     )
+    return Reply(**vars(stored), ending=record.get("ending") or ending_of(stored), cached=True)
 
 
-def _as_delta(reply: ChatMessage) -> CachedDelta:
+def _as_delta(reply: ChatMessage) -> LastDelta:
     tool_calls = [
         ChatMessageToolCallStreamDelta(index, call.id, call.type, call.function)
         for index, call in enumerate(reply.tool_calls or ())
     ]
-    return CachedDelta(text_of(reply), tool_calls or None, reply.token_usage)
-
-
-def _field(record: Any, name: str) -> Any:
-    return record.get(name) if isinstance(record, dict) else getattr(record, name, None)
+    return LastDelta(text_of(reply), tool_calls or None, reply.token_usage, reply=reply)
 
 
 def _as_data(value: Any) -> Any:

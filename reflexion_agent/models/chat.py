@@ -1,7 +1,8 @@
-"""Asking a smolagents model a plain question, and reading its reply."""
+"""Asking a smolagents model a plain question, and telling what came back."""
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from smolagents import ChatMessage, MessageRole, Model
@@ -9,8 +10,26 @@ from smolagents import ChatMessage, MessageRole, Model
 ModelLike = Model | Callable[..., ChatMessage | str | None]
 Ending = Literal["complete", "cut_off", "refused", "filtered", "empty"]
 
-_ENDINGS: dict[str, Ending] = {"length": "cut_off", "refusal": "refused", "content_filter": "filtered"}
+# The providers' own words. LiteLLM reports a reply that broke off in an error as one that stopped by itself.
+_REASONS: dict[Ending, str] = {
+    "cut_off": "length max_tokens model_length model_context_window_exceeded "
+    "error network_error abort insufficient_system_resource malformed_response",
+    "refused": "refusal",
+    "filtered": "content_filter content_filtered guardrail_intervened safety recitation",
+}
+_ENDINGS = {reason: ending for ending, reasons in _REASONS.items() for reason in reasons.split()}
 _THINKING = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+
+
+@dataclass
+class Reply(ChatMessage):
+    """A message, and what is known of how it came about."""
+
+    ending: Ending = "complete"
+    cached: bool = False
+    """The reply cache gave it."""
+    stopped_early: bool = False
+    """A stop sequence ended it before it had said its piece. Asked again, the model is sent none."""
 
 
 def message(role: Literal["system", "user", "assistant"], text: str) -> ChatMessage:
@@ -26,19 +45,26 @@ def text_of(chat_message: ChatMessage) -> str:
 
 
 def without_thinking(reply: str) -> str:
-    """The reply less the `<think>` block that reasoning models open with."""
+    """The reply less the `<think>` block that it opens with. The models of a run have removed it already."""
     thinking = _THINKING.match(reply)
     return reply[thinking.end() if thinking else 0 :].strip()
 
 
 def ending_of(reply: ChatMessage) -> Ending:
     """Why the reply ended. Only a "complete" one may be taken as whole."""
-    choices = _field(reply.raw, "choices")
-    choice = choices[0] if isinstance(choices, list) and choices else None
-    if _field(_field(choice, "message"), "refusal"):
+    if isinstance(reply, Reply):
+        return reply.ending
+    choice = field(reply.raw, "choices", 0)
+    if field(choice, "message", "refusal") or field(choice, "message", "provider_specific_fields", "refusal"):
         return "refused"
-    if ending := _ENDINGS.get(str(_field(choice, "finish_reason"))):
-        return ending
+    reasons = [field(choice, "provider_specific_fields", "native_finish_reason"), field(choice, "finish_reason")]
+    reasons += [field(reply.raw, name) for name in ("stop_reason", "stopReason", "done_reason")]
+    for reason in reasons:
+        if ending := _ENDINGS.get(str(reason).lower()):
+            return ending
+    # TransformersModel gives no reason, but does give its limit.
+    if reply.token_usage and reply.token_usage.output_tokens == field(reply.raw, "completion_kwargs", "max_new_tokens"):
+        return "cut_off"
     return "complete" if text_of(reply).strip() or reply.tool_calls else "empty"
 
 
@@ -51,5 +77,11 @@ def is_embedded(model: object) -> bool:
     return getattr(model, "embedded", False) is True
 
 
-def _field(record: Any, name: str) -> Any:
-    return record.get(name) if isinstance(record, dict) else getattr(record, name, None)
+def field(record: Any, *path: str | int) -> Any:
+    """What lies at `path` in a provider's response, whether that is made of objects or dicts, or else None."""
+    for step in path:
+        if isinstance(step, int):
+            record = record[step] if isinstance(record, list) and record else None
+        else:
+            record = record.get(step) if isinstance(record, dict) else getattr(record, step, None)
+    return record

@@ -10,12 +10,12 @@ from smolagents import LiteLLMModel, Model
 
 from reflexion_agent.core.text import printable
 from reflexion_agent.models.litellm_setup import silence_litellm
-from reflexion_agent.models.tuning import is_ollama
+from reflexion_agent.models.senders import OLLAMA_CONTEXT_TOKENS
+from reflexion_agent.models.wrapper import is_ollama
 from reflexion_agent.support.redaction import redact
 
 GEMINI = "gemini/gemini-flash-latest"
 LOCAL = "local"
-OLLAMA_CONTEXT_TOKENS = 16_384
 
 
 def choose_model(name: str | None = None, *, api_base: str | None = None, seed: int | None = None) -> Model:

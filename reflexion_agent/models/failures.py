@@ -64,7 +64,12 @@ _NO_KEY = re.compile(r"missing[\w ]{0,30}(?:api.?key|credentials)|api.?key[\w ]{
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
 _NO_MODEL = re.compile(r"LLM Provider NOT provided|model \S{1,200} not found", re.IGNORECASE)
 _DROPPED = re.compile(r"Connect(?:ion)?Error|RemoteProtocolError|ReadError|WriteError|ChunkedEncoding|IncompleteRead")
-_REFUSAL = re.compile(r"support|not allowed|not permitted|unknown|unrecogni[sz]ed|unexpected|deprecated|only|cannot")
+_REFUSAL = re.compile(r"support|not (allowed|permitted|used)|unknown|unrecogni[sz]ed|unexpected|deprecated|only|cannot")
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|window|size|limit)|max(?:imum)?[ _](?:model|prompt|input)[ _]len"
+    r"|(?:prompt|input) (?:is )?too long|`inputs` (?:tokens|must have less)|input token count .{0,40}exceeds",
+    re.IGNORECASE,
+)
 _RETRY_DELAY = re.compile(r"retryDelay\W{1,8}(\d+(?:\.\d+)?)s")
 
 
@@ -96,7 +101,9 @@ class Failure:
         # LiteLLM names what it refuses first, then goes on to advice that may name other parameters.
         complaint = self.detail.lower().partition("drop_params")[0]
         named = re.search(rf"\b{parameter}(?:_?sequences)?\b", complaint)
-        return self.kind == "request" and bool(named and _REFUSAL.search(complaint))
+        # A model that runs in this process objects with a plain exception.
+        is_objection = self.kind == "request" or self.detail.startswith(("ValueError:", "TypeError:"))
+        return is_objection and bool(named and _REFUSAL.search(complaint))
 
 
 def diagnose(error: BaseException) -> Failure:
@@ -120,6 +127,8 @@ def _kind(error: BaseException, status: int | None, text: str) -> Kind:
         return "unknown_model"
     if status in _BY_STATUS:
         return _BY_STATUS[status]
+    if _TOO_LONG.search(text):
+        return "context"
     if status and 400 <= status < 500:
         return "request"
     if status and status >= 500:

@@ -12,6 +12,7 @@ from smolagents import ChatMessage, Model
 from smolagents.models import ApiModel
 
 from reflexion_agent.models.adapt import CallableModel
+from reflexion_agent.models.replies import Stops
 from reflexion_agent.models.wrapper import ModelWrapper, name_of
 from reflexion_agent.support.identity import built_with, code_of, plain
 from reflexion_agent.support.redaction import is_secret_name
@@ -25,6 +26,8 @@ _TRANSPORT = {"timeout", "request_timeout", "max_retries", "num_retries", "http_
 
 
 def fingerprint(model: Model, messages: list[ChatMessage], options: Mapping[str, Any]) -> str:
+    if isinstance(stops := options.get("stop_sequences"), Stops):
+        options = {**options, "stop_sequences": stops.asked}  # What is read of the reply depends on these.
     request = [_model(model), messages, _less_transport(options)]
     return hashlib.sha256(json.dumps(plain(request)).encode()).hexdigest()
 

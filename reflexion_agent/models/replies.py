@@ -1,9 +1,113 @@
-"""Bringing replies into the one shape that the agent reads."""
+"""The one reading of a model's reply, for every role: its text without thinking, and why it ended."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole
+
+from reflexion_agent.models.chat import Ending, Reply, ending_of, field
+from reflexion_agent.models.streams import LastDelta, whole
+from reflexion_agent.models.thinking import (
+    Mark,
+    Tags,
+    after_thinking,
+    is_still_thinking,
+    json_objects,
+    quoted_in_prose,
+)
+
+
+class Stops(list[str]):
+    """The stop sequences that are sent in place of those `asked` for, which are applied when the reply is read."""
+
+    def __init__(self, sent: Iterable[str], asked: Sequence[str]) -> None:
+        super().__init__(sent)
+        self.asked = list(asked)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the reply to one call is read. This class reads prose; a caller that expects code passes a subclass."""
+
+    prompt: str
+    stops: Sequence[str]
+    thinking_tags: Tags
+
+    def stops_to_send(self) -> Sequence[str]:
+        return self.stops
+
+    def quoting(self, text: str) -> Callable[[Mark], bool]:
+        """Tells which of the text's thinking tags are only quoted."""
+        in_prose, objects = quoted_in_prose(text, self.prompt, self.thinking_tags), list(json_objects(text))
+        return lambda mark: any(mark.start() in span for span in objects) or in_prose(mark)
+
+    def is_unfinished(self, text: str) -> bool:
+        """Whether the text breaks off in a way that a stop sequence would explain."""
+        return False
+
+    def usable(self, text: str, ending: Ending) -> str:
+        """What the caller is given of the text."""
+        return text[: _first_stop(text, self.stops)]
+
+    def read(self, given: ChatMessage) -> Reply:
+        text, ending = self._said(given), ending_of(given)
+        calls = None if ending in ("refused", "filtered") else given.tool_calls
+        if ending in ("refused", "filtered"):
+            text = ""
+        elif ending == "complete" and not (text.strip() or calls):
+            ending = "empty"
+        content = self.usable(text, ending) or (None if given.content is None else "")
+        cached = isinstance(given, Reply) and given.cached
+        return Reply(given.role, content, calls, given.raw, given.token_usage, ending=ending, cached=cached)
+
+    def shows_thinking(self, given: ChatMessage) -> bool:
+        apart = (field(given.raw, "choices", 0, "message", name) for name in ("reasoning_content", "reasoning"))
+        return any(apart) or self._said(given) != (given.content or "")
+
+    def seems_stopped_early(self, given: ChatMessage, *, hides_thinking: bool) -> bool:
+        """Whether a stop sequence may have struck in the thinking, or in the middle of an answer."""
+        if ending_of(given) not in ("complete", "empty") or given.tool_calls:
+            return False
+        text = self._said(given)
+        return self.is_unfinished(text) if text.strip() else hides_thinking or self.shows_thinking(given)
+
+    def stream(
+        self, deltas: Iterable[ChatMessageStreamDelta], read: Callable[[ChatMessage], Reply]
+    ) -> Iterator[ChatMessageStreamDelta]:
+        """Shows the text as it comes, and ends with what `read` makes of the whole.
+
+        A closing tag or a filter can turn up late. The deltas shown so far are then emptied, which takes them back from
+        an agent, since it joins them at the end.
+        """
+        received: list[ChatMessageStreamDelta] = []
+        shown: list[ChatMessageStreamDelta] = []
+        text = told = ""
+        for delta in deltas:
+            received.append(delta)
+            text += _joined(delta.content or "")
+            so_far = self._preview(text)
+            news, told = (so_far[len(told) :], so_far) if so_far.startswith(told) else ("", told)
+            shown.append(ChatMessageStreamDelta(news, delta.tool_calls, delta.token_usage))
+            yield shown[-1]
+        reply = read(as_reply(whole(received)))
+        final = "" if reply.stopped_early else str(reply.content or "")
+        is_kept = final.startswith(told)
+        for delta in shown:
+            delta.content = delta.content if is_kept else ""
+            delta.tool_calls = delta.tool_calls if reply.tool_calls else None
+        yield LastDelta(final[len(told) :] if is_kept else final, reply=reply)
+
+    def _said(self, given: ChatMessage) -> str:
+        return after_thinking(str(given.content or ""), self.thinking_tags, self.quoting)
+
+    def _preview(self, text: str) -> str:
+        # smolagents' planner adds up its text as it comes, so nothing could be taken back from it.
+        if "<end_plan>" in self.stops or is_still_thinking(text, self.thinking_tags):
+            return ""
+        text = after_thinking(text, self.thinking_tags)
+        held = (size for stop in self.stops for size in range(1, len(stop)) if text.endswith(stop[:size]))
+        return text[: min(_first_stop(text, self.stops), len(text) - max(held, default=0))]
 
 
 def as_reply(reply: object, stops: Sequence[str] = ()) -> ChatMessage:
@@ -20,37 +124,14 @@ def as_reply(reply: object, stops: Sequence[str] = ()) -> ChatMessage:
     return tidy
 
 
-def until_stop(deltas: Iterable[ChatMessageStreamDelta], stops: Sequence[str]) -> Iterator[ChatMessageStreamDelta]:
-    """The stream with no text from the first of `stops` on. It is read to its end, where the token counts are."""
-    held, stopped = "", False
-    for delta in deltas:
-        tidy = copy.copy(delta)
-        if delta.content is not None:
-            text = "" if stopped else held + _joined(delta.content)
-            end = _first_stop(text, stops)
-            if end is None:
-                end = len(text) - _unfinished_stop(text, stops)
-                held = text[end:]
-            else:
-                held, stopped = "", True
-            tidy.content = text[:end]
-        yield tidy
-    if held:
-        yield ChatMessageStreamDelta(content=held)
-
-
 def _joined(content: object) -> str:
     if isinstance(content, str):
         return content
     if not isinstance(content, list):
         raise TypeError(f"A reply's content must be text, a list of parts or None, not {type(content).__name__}.")
-    return "".join(part if isinstance(part, str) else part.get("text") or "" for part in content)
+    said = (part for part in content if isinstance(part, str) or part.get("type") not in ("thinking", "reasoning"))
+    return "".join(part if isinstance(part, str) else part.get("text") or "" for part in said)
 
 
-def _first_stop(text: str, stops: Sequence[str]) -> int | None:
-    return min((text.index(stop) for stop in stops if stop and stop in text), default=None)
-
-
-def _unfinished_stop(text: str, stops: Sequence[str]) -> int:
-    """How many of the text's last characters the next delta could complete into a stop sequence."""
-    return max((size for stop in stops for size in range(1, len(stop)) if text.endswith(stop[:size])), default=0)
+def _first_stop(text: str, stops: Sequence[str]) -> int:
+    return min((text.index(stop) for stop in stops if stop and stop in text), default=len(text))

@@ -6,19 +6,17 @@ from typing import Any
 
 from smolagents import LiteLLMModel, LiteLLMRouterModel, Model, OpenAIModel
 from smolagents.models import REMOVE_PARAMETER, ApiModel
-from smolagents.utils import Retrying
 
-from reflexion_agent.models.wrapper import ModelWrapper, innermost, name_of, settings_of
+from reflexion_agent.core.usage import Role
+from reflexion_agent.models.prices import listing
+from reflexion_agent.models.senders import ClaudeSender, InTurn, OllamaSender, Sender
+from reflexion_agent.models.wrapper import ModelWrapper, innermost, is_ollama, name_of, settings_of
 
 REQUEST_SECONDS = 180
 OLLAMA_REQUEST_SECONDS = 600
 SMALL_TOKEN_LIMIT = 4096
 
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "num_predict")
-
-
-def is_ollama(model: Model) -> bool:
-    return name_of(model).startswith(("ollama/", "ollama_chat/"))
 
 
 def actor_limits(model: Model) -> set[str]:
@@ -42,13 +40,16 @@ def without_settings(model: Model, names: Collection[str]) -> Model:
     return _changed_copy(model, drop)
 
 
-def without_retries(model: Model) -> Model:
-    """A model that makes one request a call, within a time-out. A copy shares the original's rate limiter."""
-    return _changed_copy(model, _stop_retrying) if isinstance(innermost(model), ApiModel) else model
+def for_role(model: Model, role: Role) -> Model:
+    """A model that makes one request a call, within a time-out. A copy shares the original's rate limit."""
+    is_api = isinstance(innermost(model), ApiModel)
+    return _changed_copy(model, lambda inner: _take_over_requests(inner, role)) if is_api else model
 
 
-def _stop_retrying(model: Any) -> None:
-    model.retryer = Retrying(max_attempts=1)
+def _take_over_requests(model: Any, role: Role) -> None:
+    model.retryer = _sender(model, role)
+    if not isinstance(model.rate_limiter, InTurn):
+        model.rate_limiter = InTurn(model.rate_limiter)
     if isinstance(model, LiteLLMModel):
         model.kwargs = _single_litellm_request(model)
     elif isinstance(model, OpenAIModel) and hasattr(model.client, "with_options"):
@@ -56,6 +57,17 @@ def _stop_retrying(model: Any) -> None:
 
         timeout = REQUEST_SECONDS if model.client.timeout == DEFAULT_TIMEOUT else model.client.timeout
         model.client = model.client.with_options(max_retries=0, timeout=timeout)
+
+
+def _sender(model: Model, role: Role) -> Sender:
+    name = name_of(model).lower()
+    if not isinstance(model, LiteLLMModel):
+        return Sender()
+    if is_ollama(model):
+        return OllamaSender(role)
+    if "claude" in name and (name.startswith("anthropic/") or listing(model).get("supports_prompt_caching")):
+        return ClaudeSender(role)
+    return Sender()
 
 
 def _single_litellm_request(model: LiteLLMModel) -> dict[str, Any]:

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model
+from smolagents.models import ApiModel
+
+from reflexion_agent.models.streams import overheard
 
 
 class ModelWrapper(Model):
@@ -55,8 +58,14 @@ def settings_of(model: Model) -> dict[str, Any]:
     return settings if isinstance(settings, dict) else {}
 
 
+def is_ollama(model: Model) -> bool:
+    return name_of(model).startswith(("ollama/", "ollama_chat/"))
+
+
 def stream_of(model: Any, messages: list[ChatMessage], *args: Any, **options: Any) -> Iterator[ChatMessageStreamDelta]:
     """`model.generate_stream(...)`, which `Model` does not declare."""
+    if isinstance(model, ApiModel):
+        return overheard(model, messages, *args, **options)
     deltas: Iterable[ChatMessageStreamDelta] = model.generate_stream(messages, *args, **options)
     return iter(deltas)
 

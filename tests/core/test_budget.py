@@ -39,7 +39,7 @@ def test_a_time_budget():
 
 
 def test_a_dollar_budget(monkeypatch):
-    monkeypatch.setattr("reflexion_agent.models.metered.dollars", lambda *_: 0.5)
+    monkeypatch.setattr("reflexion_agent.models.prices.dollars", lambda *_, **__: 0.5)
     result = make_agent(answer("x"), evaluators=[never], strategy="retry", budget=Budget(dollars=1)).run("Go.")
     assert (result.stop_reason, result.trials, result.metrics["dollars"]) == ("budget", 2, 1.0)
 

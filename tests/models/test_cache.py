@@ -120,7 +120,7 @@ def test_a_hit_keeps_tokens_finish_reason_logprobs_and_tool_calls(path):
     reply = ChatMessage("assistant", None, [call], {"choices": [choice]}, TokenUsage(8, 3))
     miss, hit = (CachedModel(lambda messages: reply, path).generate(ASK) for _ in range(2))
     assert (was_cached(miss), was_cached(hit)) == (False, True)
-    assert vars(hit) == vars(reply)
+    assert vars(hit).items() >= vars(reply).items()
 
 
 def test_a_finished_stream_is_replayed_and_an_abandoned_one_is_not(path):

@@ -173,7 +173,7 @@ def test_the_openai_client_is_copied_without_its_own_retries():
             model.generate(HELLO)
     assert len(provider.requests) == ATTEMPTS
     assert (own.client.max_retries, own.retryer.max_attempts) == (2, 3)
-    assert model.rate_limiter is own.rate_limiter
+    assert model.rate_limiter.limiter is own.rate_limiter
 
 
 def test_a_model_inside_a_cache_is_tuned_too_and_its_key_is_not_stored(tmp_path):

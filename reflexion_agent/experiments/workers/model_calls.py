@@ -1,6 +1,6 @@
 """Each of a run's model calls asks the coordinator's permission and reports its cost. Failures are noted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,16 +17,19 @@ from reflexion_agent.experiments.arms import seed_of
 from reflexion_agent.experiments.workers.jobs import Ask
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.cache import CachedModel, was_cached
-from reflexion_agent.models.chat import ModelLike, is_embedded
-from reflexion_agent.models.failures import Failure, diagnose
-from reflexion_agent.models.prices import dollars
+from reflexion_agent.models.chat import Ending, ModelLike, ending_of, is_embedded
+from reflexion_agent.models.failures import Failure, Kind, diagnose
+from reflexion_agent.models.prices import usage_of
+from reflexion_agent.models.replies import as_reply
 from reflexion_agent.models.sample import current_sample
+from reflexion_agent.models.streams import whole
 from reflexion_agent.models.wrapper import ModelWrapper, name_of, stream_of
 
 HOPELESS = ("key", "forbidden", "unknown_model", "credit")
 """Failures that every other run would meet too."""
 PROMPTS_FAULT = ("context", "policy")
 """Failures that come of the arm's own prompt. Left out as outages, they would flatter an arm that writes too much."""
+_SPOILT_BY: dict[Ending, Kind] = {"cut_off": "context", "refused": "policy", "filtered": "policy"}
 
 # Kept for the process, or every run would spend a place in the rate limit on learning it again.
 _refused_parameters: set[tuple[str, str]] = set()
@@ -40,6 +43,7 @@ class CallMonitor:
         self._models: dict[int, tuple[ModelLike, Model]] = {}
         self._failed: dict[tuple[str, int], tuple[list[ChatMessage], Failure]] = {}
         self._refusal: RunStopped | None = None
+        self._last_ending: Ending = "complete"
 
     def watch(self, model: ModelLike) -> Model:
         """The model behind this monitor. The cache is in front of it, since a hit needs no permission."""
@@ -49,8 +53,10 @@ class CallMonitor:
 
     @property
     def failure(self) -> Failure | None:
-        """The latest failure that no retry made good."""
-        return next((failure for _, failure in reversed(self._failed.values())), None)
+        """The latest failure that no retry made good, or else what spoilt the latest reply."""
+        kind = _SPOILT_BY.get(self._last_ending)
+        spoilt = Failure(kind, None, "", None) if kind else None
+        return next((failure for _, failure in reversed(self._failed.values())), spoilt)
 
     def raise_trouble(self) -> None:
         """The loop carries on without a judge or a reflector. In an experiment that would pass for the arm's result."""
@@ -76,7 +82,14 @@ class CallMonitor:
             _refused_parameters.update((request[0], name) for name in ("seed", "temperature") if failure.refuses(name))
             raise
         finally:
-            self._ask(("spend", _usage(model, received)))
+            self._ask(("spend", self._account_for(model, received)))
+
+    def _account_for(self, model: Model, received: list[Any]) -> Usage:
+        if not received:
+            return Usage()
+        reply = whole(received) if isinstance(received[0], ChatMessageStreamDelta) else as_reply(received[0])
+        self._last_ending = ending_of(reply)
+        return Usage() if was_cached(reply) else replace(usage_of(model, reply), calls=1)
 
     def _wait_for_permission(self) -> None:
         while (permission := self._ask(("permission",))) == "wait":
@@ -84,15 +97,6 @@ class CallMonitor:
         if permission == "stop":
             self._refusal = RunStopped("interrupted", "The experiment was stopped.")
             raise self._refusal
-
-
-def _usage(model: Model, received: Sequence[ChatMessage | ChatMessageStreamDelta]) -> Usage:
-    if not received or was_cached(received[0]):
-        return Usage()
-    counts = [usage for part in received if (usage := getattr(part, "token_usage", None))]
-    read, written = sum(each.input_tokens for each in counts), sum(each.output_tokens for each in counts)
-    price = dollars(model, read, written)
-    return Usage(1, read, written, dollars=price or 0.0, unpriced_calls=int(price is None))
 
 
 class _MonitoredModel(ModelWrapper):

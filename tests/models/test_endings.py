@@ -1,0 +1,151 @@
+"""Replies that think, stop early or do not end by themselves, through real clients."""
+
+import pytest
+from smolagents import OpenAIModel
+
+from reflexion_agent import ModelError, ReflexionAgent
+from reflexion_agent.models import CachedModel
+from reflexion_agent.models.chat import ending_of
+from reflexion_agent.models.failures import diagnose
+from reflexion_agent.models.reliable import ReliableModel
+from reflexion_agent.testing import ScriptedModel, answer
+from tests.helpers import is_right, make_agent
+from tests.mock_provider import KEY, CutOff, Fault, MockProvider, Said, honouring_stop
+from tests.models.test_agent_routes import CRITERION, TASK, agent_on, verdict
+from tests.models.test_routes import HELLO
+
+pytestmark = pytest.mark.usefixtures("only_mocks")
+either_way = pytest.mark.parametrize("stream_outputs", [False, True])
+
+SPOILT = [
+    ("openai", Said("Yes", "content_filter"), "filtered"),
+    ("openai", Said("Yes", extras={"refusal": "I cannot help."}), "refused"),
+    ("openai", Said("Yes", "error"), "cut_off"),
+    ("anthropic", Said("Yes", "refusal"), "filtered"),
+    ("gemini", Said("Yes", "SAFETY"), "filtered"),
+    ("bedrock/us.anthropic.claude-haiku-4-5-20251001-v1:0", Said("Yes", "guardrail_intervened"), "filtered"),
+]
+
+
+def judged_by(judge, text="31 euros"):
+    return agent_on(ScriptedModel(answer(text)), judge_model=judge, max_trials=1).run(TASK)
+
+
+@pytest.mark.parametrize(("route", "said", "ending"), SPOILT)
+def test_a_verdict_that_did_not_end_by_itself_is_no_pass_even_from_the_cache(route, said, ending, tmp_path):
+    with MockProvider(said) as provider:
+        assert judged_by(provider.model(route)).stop_reason == "unjudged"
+        provider.requests.clear()
+        for _ in range(2):
+            model = ReliableModel(CachedModel(provider.model(route), tmp_path / "cache.db"), role="judge", notify=print)
+            assert ending_of(model.generate(HELLO)) == ending
+    assert len(provider.requests) == 1
+
+
+def test_a_reflection_holds_no_thinking():
+    reflector = ScriptedModel("Hmm, musing.\n</think>\nCheck the units.")
+    agent = make_agent(answer("wrong"), answer("right"), evaluators=[is_right], reflection_model=reflector)
+    assert agent.run("Go.").reflections == ["Check the units."]
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("route", "said", "cause"),
+    [
+        ("anthropic", Said(None, "refusal"), "refused"),
+        ("openai", Said(answer(1), "content_filter"), "filter"),
+        ("openai", Said(None, "length", extras={"reasoning_content": "Hmm"}), "max_tokens"),
+        ("ollama", CutOff(f"Perhaps {answer(1)} or"), "max_tokens"),
+        ("gemini", Said(None), "empty"),
+    ],
+)
+def test_useless_replies_end_the_run_soon_and_name_the_cause(route, said, cause, stream_outputs):
+    with MockProvider(said) as provider, pytest.raises(ModelError, match=cause) as raised:
+        agent_on(provider.model(route, max_tokens=1000), stream_outputs=stream_outputs).run(TASK)
+    assert raised.value.result["metrics"]["usage"]["actor"]["calls"] == len(provider.requests) <= 6
+
+
+def test_useless_replies_that_are_not_in_a_row_end_nothing():
+    assert make_agent(*[None, None, None, "<code>1</code>"] * 2, answer(2)).run("Go.").output == 2
+
+
+@either_way
+def test_a_server_that_stops_inside_reasoning_is_asked_again_without_stops(stream_outputs):
+    def vllm(request):
+        return Said(None if request.parameter("stop") else answer(4), extras={"reasoning_content": "Perhaps"})
+
+    with MockProvider(vllm) as provider:
+        result = agent_on(provider.model("openai"), success_criteria=None, stream_outputs=stream_outputs).run(TASK)
+    assert (result.output, result.metrics["trials"][0]["steps"]) == (4, 1)
+    assert result.metrics["usage"]["actor"]["calls"] == len(provider.requests) == 2
+
+
+def test_an_open_model_is_sent_stops_only_after_a_reply_without_thinking():
+    thinks = honouring_stop(f"Perhaps {answer('draft')}\nObservation: no.\n</think>\n<code>1</code>")
+    with MockProvider(thinks, "<code>2</code>", answer(3)) as provider:
+        assert agent_on(provider.model("hosted_vllm/qwen"), success_criteria=None).run(TASK).output == 3
+    assert ["stop" in sent.body for sent in provider.requests] == [False, False, True]
+
+
+@either_way
+@pytest.mark.parametrize("route", ["openai", "anthropic", "gemini", "ollama"])
+def test_an_answer_may_hold_the_stop_words(route, stream_outputs):
+    text = "Observation: the pump leaks. Calling tools: <code>fix()</code>"
+    with MockProvider(honouring_stop(answer(text) + "\nObservation: made up")) as provider:
+        result = agent_on(provider.model(route), success_criteria=None, stream_outputs=stream_outputs).run(TASK)
+    assert (result.output, len(provider.requests)) == (text, 1)
+
+
+def test_a_streamed_plan_holds_no_thinking():
+    with MockProvider("Musing at length.\n</think>\nLook it up.<end_plan>", answer(1)) as provider:
+        agent = ReflexionAgent(
+            [], provider.model("ollama"), planning_interval=5, stream_outputs=True, verbosity_level=-1
+        )
+        agent.run(TASK)
+    assert (provider.requests[1].text.count("Look it up."), "Musing" in provider.requests[1].text) == (1, False)
+
+
+@pytest.mark.parametrize("route", ["openai", "anthropic", "gemini", "ollama"])
+def test_an_answer_with_half_a_surrogate_pair_is_judged(route):
+    with MockProvider(verdict(True)) as provider:
+        result = judged_by(provider.model(route), "31 euros \ud83d")
+    assert (result.success, result.output) == (True, "31 euros \ud83d")
+    assert CRITERION in provider.requests[0].text
+
+
+@pytest.mark.parametrize(("read", "stop_reason"), [(4096, "unjudged"), (2050, "unjudged"), (15_500, "passed")])
+def test_an_ollama_judge_is_given_room_and_rules_only_on_a_whole_prompt(read, stop_reason):
+    with MockProvider(Said(verdict(True), usage={"prompt_eval_count": read})) as provider:
+        result = judged_by(provider.model("ollama"), "the tide " * 7_500)
+    assert provider.requests[0].parameter("num_ctx") == 32_768
+    assert result.stop_reason == stop_reason
+    assert result.success or "context window" in result.error
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "This model's maximum context length is 4096 tokens. However, you requested 5000 tokens.",
+        "The decoder prompt (length 5000) is longer than the maximum model length of 4096.",
+        "the request exceeds the available context size, try increasing it",
+    ],
+)
+def test_an_open_servers_complaint_of_length_is_a_context_error(complaint):
+    with MockProvider(Fault(400, complaint)) as provider, pytest.raises(Exception, match="400") as raised:
+        OpenAIModel("qwen", api_base=provider.url, api_key=KEY).generate(HELLO)
+    assert diagnose(raised.value).kind == "context"
+
+
+@pytest.mark.parametrize(
+    ("route", "settings", "sent"),
+    [
+        ("gemini/gemini-3.5-flash", {}, False),
+        ("gemini/gemini-flash-latest", {}, False),
+        ("gemini/gemini-flash-latest", {"temperature": 0.5}, True),
+        ("gemini/gemini-2.5-flash", {}, True),
+    ],
+)
+def test_gemini_3_keeps_its_own_temperature_unless_the_model_was_given_one(route, settings, sent):
+    with MockProvider("Hello.") as provider:
+        ReliableModel(provider.model(route, **settings), role="actor", notify=print).generate(HELLO, temperature=0.2)
+    assert (provider.requests[0].parameter("temperature") == 0.2) is sent
