@@ -24,6 +24,7 @@ from reflexion_agent.core.state import Progress, latest
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import ModelLike
 from reflexion_agent.models.wrapper import name_of
+from reflexion_agent.report.chat import Chat, is_read_by_chat_page
 from reflexion_agent.report.terminal import PrintableOnly, show_event
 from reflexion_agent.running.request import Request
 from reflexion_agent.running.run import Run
@@ -219,19 +220,22 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         return run, self._stream
 
     def _follow(self, run: Run) -> Generator[Any, None, None]:
+        chat = Chat(run.progress, self.stream_outputs) if is_read_by_chat_page() else None
         try:
             with closing(run.events()) as events:
                 for event in events:
                     if isinstance(event, Event):
                         self._announce(event)
                     yield event
+                    if chat:
+                        yield from chat.steps_for(event)
         except ModelError as error:
             error.result = self._result_of(run)
             raise
         best = run.progress.best
         final = FinalAnswerStep(handle_agent_output_types(best.attempt.answer if best else None))
         self._finalize_step(final)
-        yield final
+        yield from chat.ending(final, run.result) if chat else [final]
 
     def _announce(self, event: Event) -> None:
         self.reflections = [note.text for note in self._progress.memory.notes]

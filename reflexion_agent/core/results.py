@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
-from typing import Any, TypedDict
+from typing import Any, Protocol, TypedDict
 
 from reflexion_agent.core.attempts import Category
 from reflexion_agent.core.events import UNFINISHED, RunComplete, StopReason
@@ -62,6 +62,14 @@ class Metrics(TypedDict):
     dollars: float | None
 
 
+class View(Protocol):
+    """How a result looks in a notebook."""
+
+    def html(self, result: "ReflexionResult") -> str: ...
+
+    def text(self, result: "ReflexionResult") -> str: ...
+
+
 class ReflexionResult(dict[str, Any]):
     """A plain dict whose keys can also be read as attributes."""
 
@@ -83,12 +91,19 @@ class ReflexionResult(dict[str, Any]):
     # Attributes only, so that the dict stays JSON.
     parsed: Any = None
     run_id: str = ""
+    view: View | None = None
 
     def __getattr__(self, name: str) -> Any:
         try:
             return self[name]
         except KeyError:
             raise AttributeError(f"The result has no {name!r}; its keys are {', '.join(self)}.") from None
+
+    def _repr_html_(self) -> str | None:
+        return self.view.html(self) if self.view else None
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self.view.text(self) if self.view else repr(self))
 
 
 def result_of(progress: Progress, *, track_metrics: bool = True) -> ReflexionResult:

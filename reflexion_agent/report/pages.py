@@ -8,10 +8,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from reflexion_agent.core.attempts import QueuedCall
+from reflexion_agent.core.events import Reopened
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import as_money, as_text, cut, printable
 from reflexion_agent.core.usage import total
 from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.report.phrases import answer_title, as_call, move_of
 from reflexion_agent.store.summaries import Overview
 from reflexion_agent.support.redaction import redact
 
@@ -55,6 +58,18 @@ def verdict_grid(trials: Sequence[Trial]) -> list[tuple[str, list[Verdict | None
     return [(name, cells) for (name, _), cells in rows.items()]
 
 
+def fate_of(call: QueuedCall, trial: Trial, run: Progress) -> str:
+    """A trial that failed its checks made none of its calls, though a later one may have made the same."""
+    effect = run.effects.get(call.key)
+    if not effect or any(verdict.decider != "person" for verdict in trial.failures):
+        return "not_made"
+    return {"done": "made", "failed": "failed", "begun": "in_doubt"}[effect.status]
+
+
+def reopenings(run: Progress) -> list[Reopened]:
+    return [event for event in run.events if isinstance(event, Reopened)]
+
+
 def changes(before: Any, after: Any) -> list[tuple[str, str]] | None:
     """The difference as pieces of text, each with its tag: "del", "ins" or "span". None if the texts are too long."""
     # Redacted whole: a key that is split between two pieces would not be recognised.
@@ -82,12 +97,14 @@ _JINJA = Environment(
     auto_reload=False,
 )
 _JINJA.filters |= {
+    "as_call": as_call,
     "as_text": as_text,
     "cut": lambda text, limit: cut(redact(text), limit),
     "headline": headline,
     "money": as_money,
+    "redact": redact,
     "total": total,
     "thousands": "{:,.0f}".format,
     "percent": "{:.0%}".format,
 }
-_JINJA.globals |= {"verdict_grid": verdict_grid, "changes": changes}
+_JINJA.globals |= {each.__name__: each for each in (answer_title, changes, fate_of, move_of, reopenings, verdict_grid)}

@@ -9,20 +9,28 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
+from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.events import (
     Approved,
     AttemptFinished,
     Event,
     LimitReached,
     ReflectionWritten,
+    Reopened,
+    RunComplete,
     RunStarted,
     VerdictGiven,
 )
 from reflexion_agent.core.results import Metrics, ReflexionResult
-from reflexion_agent.core.text import as_money, as_text, cut, printable
+from reflexion_agent.core.text import as_money, as_text, printable
 from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.report.phrases import answer_title, as_call, excerpt, move_of, outcome
 from reflexion_agent.support.redaction import redact
 
+MAX_CALLS_SHOWN = 20
+MAX_DIFF_CHARS = 4_000
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _STYLES = {"pass": "green", "fail": "red", "unjudged": "yellow"}
 
 
@@ -47,13 +55,14 @@ class _Printable:
 
 
 def show_event(event: Event, console: Console | None = None) -> None:
-    """Print a trial's criteria table or its reflection. Pass it as `on_event` to follow a quiet agent."""
+    """Print what a trial did, its criteria or its reflection. Pass it as `on_event` to follow a quiet agent."""
     console = console or Console()
     match event:
         case RunStarted(lessons=lessons) if lessons:
             console.print(_panel("\n".join(lessons), "Lessons from similar tasks", "blue"))
-        case AttemptFinished(attempt=attempt) if attempt.edits:
-            console.print(_panel("\n".join(attempt.edits), f"Edits in trial {event.trial}", "cyan"))
+        case AttemptFinished():
+            for part in _doings(event.attempt, event.trial):
+                console.print(part)
         case VerdictGiven(verdicts=verdicts) if verdicts:
             console.print(verdict_table(verdicts, f"Trial {event.trial}"))
         case ReflectionWritten():
@@ -62,27 +71,56 @@ def show_event(event: Event, console: Console | None = None) -> None:
             console.print(plain(f"Trial {event.trial} passed.", "bold green"))
         case LimitReached():
             console.print(plain(f"Stopped: {event.limit}.", "bold red"))
+        case RunComplete(stop_reason="effect_failed"):
+            console.print(plain(f"Stopped: effect_failed. {event.error}", "bold red"))
+        case Reopened():
+            rejection = f" A person rejected the answer: {event.feedback}" if event.feedback else ""
+            console.print(plain(f"Reopened, for at most {event.max_trials} trials in all.{rejection}", "bold blue"))
 
 
 def show_result(result: ReflexionResult, console: Console | None = None) -> None:
     """Print a run's answer, its metrics and its outcome."""
     console = console or Console()
-    if result.output is not None or result.success:
-        title = "Answer" if result.success else "Best attempt"
+    if title := answer_title(result):
         console.print(_panel(as_text(result.output), title, "green" if result.success else "yellow"))
     if result.metrics and result.trials:
         console.print(_trial_table(result.metrics), _usage_table(result.metrics))
-    if result.success:
-        console.print(plain(f"Passed in trial {result.trials}.", "bold green"))
-    else:
-        console.print(plain(f"Did not pass ({result.stop_reason}). {result.error}", "bold red"))
+    console.print(plain(outcome(result), "bold green" if result.success else "bold red"))
 
 
 def verdict_table(verdicts: Sequence[Verdict], title: str) -> Table:
     table = _table(title, "criterion", "verdict", "decided by", "reason")
     for verdict in verdicts:
         label = plain(verdict.label, _STYLES[verdict.label])
-        table.add_row(plain(verdict.criterion), label, plain(verdict.decider), plain(cut(verdict.reason, 600)))
+        table.add_row(plain(verdict.criterion), label, plain(verdict.decider), plain(excerpt(verdict.reason, 600)))
+    return table
+
+
+def _doings(attempt: Attempt, trial: int) -> Iterator[ConsoleRenderable]:
+    if move := move_of(attempt, trial):
+        yield plain(f"Trial {trial}: {move}", "cyan")
+    if attempt.edits:
+        yield _panel("\n".join(attempt.edits), f"Edits in trial {trial}", "cyan")
+    if attempt.tool_calls:
+        yield _call_table(attempt, f"Tool calls in trial {trial}")
+    if attempt.queued:
+        calls = "\n".join(excerpt(as_call(call), 300) for call in attempt.queued)
+        yield _panel(calls, f"Queued, to be made if trial {trial} passes", "cyan")
+    if attempt.changed:
+        lines = excerpt(attempt.diff or "\n".join(attempt.changed), MAX_DIFF_CHARS).splitlines()
+        diff = Text("\n").join(Text(line, _DIFF_STYLES.get(line[:1], "")) for line in lines)
+        title = f"Files changed as of trial {trial} ({len(attempt.changed):,})"
+        yield Panel(diff, title=title, title_align="left", border_style="cyan")
+
+
+def _call_table(attempt: Attempt, title: str) -> Table:
+    table = _table(title, "call", "result")
+    table.min_width = len(title)
+    for call in attempt.tool_calls[:MAX_CALLS_SHOWN]:
+        result = plain(excerpt(call.error or call.result, 300), "red" if call.error else "")
+        table.add_row(plain(excerpt(as_call(call), 300)), result)
+    if len(attempt.tool_calls) > MAX_CALLS_SHOWN:
+        table.caption = f"and {len(attempt.tool_calls) - MAX_CALLS_SHOWN:,} more"
     return table
 
 

@@ -24,6 +24,8 @@ from reflexion_agent.evaluators.identity import identify_evaluator
 from reflexion_agent.evaluators.requirements import requirements_of
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.metered import RunModels
+from reflexion_agent.report.notebook import NotebookView
+from reflexion_agent.report.tracers import tracing_hooks
 from reflexion_agent.running.examiner import Examiner
 from reflexion_agent.running.mover import Mover
 from reflexion_agent.running.request import Request
@@ -79,7 +81,9 @@ class Run:
 
     @property
     def result(self) -> ReflexionResult:
-        return result_of(self.progress, track_metrics=self.settings.track_metrics)
+        result = result_of(self.progress, track_metrics=self.settings.track_metrics)
+        result.view = NotebookView()
+        return result
 
     def _events(self) -> Generator[object, None, None]:
         progress, reopening = self.progress, self.request.reopening
@@ -144,7 +148,9 @@ class Run:
             yield from loop.run()
 
     def _hooks(self) -> list[Hook]:
-        hooks = [self._actor, FreshInputs(self.request.additional_args or {})]
+        # Tracing comes first, so that its spans enclose the others' work.
+        tracing = tracing_hooks(getattr(getattr(self._actor, "agent", None), "name", None))
+        hooks = [*tracing, self._actor, FreshInputs(self.request.additional_args or {})]
         if self.settings.workspace:
             from reflexion_agent.tools.workspace import Workspace
 

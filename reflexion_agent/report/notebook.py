@@ -1,0 +1,36 @@
+"""A result in IPython and Jupyter."""
+
+from reflexion_agent.core.results import HistoryEntry, ReflexionResult
+from reflexion_agent.core.text import MAX_ANSWER_CHARS
+from reflexion_agent.report.phrases import answer_title, excerpt, outcome
+
+LABELS = {True: "pass", False: "fail", None: "unjudged"}
+
+
+class NotebookView:
+    """It reads only the result, and holds nothing, so the result can still be pickled."""
+
+    def html(self, result: ReflexionResult) -> str:
+        from reflexion_agent.report.pages import render_page  # Loads the store, which most programs never need.
+
+        return render_page("result.html", result=result, labels=LABELS)
+
+    def text(self, result: ReflexionResult) -> str:
+        lines = [_line(outcome(result)), *(line for trial in result.history for line in _trial_lines(trial))]
+        if title := answer_title(result):
+            lines.append(f"{title}: {excerpt(result.output, MAX_ANSWER_CHARS)}")
+        return "\n".join(lines)
+
+
+def _trial_lines(trial: HistoryEntry) -> list[str]:
+    lines = [f"Trial {trial['trial']}: {_line(trial['answer'], 100)}"]
+    for verdict in trial["verdicts"]:
+        reason = f" ({_line(verdict['reason'])})" if verdict["reason"] and not verdict["passed"] else ""
+        lines.append(f"  {LABELS[verdict['passed']]}: {_line(verdict['criterion'])}{reason}")
+    if trial["reflection"]:
+        lines.append(f"  reflection: {_line(trial['reflection'])}")
+    return lines
+
+
+def _line(value: object, limit: int = 600) -> str:
+    return " ".join(excerpt(value, limit).split())

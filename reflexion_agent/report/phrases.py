@@ -1,0 +1,46 @@
+"""The words that every view of a run shares."""
+
+import json
+
+from reflexion_agent.core.attempts import Attempt, QueuedCall, ToolCall
+from reflexion_agent.core.results import ReflexionResult
+from reflexion_agent.core.text import as_text, cut, printable
+from reflexion_agent.support.redaction import redact
+
+
+def excerpt(value: object, limit: int) -> str:
+    """Keys go first, since one that is cut in two would not be recognised."""
+    return printable(cut(redact(as_text(value)), limit))
+
+
+def outcome(result: ReflexionResult) -> str:
+    if result.success:
+        return f"Passed in trial {result.trials}."
+    return f"Did not pass ({result.stop_reason}). {result.error}"
+
+
+def answer_title(result: ReflexionResult) -> str:
+    """Empty where there is no answer to show."""
+    if result.success:
+        return "Answer"
+    return "" if result.output is None else "Best attempt"
+
+
+def as_call(call: ToolCall | QueuedCall) -> str:
+    arguments = (f"{name}={_as_literal(value)}" for name, value in call.arguments.items())
+    name = call.name.rpartition("<locals>.")[2]  # A queued call is known by its function's qualified name.
+    return f"{name}({', '.join(arguments)})"
+
+
+def move_of(attempt: Attempt, trial: int) -> str:
+    """How a trial began. Empty for a first one, unless the strategy gave a reason."""
+    moves = {
+        "afresh": "Started afresh." if trial > 1 else "",
+        "continue": f"Went on from trial {trial - 1}.",
+        "edit": f"Edited the answer of trial {trial - 1}.",
+    }
+    return f"{moves[attempt.move]} {attempt.why}".strip()
+
+
+def _as_literal(value: object) -> str:
+    return json.dumps(str(value), ensure_ascii=False) if isinstance(value, str) else as_text(value)
