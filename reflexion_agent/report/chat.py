@@ -60,7 +60,7 @@ class Chat:
         if is_media(final.output):
             yield final
         if not result.success:
-            best = f"<br><b>Best attempt</b>{_block(result.output)}" if answer_title(result) else ""
+            best = f"<br><br><b>Best attempt</b>{_block(result.output)}" if answer_title(result) else ""
             yield FinalAnswerStep(AgentText(f"<div>❌ <b>None.</b> {_text(outcome(result))}{best}</div>"))
         elif not is_media(final.output):
             yield FinalAnswerStep(AgentText(_block(result.output)))
@@ -84,7 +84,7 @@ def _checks(trial: Trial) -> str:
 
 
 def _check(verdict: Verdict) -> str:
-    reason = f" <i>{_text(verdict.reason, 600)}</i>" if verdict.reason and not verdict.passed else ""
+    reason = f" — <i>{_text(verdict.reason, 600)}</i>" if verdict.reason and not verdict.passed else ""
     return f"{_MARKS[verdict.label]} <b>{verdict.label}:</b> {_text(verdict.criterion, 600)}{reason}"
 
 

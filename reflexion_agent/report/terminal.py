@@ -84,7 +84,7 @@ def show_result(result: ReflexionResult, console: Console | None = None) -> None
     if title := answer_title(result):
         console.print(_panel(as_text(result.output), title, "green" if result.success else "yellow"))
     if result.metrics and result.trials:
-        console.print(_trial_table(result.metrics), _usage_table(result.metrics))
+        console.print(_trial_table(result.metrics, result.success), _usage_table(result.metrics))
     console.print(plain(outcome(result), "bold green" if result.success else "bold red"))
 
 
@@ -124,12 +124,13 @@ def _call_table(attempt: Attempt, title: str) -> Table:
     return table
 
 
-def _trial_table(metrics: Metrics) -> Table:
+def _trial_table(metrics: Metrics, run_passed: bool) -> Table:
     table = _table("Metrics", "trial", "status", "error", "score", "steps", "seconds", "tokens")
     for trial in metrics["trials"]:
         tokens = trial["input_tokens"] + trial["output_tokens"]
         figures = (f"{trial['score']:.2f}", str(trial["steps"]), f"{trial['duration']:.1f}", f"{tokens:,}")
-        table.add_row(str(trial["trial"]), trial["status"], trial["error_type"] or "", *figures)
+        status = "checks met" if trial["status"] == "success" and not run_passed else trial["status"]
+        table.add_row(str(trial["trial"]), status, trial["error_type"] or "", *figures)
     return table
 
 

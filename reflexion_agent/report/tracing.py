@@ -56,7 +56,7 @@ class Tracing(Hook):
         attributes = {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.agent.name": self._agent_name,
-            "gen_ai.request.model": _text(started.model),
+            "reflexion.actor": _text(started.model),
             "reflexion.run_id": _text(started.run_id),
             "reflexion.strategy": started.strategy,
         }

@@ -30,7 +30,7 @@ def test_gradio_ui_shows_trials_verdicts_and_reflections_in_order():
     texts = [as_page(message.content).text.strip() for message in messages if "<span" not in message.content]
     expected = [
         "Step 2: trial 1 failed",
-        "❌ fail: is_right it is not right",
+        "❌ fail: is_right — it is not right",
         "Step 3: reflection on trial 1",
         "Reflection 1.",
         "Step 2: trial 2 met every check",

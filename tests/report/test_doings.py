@@ -5,7 +5,8 @@ import io
 import pytest
 from rich.console import Console
 
-from reflexion_agent import Reflexion, show_event
+from reflexion_agent import Reflexion, show_event, show_result
+from reflexion_agent.core.results import result_of
 from reflexion_agent.core.state import Progress
 from reflexion_agent.report.pages import run_page
 from reflexion_agent.store import RunStore
@@ -25,6 +26,7 @@ def on_terminal(events):
     console = Console(file=io.StringIO(), width=400)
     for event in events:
         show_event(event, console)
+    show_result(result_of(Progress(events)), console)
     return console.file.getvalue()
 
 
@@ -97,7 +99,7 @@ def test_a_queued_call_that_failed_is_no_success(view, store):
     shown = view(mailing(store, server_is_up=False))
     assert "effect failed" in shown.replace("_", " ")
     assert "The server is down" in shown
-    assert [each for each in ("Trial 2 success", "Trial 2 passed") if each in shown] == []
+    assert [each for each in ("│ success", "Trial 2 success", "Trial 2 passed", "Passed in") if each in shown] == []
 
 
 @views

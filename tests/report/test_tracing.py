@@ -10,9 +10,10 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from smolagents import ActionStep, CodeAgent
+from smolagents import ActionStep, CodeAgent, ToolCall
 
 from reflexion_agent import ModelError, Reflexion
+from reflexion_agent.core.events import VerdictGiven
 from reflexion_agent.report.tracers import tracing_hooks
 from reflexion_agent.testing import ScriptedModel, answer, code
 from reflexion_agent.tools import deferred
@@ -204,10 +205,11 @@ def test_a_models_failure_ends_every_span_and_shows_no_key(traced, monkeypatch):
     assert KEY not in traced.text
 
 
-def test_a_stream_keeps_its_spans_to_itself_and_ends_them_when_closed(recording, instrument):
+@pytest.mark.parametrize("last_read", [ToolCall, ActionStep, VerdictGiven])
+def test_a_stream_keeps_its_spans_to_itself_and_ends_them_when_closed(last_read, recording, instrument):
     instrument()
     stream = two_trials().run("Go.", stream=True)
-    next(event for event in stream if isinstance(event, ActionStep))
+    next(event for event in stream if isinstance(event, last_read))
     assert not trace.get_current_span().get_span_context().is_valid
     stream.close()
     assert recording.paths[:3] == TWO_TRIALS[:3]
