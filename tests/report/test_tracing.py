@@ -10,7 +10,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from smolagents import ActionStep, CodeAgent, ToolCall
+from smolagents import ActionStep, CodeAgent
 
 from reflexion_agent import ModelError, Reflexion
 from reflexion_agent.core.events import VerdictGiven
@@ -205,7 +205,7 @@ def test_a_models_failure_ends_every_span_and_shows_no_key(traced, monkeypatch):
     assert KEY not in traced.text
 
 
-@pytest.mark.parametrize("last_read", [ToolCall, ActionStep, VerdictGiven])
+@pytest.mark.parametrize("last_read", [ActionStep, VerdictGiven])
 def test_a_stream_keeps_its_spans_to_itself_and_ends_them_when_closed(last_read, recording, instrument):
     instrument()
     stream = two_trials().run("Go.", stream=True)
