@@ -5,8 +5,10 @@ from typing import Any, TypeVar
 
 from smolagents import ChatMessage, MessageRole, Model
 
+from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.evaluators.judge.replies import Unreadable
-from reflexion_agent.models.chat import Ending, ending_of, message, text_of
+from reflexion_agent.models.chat import Ending, Reply, ending_of, message, text_of
+from reflexion_agent.models.replies import Reading, as_reply
 from reflexion_agent.prompts import render
 
 T = TypeVar("T")
@@ -30,6 +32,8 @@ def ask_twice(ask: Callable[[str], str], question: str, read: Callable[[str], T]
 def reply_of(model: Model, system: str, question: str, images: Sequence[Any] = ()) -> str:
     parts = [{"type": "text", "text": question}, *({"type": "image", "image": image} for image in images)]
     reply = model.generate([message("system", system), ChatMessage(role=MessageRole.USER, content=parts)])
+    if not isinstance(reply, Reply):  # Outside a run, nothing has taken out its thinking yet.
+        reply = Reading(question, (), profile_of(model).thinking_tags).read(as_reply(reply))
     refuse_unless_whole(reply)
     return text_of(reply)
 

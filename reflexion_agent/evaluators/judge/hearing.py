@@ -54,7 +54,7 @@ def _decidable(model: Model, items: Sequence[str], evidence: Evidence, context: 
 
 def _listed_numbers(reply: str) -> list[int]:
     """A list, and not a yes or no, so that a judge which agrees to anything clears nothing."""
-    match [piece.data for piece in pieces_of(reply, "") if piece.data is not None]:
+    match [piece.data for piece in pieces_of(reply) if piece.data is not None]:
         case [{"decidable": [*numbers]}] if all(type(number) is int for number in numbers):
             return numbers
     raise Unreadable('it is not one JSON object with a list of numbers under "decidable"')

@@ -8,7 +8,6 @@ from reflexion_agent.evaluators.judge.json_rulings import rulings_in_json
 from reflexion_agent.evaluators.judge.prose_rulings import after_first_verdict, one_line_rejection, rulings_in_prose
 from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
 from reflexion_agent.evaluators.judge.wording import YES, Labels, Ruling, denies, hedges, plainly_affirms, verdict_words
-from reflexion_agent.models.chat import without_thinking
 
 _VERDICT_LABEL = re.compile(rf"""\b(?:{YES})["'*]*+:""", re.IGNORECASE)
 """Such as "Passed:", which is no verdict by itself."""
@@ -20,7 +19,7 @@ def read_rulings(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
         return _read(reply, items, answer)
     except Unreadable:
         # "No, because ..." is clear whatever its reason quotes, broken JSON included.
-        if rejection := one_line_rejection(without_thinking(reply)):
+        if rejection := one_line_rejection(reply):
             return [rejection] * len(items)
         raise
 
@@ -30,7 +29,7 @@ def _read(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
     in_json: list[Ruling] = []
     before: list[str] = []
     after: list[str] = []
-    pieces = list(pieces_of(reply, answer))
+    pieces = list(pieces_of(reply))
     for piece in pieces:
         found = list(rulings_in_json(piece.data, labels))
         said = after if in_json else before

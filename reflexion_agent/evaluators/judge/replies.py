@@ -13,7 +13,6 @@ MAX_PIECES = 4 * MAX_CRITERIA
 
 _OPENING = re.compile(r"""\[\s*+(?:\{|true\b|false\b)|\{\s*+["']""")
 _TOKEN = re.compile(r"""\s++|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\w++|.""", re.DOTALL)
-_THINKING = re.compile(r"\s*+<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _INTRODUCTION = re.compile(r"\b(?:here|verdicts?|evaluation|review|final|json)\b", re.IGNORECASE)
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _LAYOUT = re.compile(r"[\W_]+")
@@ -48,15 +47,9 @@ class Piece:
     """Whether its line talks about this JSON, as in 'It should be {...}', and does not present it."""
 
 
-def pieces_of(reply: str, answer: str) -> Iterator[Piece]:
-    """The reply in order, after its thinking. Broken JSON spoils the whole reply: its sound parts prove nothing."""
-    start = 0
-    while thinking := _THINKING.match(reply, start):
-        start = thinking.end()
-    reply = reply[start:].strip()
-    if "</think>" not in answer:
-        # Some chat templates write the opening tag themselves.
-        reply = reply.rpartition("</think>\n")[2]
+def pieces_of(reply: str) -> Iterator[Piece]:
+    """The reply in order. Broken JSON spoils the whole reply: its sound parts prove nothing."""
+    reply = reply.strip()
     position = 0
     while opening := _OPENING.search(reply, position):
         before = reply[position : opening.start()]

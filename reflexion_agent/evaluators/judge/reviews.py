@@ -11,7 +11,6 @@ from reflexion_agent.evaluators.judge.prose_rulings import plain_lines, rulings_
 from reflexion_agent.evaluators.judge.reading import read_rulings
 from reflexion_agent.evaluators.judge.replies import Echoes, Unreadable, pieces_of
 from reflexion_agent.evaluators.judge.wording import Labels, Ruling
-from reflexion_agent.models.chat import without_thinking
 
 MAX_ISSUES = 10
 MAX_ISSUE_CHARS = 500
@@ -34,7 +33,7 @@ def read_review(reply: str, answer: str, threshold: float) -> Review:
     reviews = []
     prose = []
     said: list[Ruling] = []
-    for piece in pieces_of(reply, answer):
+    for piece in pieces_of(reply):
         if piece.data is None:
             prose.append(piece.text)
         elif isinstance(piece.data, dict) and "score" in piece.data and piece.text not in echoes:
@@ -57,7 +56,7 @@ def read_review(reply: str, answer: str, threshold: float) -> Review:
 
 def _from_yes_or_no(reply: str, answer: str) -> Review:
     (ruling,) = read_rulings(reply, ["The answer is approved."], answer)
-    if ruling.passed and re.search(r"score|\d", without_thinking(reply), re.IGNORECASE):
+    if ruling.passed and re.search(r"score|\d", reply, re.IGNORECASE):
         raise Unreadable("its score is not where it was asked for")
     return Review(float(ruling.passed is True), ruling.reason)
 

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reflexion_agent.evaluators.judge.asking import reply_of
 from reflexion_agent.evaluators.judge.reading import read_rulings
 from reflexion_agent.evaluators.judge.replies import Unreadable
+from reflexion_agent.testing import ScriptedModel
 from tests.evaluators.judge.scripted import verdicts
 
 ONE = ["It is polite."]
@@ -15,7 +17,8 @@ seeded = settings(derandomize=True, max_examples=100, deadline=None, database=No
 
 def read(reply, items=THREE, answer="An answer."):
     try:
-        return [ruling.passed for ruling in read_rulings(reply, items, answer)]
+        said = reply_of(ScriptedModel(reply), "Judge it.", answer)
+        return [ruling.passed for ruling in read_rulings(said, items, answer)]
     except Unreadable:
         return None
 
