@@ -4,34 +4,25 @@ With no key this runs the embedded model on a few bundled notes. With a hosted m
 """
 
 import argparse
+import re
 import sys
 
-from smolagents import DuckDuckGoSearchTool
+from smolagents import DuckDuckGoSearchTool, LogLevel
 
 from examples.climate_notes import search_notes
-from reflexion_agent import Context, LocalModel, ModelError, ReflexionAgent, choose_model, show_result
+from reflexion_agent import Context, LocalModel, ModelError, ReflexionAgent, choose_model, show_event, show_result
 from reflexion_agent.evaluators import Grounded
+from reflexion_agent.events import Event, ReflectionWritten
+from reflexion_agent.models.local import TextPrinter
 
-TASK = """How should we handle the climate crisis? Write a short report in Markdown, laid out like this:
+TASK = "How should we handle the climate crisis?"
 
-## Introduction
-(two sentences)
-
-## Strategies
-1. **(name)**: (short explanation)
-2. (and so on)
-
-## Sources
-- [title](link)
-"""
-
-# Worded so that code can decide every item: no model is asked to judge.
 CRITERIA = """
-1. It opens with a section titled "Introduction".
-2. The "Strategies" section has at least 3 numbered items.
-3. Each numbered item in the "Strategies" section has 8 to 60 words.
-4. The "Sources" section has at least 2 different URLs.
-5. It has at least 3 sections.
+1. It starts with a brief introduction.
+2. It proposes at least 3 specific strategies.
+3. Each strategy is explained briefly, in 2 to 3 sentences.
+4. It cites at least 2 specific sources.
+5. It is organised in clear sections.
 """
 
 VERY_STRICT_CRITERIA = """
@@ -53,6 +44,23 @@ def forced_failure(answer: object, context: Context) -> tuple[bool, str]:
     return True, "Only the first trial is forced to fail."
 
 
+class Reflections:
+    """Follows the run, so as to reject an answer into which a reflection was pasted."""
+
+    def __init__(self) -> None:
+        self.sentences: list[str] = []
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, ReflectionWritten):
+            self.sentences += [each for each in re.split(r"(?<=[.!?])\s+", event.note.text) if len(each.split()) > 7]
+        show_event(event)
+
+    def no_pasted_reflection(self, answer: object) -> tuple[bool, str]:
+        if any(sentence in str(answer) for sentence in self.sentences):
+            return False, "Write only the answer, and leave out the notes on earlier attempts."
+        return True, "It repeats no sentence of a reflection."
+
+
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--force-reflection", action="store_true", help="fail the first trial, to show a reflection")
@@ -66,17 +74,24 @@ def main(argv: list[str] | None = None) -> int:
     except (ValueError, ImportError) as error:
         parser.error(str(error))
 
+    if isinstance(model, LocalModel):
+        model.on_text = TextPrinter()
+    reflections = Reflections()
+    evaluators = [Grounded(), reflections.no_pasted_reflection]
     agent = ReflexionAgent(
         tools=[search_notes if isinstance(model, LocalModel) else DuckDuckGoSearchTool()],
         model=model,
         success_criteria=VERY_STRICT_CRITERIA if options.very_strict else CRITERIA,
-        evaluators=[Grounded(), forced_failure] if options.force_reflection else [Grounded()],
+        evaluators=[forced_failure, *evaluators] if options.force_reflection else evaluators,
         max_trials=3,
         max_reflections=2,
         max_steps=4,
+        on_event=reflections.on_event,
+        verbosity_level=LogLevel.OFF,
     )
+    print(TASK)
     try:
-        result = agent.run(f"{TASK}\n## Conclusion\n(a paragraph)" if options.very_strict else TASK)
+        result = agent.run(TASK)
     except ModelError as error:
         if error.result and error.result.trials:
             show_result(error.result)

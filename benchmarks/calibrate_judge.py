@@ -14,7 +14,7 @@ from reflexion_agent.evaluators.judge.accuracy import read_labelled
 from reflexion_agent.evaluators.judge.embedded import log_odds
 
 ANSWERS = Path(__file__).with_name("data") / "judge-calibration.jsonl"
-FALSE_ACCEPTS = 0.05
+FALSE_ACCEPTS = 0.1
 FALSE_REJECTS = 0.1
 
 

@@ -20,7 +20,7 @@ NOTES = [
     "[UNEP Adaptation Gap Report](https://www.unep.org/resources/adaptation-gap-report-2023): "
     "Flood defences, early warnings and drought-resistant crops protect people from extreme weather.",
 ]
-RESULTS = 5
+RESULTS = 4
 
 
 @tool

@@ -1,17 +1,21 @@
 """The options that shape a command-line run. They are stored with it, so that it can be built again."""
 
 import os
+import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from smolagents import DuckDuckGoSearchTool, LogLevel, Model
 
-from reflexion_agent import ReflexionAgent, show_event
+from reflexion_agent import LocalModel, ReflexionAgent, show_event
 from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.models.choose import LOCAL
+from reflexion_agent.models.local import TextPrinter
 from reflexion_agent.store import RunStore
 
 SETTINGS_KEY = "reflexion run"
+# Runs were once stored with plain "local", when it meant this.
+_FIRST_DEFAULT = f"{LOCAL}:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +32,13 @@ class Setup:
     search: bool
     lessons: bool
 
+    def __post_init__(self) -> None:
+        if self.model == LOCAL:
+            object.__setattr__(self, "model", _FIRST_DEFAULT)
+
     def agent(self, model: Model, store: Path, *, stores_runs: bool = True, verbose: bool) -> ReflexionAgent:
+        if isinstance(model, LocalModel) and sys.stderr.isatty():
+            model.on_text = TextPrinter()
         return ReflexionAgent(
             tools=[DuckDuckGoSearchTool()] if self.search else [],
             model=model,
@@ -46,8 +56,8 @@ class Setup:
 def name_to_choose_again(asked: str | None, chosen: Model) -> str:
     """A name that gives the same model in another folder and another environment."""
     name = (asked or os.environ.get("REFLEXION_MODEL", "")).strip()
-    if not name:
-        return LOCAL if is_embedded(chosen) else str(chosen.model_id)
+    if name in ("", LOCAL):
+        return f"{LOCAL}:{chosen.model_id}" if is_embedded(chosen) else str(chosen.model_id)
     scheme, _, source = name.partition(":")
     file = Path(source.strip()).expanduser()
     return f"{LOCAL}:{file.absolute()}" if scheme == LOCAL and file.is_file() else name

@@ -87,7 +87,10 @@ first_turn: |
   {% endfor %}
   Do not answer yet. First run {% for name in functions %}print({{ name }}(...)){{ "" if loop.last else " or " }}{% endfor %} to get what you need.
 
+# It opens as the first turn does, so that the engine need not read the task again.
 later_turn: |
+  {{ task }}
+
   {% for code, (printed, error) in outcomes.items() %}
   You ran {{ code }} and got:
   {{ printed or error or "(nothing was printed)" }}
@@ -105,11 +108,8 @@ later_turn: |
   {% else %}
   Using this, do the task in your own words.
   {% endif %}
-
-  {{ task }}
   {% if brief %}
-
-  Be as brief as the task allows.
+  Be brief: stay under 150 words, unless the task asks for more.
   {% endif %}
 
 # A small model heeds the end of its turn, and hardly the system prompt. Given a list there, it copies it.

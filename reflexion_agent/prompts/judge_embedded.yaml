@@ -2,14 +2,15 @@
 # with benchmarks/calibrate_judge.py.
 system: You are a strict checker. Read the text, then say whether it really meets the rule. Reply Yes or No.
 
-# The rule comes last, so that the engine reads an answer once however many rules there are.
+# The evidence and the rule come last, so that the engine reads an answer once however often it is asked about it.
 # Hashed tags would mean nothing to a small model. The text cannot close these quotes either.
 question: |
   Task: {{ task }}
+  Text: """{{ answer | replace('"""', "'''") }}"""
   {% if evidence %}
+  The writer of the text was given this:
   {{ evidence }}
   {% endif %}
-  Text: """{{ answer | replace('"""', "'''") }}"""
   Rule: {{ item }}
   Does the text meet the rule?
 

@@ -26,7 +26,11 @@ failure: |
   The attempt failed ({{ error_type }}):
   {{ error | quoted("findings") }}
 
+  {% if brief %}
+  In one short sentence, tell the agent exactly what to do differently. Do not write the answer.
+  {% else %}
   In at most three sentences, say what caused the failure and exactly what to do differently. Do not write the answer.
+  {% endif %}
 
 success: |
   {{ task | quoted("task") }}
@@ -44,4 +48,4 @@ success: |
   {{ earlier | quoted("advice") }}
   {% endif %}
 
-  In at most three sentences, say what made this attempt work, as advice for a similar task.
+  In {{ "one short sentence" if brief else "at most three sentences" }}, say what made this attempt work, as advice for a similar task.

@@ -83,7 +83,7 @@ class Reflector:
         advice = earlier[-1].text if earlier else ""
         return [
             message("system", render("reflection.system")),
-            message("user", render(prompt, earlier=advice, **fields)),
+            message("user", render(prompt, earlier=advice, brief=profile_of(self.model).wordy, **fields)),
         ]
 
 

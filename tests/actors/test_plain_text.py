@@ -52,10 +52,10 @@ def test_text_about_code_is_not_run(reply):
     assert answer_for(reply) == reply
 
 
-@pytest.mark.parametrize(("task", "runs"), [("Add up the primes below 5.", True), ("Write a script to add.", False)])
-def test_an_untagged_program_is_run_unless_code_was_asked_for(task, runs):
-    action = Dialect(TAGS, task=task).action("```python\nprint(2 + 3)\n```")
-    assert parse_code_blobs(action, TAGS) == ("print(2 + 3)" if runs else "final_answer('print(2 + 3)')")
+@pytest.mark.parametrize("task", ["Add 2 and 3 in one line of Lua.", "Write a script to add."])
+def test_an_untagged_program_is_an_answer_however_the_task_is_worded(task):
+    action = Dialect(TAGS, task=task).action("```\nprint(2 + 3)\n```")
+    assert parse_code_blobs(action, TAGS) == "final_answer('print(2 + 3)')"
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

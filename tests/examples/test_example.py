@@ -1,12 +1,13 @@
 """example.py, with scripted replies."""
 
+from functools import partial
+
 import pytest
 
 import example
 from examples.climate_notes import NOTES, search_notes
-from reflexion_agent import LocalModel, ModelError
-from reflexion_agent.evaluators.rules import links_in, read_rule
-from reflexion_agent.evaluators.splitting import split_criteria
+from reflexion_agent import LocalModel, ModelError, ReflexionAgent
+from reflexion_agent.evaluators.rules import links_in
 from reflexion_agent.testing import ScriptedModel, answer, code
 
 SEARCH = code("print(search_notes('climate crisis'))")
@@ -28,16 +29,11 @@ def run(monkeypatch, capsys):
     def run_example(model, *arguments):
         monkeypatch.setenv("COLUMNS", "200")
         monkeypatch.setattr(example, "choose_model", lambda name, seed: model)
+        monkeypatch.setattr(example, "ReflexionAgent", partial(ReflexionAgent, judge_model=ScriptedModel("Yes")))
         monkeypatch.setattr(example, "DuckDuckGoSearchTool", lambda: search_notes)
         return (example.main(list(arguments)), *capsys.readouterr())
 
     return run_example
-
-
-@pytest.mark.parametrize(("criteria", "count"), [(example.CRITERIA, 5), (example.VERY_STRICT_CRITERIA, 8)])
-def test_code_decides_every_criterion(criteria, count):
-    items = split_criteria(criteria)
-    assert len(items) == count and [item for item in items if read_rule(item) is None] == []
 
 
 def test_a_good_answer_passes(run):
@@ -51,6 +47,14 @@ def test_a_forced_failure_says_so_and_its_reflection_reaches_trial_2(run):
     status, out, _ = run(model, "--force-reflection")
     assert status == 0 and "forced" in out and "Add some figures." in out and "Passed in trial 2" in out
     assert "Add some figures." in model.prompts[-1]
+
+
+def test_an_answer_that_holds_the_reflection_does_not_pass(run):
+    advice = "The next answer should give a figure for each of its strategies."
+    pasted = [SEARCH, answer(f"{REPORT}\n\n{advice}"), "Leave it out."]
+    model = ScriptedModel(SEARCH, answer(REPORT), advice, *pasted, SEARCH, answer(REPORT))
+    status, out, _ = run(model, "--force-reflection")
+    assert status == 0 and "leave out the notes" in out and "Passed in trial 3" in out
 
 
 @pytest.mark.parametrize(

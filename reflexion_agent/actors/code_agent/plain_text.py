@@ -19,7 +19,6 @@ _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
 _GIVES_TEXT = re.compile(r"""final_answer\(('{3}|"{3}|'|")(.*)\1\)""", re.DOTALL)
 _MORE_THAN_TEXT = re.compile(r"""["']\s*[+%]|\+\s*["']|["']\.format|final_answer|\\[^n"']""")
 _UP_TO_LAST_BREAK = re.compile(r".*(?:[^\d\s][.!?](?= )|\n)", re.DOTALL)
-_ASKS_FOR_CODE = re.compile(r"```|\b(?:code|def|function|class|script|program|python|implement)", re.IGNORECASE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _STOPS = ("Observation:", "Calling tools:")  # CodeAgent ends a reply at these.
 
@@ -103,9 +102,8 @@ class Dialect:
                 return not any(isinstance(statement, _DEFINITIONS) for statement in statements)
 
     def _meant_to_run(self, text: str) -> bool:
-        """Models also leave the tags off. A program that prints is a calculation, unless code is what was asked for."""
-        calls = self._calls(text) if _ASKS_FOR_CODE.search(self.task) else self._calls(text, "print")
-        return text.startswith("final_answer(") or (calls and bool(python_statements(text)))
+        """Models also leave the tags off. A program that calls none of our functions may be the answer itself."""
+        return text.startswith("final_answer(") or (self._calls(text) and bool(python_statements(text)))
 
     def _calls(self, code: str, *others: str) -> bool:
         names = "|".join(re.escape(name) for name in ("final_answer", *self.functions, *others))

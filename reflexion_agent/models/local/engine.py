@@ -16,6 +16,9 @@ Chunk = dict[str, Any]
 _PROMPT_CACHE_MIB = 512
 # The engine reports after each batch of the prompt, which is also its chance to be cancelled.
 _BATCH_TOKENS = 128
+# When the latest tokens also stand earlier in the text, those that followed them there are tried, all in one pass.
+_MATCHED_TOKENS = 3
+_GUESSED_TOKENS = 7
 
 _engines: dict[tuple[object, ...], "Engine"] = {}
 _loading = threading.Lock()
@@ -101,6 +104,10 @@ def _settings(file: Path, context_tokens: int, threads: int, slots: int) -> Any:
     settings.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     # On a CPU, flash attention writes more slowly than the plain kind.
     settings.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    if slots == 1:  # Several replies at once leave no idle arithmetic for guesses.
+        settings.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+        settings.speculative.ngram_simple.size_n = _MATCHED_TOKENS
+        settings.speculative.ngram_simple.size_m = _GUESSED_TOKENS
     settings.warmup = False
     settings.verbosity = -1
     # The engine always listens on a port. We call it directly, and nobody is told this key.
