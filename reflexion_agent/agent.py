@@ -226,9 +226,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
                 for event in events:
                     if isinstance(event, Event):
                         self._announce(event)
-                    yield event
-                    if chat:
-                        yield from chat.steps_for(event)
+                    yield from chat.steps_for(event) if chat else [event]
         except ModelError as error:
             error.result = self._result_of(run)
             raise

@@ -7,10 +7,10 @@ reflections are dressed as steps, for that reader alone: a program that streams 
 import html
 import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from smolagents import ActionStep, AgentText, FinalAnswerStep, Timing, TokenUsage, ToolCall
+from smolagents import ActionStep, AgentText, FinalAnswerStep, PlanningStep, Timing, TokenUsage, ToolCall
 
 from reflexion_agent.core.events import AttemptFinished, Event, ReflectionWritten, VerdictGiven
 from reflexion_agent.core.results import ReflexionResult
@@ -45,8 +45,14 @@ class Chat:
     """The page leaves out a step's text if the agent streams its model's output."""
     _step_number: int = 0
 
-    def steps_for(self, event: object) -> Iterator[ActionStep]:
+    def steps_for(self, event: object) -> Iterator[object]:
+        """What the page gets in the event's place. It would read a model's words as Markdown and HTML."""
         match event:
+            case ActionStep():
+                error: Any = event.error and _block(event.error)
+                yield replace(event, model_output=event.model_output and _block(event.model_output), error=error)
+            case PlanningStep():
+                yield replace(event, plan=_block(event.plan))
             case AttemptFinished():
                 self._step_number = len(event.attempt.steps)
             case VerdictGiven() if event.verdicts:
@@ -54,6 +60,8 @@ class Chat:
                 yield self._step(event, f"trial {event.trial} {_STATUSES[trial.status]}", "checks", _checks(trial))
             case ReflectionWritten():
                 yield self._step(event, f"reflection on trial {event.trial}", "reflection", _block(event.note.text))
+            case _:
+                yield event
 
     def ending(self, final: FinalAnswerStep, result: ReflexionResult) -> Iterator[FinalAnswerStep]:
         """The last word is the outcome, unless the run passed."""

@@ -75,6 +75,14 @@ def test_text_stays_text_and_keys_are_hidden(passes, monkeypatch):
         assert [each for each in (KEY, "$", "\\") if each in content] == []
 
 
+def test_the_actors_plan_reply_and_error_stay_text():
+    agent = make_agent(MARKUP, MARKUP, answer("right"), planning_interval=9)
+    pages = [as_page(message.content) for message in stream_to_gradio(agent, "Go.")]
+    assert sum(MARKUP in page.text for page in pages) == 3
+    assert not any("img" in page.tags for page in pages)
+    assert agent.memory.steps[2].model_output.startswith(MARKUP)
+
+
 def test_checks_show_when_the_models_output_is_streamed():
     class Streaming(ScriptedModel):
         def generate_stream(self, messages, **options):
