@@ -61,20 +61,25 @@ def main():
     parser.add_argument("--peers", type=Path, default=HERE.parents[1] / ".venv/peers", help="where they are installed")
     python = peers_python(parser.parse_args().peers)
     peers = {name: count(python, f"with_{name}.py") for name in ("smolagents", "pydantic_ai", "dspy")}
-    ours = {style: count(sys.executable, "with_reflexion.py", style) for style in ("standard", "compact")}
+    settings = [(style, strategy) for strategy in ("reflect", "continue") for style in ("standard", "compact")]
+    ours = {", ".join(each): count(sys.executable, "with_reflexion.py", *each) for each in settings}
 
-    print(f"{'':<12}{'calls':>6}{'characters':>12}{'uncached':>10}  first prompt: trial 10 over trial 1, and over 4")
+    print(f"{'':<20}{'calls':>6}{'characters':>12}{'uncached':>10}  first prompt: trial 10 over trial 1, and over 4")
     for name, row in (peers | ours).items():
         first, full, last = (row["first_steps"][index] for index in (0, FULL_MEMORY, -1))
         counts = f"{row['calls']:>6}{row['characters']:>12,}{row['uncached']:>10,}"
-        print(f"{name:<12}{counts}  {last / first:>5.2f}{last / full:>6.2f}")
+        print(f"{name:<20}{counts}  {last / first:>5.2f}{last / full:>6.2f}")
 
-    standard, compact = (row["characters"] for row in ours.values())
+    standard, compact, *_ = (row["characters"] for row in ours.values())
     best_peer = min(row["characters"] for row in peers.values())
     loop, bare = processor_seconds(lambda: with_reflexion.run(job.Script(), "standard"), bare_steps)
     ratios = {
         "standard over smolagents": (standard / peers["smolagents"]["characters"], 0.4),
         "compact over the best peer": (compact / best_peer, 0.5),
+        "uncached characters of compact, continue over the best peer's": (
+            ours["compact, continue"]["uncached"] / min(row["uncached"] for row in peers.values()),
+            1.0,
+        ),
         f"processor time over a bare CodeAgent's ({loop * 1000:.0f} and {bare * 1000:.0f} ms)": (loop / bare, 1.2),
     }
     for name, (ratio, target) in ratios.items():

@@ -71,6 +71,12 @@ class Script:
         action = f"print(look_up({topic!r}))" if topic else f"final_answer({answer(self.trial)!r})"
         return f"<code>\n{action}\n</code>"
 
+    def evidence(self, *, of_all_trials: bool) -> str:
+        """The look-ups that the answer rests on, for a peer's judge, since ours is shown them too."""
+        first = 1 if of_all_trials else self.steps - STEPS + 1
+        topics = [f"tides {step}" for step in range(first, self.steps) if step % STEPS]
+        return "\n".join(f"look_up({topic!r}) returned: {look_up(topic)}" for topic in topics)
+
     def judge(self, prompt: str) -> str:
         self.prompts.append(("judge", prompt))
         return objection(self.trial)

@@ -34,8 +34,9 @@ class ScriptedEngine:
 
 
 def reward(arguments, prediction):
-    judge = dspy.Predict(dspy.Signature("task, text -> passed: bool, objection", job.JUDGE))
-    return float(judge(task=arguments["task"], text=prediction.answer).passed)
+    judge = dspy.Predict(dspy.Signature("task, evidence, text -> passed: bool, objection", job.JUDGE))
+    evidence = script.evidence(of_all_trials=False)
+    return float(judge(task=arguments["task"], evidence=evidence, text=prediction.answer).passed)
 
 
 dspy.configure(lm=dspy.LM("scripted", engine=ScriptedEngine(), cache=False), adapter=dspy.ChatAdapter())

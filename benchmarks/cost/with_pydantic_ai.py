@@ -35,7 +35,8 @@ agent = Agent(FunctionModel(act), tools=[job.look_up], retries=job.TRIALS)
 
 @agent.output_validator
 async def meets_criteria(answer: str) -> str:
-    if (verdict := (await judge.run(f"{job.BRIEF}\n\n{answer}")).output) != "PASS":
+    evidence = script.evidence(of_all_trials=True)
+    if (verdict := (await judge.run(f"{job.BRIEF}\n\n{evidence}\n\n{answer}")).output) != "PASS":
         raise ModelRetry(verdict)
     return answer
 

@@ -1,4 +1,4 @@
-"""The long job with ReflexionAgent, in the prompt style that the argument names."""
+"""The long job with ReflexionAgent, in the prompt style and with the strategy that the arguments name."""
 
 import json
 import sys
@@ -21,7 +21,7 @@ def rulings(objection: str, trial: int) -> str:
     return json.dumps({"verdicts": verdicts})
 
 
-def run(script: job.Script, style: str) -> object:
+def run(script: job.Script, style: str, strategy: str = "reflect") -> object:
     agent = ReflexionAgent(
         [LOOK_UP],
         ScriptedModel(script.act_in_code),
@@ -30,6 +30,7 @@ def run(script: job.Script, style: str) -> object:
         success_criteria=job.CRITERIA,
         max_trials=job.TRIALS,
         prompt_style=style,
+        strategy=strategy,
         verbosity_level=-1,
     )
     return agent.run(job.TASK).output
@@ -37,4 +38,4 @@ def run(script: job.Script, style: str) -> object:
 
 if __name__ == "__main__":
     script = job.Script()
-    script.report(run(script, sys.argv[1]))
+    script.report(run(script, *sys.argv[1:]))

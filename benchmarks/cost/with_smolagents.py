@@ -13,7 +13,7 @@ class Actor(Model):
 
 
 def meets_criteria(answer, memory, agent):
-    if objection := script.judge(f"{job.JUDGE}\n\n{job.BRIEF}\n\n{answer}"):
+    if objection := script.judge(f"{job.JUDGE}\n\n{job.BRIEF}\n\n{script.evidence(of_all_trials=True)}\n\n{answer}"):
         raise ValueError(objection)
     return True
 

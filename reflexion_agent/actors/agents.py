@@ -161,7 +161,7 @@ def objection_to(answer: Any, agent: MultiStepAgent) -> str:
 
 def _turns_in(step: MemoryStep) -> Iterator[tuple[str, str]]:
     if isinstance(step, TaskStep):
-        yield "user", step.task
+        yield "user", " ".join([step.task, *map(as_text, step.task_images or ())])
     elif isinstance(step, ActionStep) and step.is_final_answer:
         yield "assistant", as_text(step.action_output if step.code_action else step.observations)
     elif isinstance(step, ActionStep) and step.observations:

@@ -5,6 +5,8 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from reflexion_agent.core.text import is_json
+
 Category = Literal[
     "criteria_not_met",
     "max_steps_error",
@@ -82,6 +84,12 @@ class Attempt:
     @property
     def answered(self) -> bool:
         return not (self.crashed or (self.out_of_steps and self.answer is None))
+
+    def is_same_as(self, other: "Attempt") -> bool:
+        """Whether a check could not tell the two apart. Only plain data is compared, since `==` may mean anything."""
+        outcomes = [(each.answer, each.observations, each.diff, each.rejection) for each in (self, other)]
+        are_plain = all(each.answered and is_json(each.answer) for each in (self, other))
+        return are_plain and repr(outcomes[0]) == repr(outcomes[1])
 
     @property
     def step_errors(self) -> list[Category]:

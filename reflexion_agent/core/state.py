@@ -29,6 +29,8 @@ class Trial:
     attempt: Attempt
     verdicts: tuple[Verdict, ...] | None = None
     note: Note | None = None
+    repeats: "Trial | None" = None
+    """An earlier trial that failed with the same answer, tool results and files."""
     rejected: bool = False
     """By a person, who reopened the run."""
     events: list[Event] = field(default_factory=list)
@@ -105,7 +107,7 @@ class Progress:
             case RunStarted():
                 self.started, self.memo = event, event.memo
             case AttemptFinished():
-                self.trials.append(Trial(event.trial, event.attempt))
+                self.trials.append(Trial(event.trial, event.attempt, repeats=self._twin_of(event.attempt)))
             case VerdictGiven():
                 self.trials[-1].verdicts = event.verdicts
                 self.memo = event.memo
@@ -115,6 +117,10 @@ class Progress:
                 self._reopen(event)
         if isinstance(event, AttemptFinished | VerdictGiven | ReflectionWritten):
             self.trials[-1].events.append(event)
+
+    def _twin_of(self, attempt: Attempt) -> Trial | None:
+        failed = (trial for trial in reversed(self.trials) if trial.failures)
+        return next((trial for trial in failed if attempt.is_same_as(trial.attempt)), None)
 
     def _reopen(self, event: Reopened) -> None:
         self.reopened, self.trials_before_reopening = event, len(self.trials)

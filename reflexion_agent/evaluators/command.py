@@ -67,6 +67,10 @@ class Command:
             raise ValueError("One of the paths in protect is empty.")
         self.name = redact(shlex.join(self.args))
 
+    @property
+    def verdict_names(self) -> tuple[str, ...]:
+        return (f"`{self.name}` succeeds.",)
+
     def __repr__(self) -> str:
         return f"Command({self.name!r}, cwd={self.cwd and str(self.cwd)!r}, protect={self.protect!r})"
 
@@ -122,7 +126,7 @@ class Command:
         return self._verdict(False, found, Finding(self.name, expected, found, repair))
 
     def _verdict(self, passed: bool | None, reason: str, *findings: Finding) -> Verdict:
-        return Verdict(passed, reason, findings=findings, criterion=f"`{self.name}` succeeds.", decider="command")
+        return Verdict(passed, reason, findings=findings, criterion=self.verdict_names[0], decider="command")
 
     def _folder(self, context: Context) -> Path:
         return self.cwd or context.workspace or Path.cwd()

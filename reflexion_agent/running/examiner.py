@@ -1,7 +1,7 @@
 """Gives a run's evaluators the attempt, and all that they may know besides."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -41,7 +41,7 @@ class Examiner:
         for hook in self.hooks:
             hook.before_verdict(trial.number)
         context = self._context(trial.number, memo, attempt.observations)
-        return assess(attempt, self.settings.checks, context, self.settings.fail_fast, earlier=trial.verdicts or ())
+        return assess(attempt, self.settings.checks, context, self.settings.fail_fast, earlier=_known_of(trial))
 
     def _context(self, trial: int, memo: dict[str, Any], observations: tuple[str, ...] = ()) -> Context:
         return Context(
@@ -65,6 +65,14 @@ class Examiner:
         except RunStopped:
             return True
         return False
+
+
+def _known_of(trial: Trial) -> Sequence[Verdict]:
+    """A repeat gets the judge's verdicts again. Any other check costs no model call, and may look at the world."""
+    if trial.verdicts is not None or not trial.repeats:
+        return trial.verdicts or ()
+    earlier = (each for each in trial.repeats.verdicts or () if each.decider != "person")
+    return [each if each.decider == "judge" else replace(each, passed=None) for each in earlier]
 
 
 def _with_members(evaluators: Iterable[Any]) -> Iterator[Any]:

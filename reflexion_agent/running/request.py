@@ -1,5 +1,6 @@
 """One call to `run` or `reopen`."""
 
+import asyncio
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,7 @@ class Request:
     max_steps: int | None = None
     run_id: str | None = None
     reopening: Reopening | None = None
-    event_loop: Any = None
+    event_loop: asyncio.AbstractEventLoop | None = None
     """The caller's, under `arun`."""
     interrupted: threading.Event = field(default_factory=threading.Event)
 
@@ -50,8 +51,6 @@ class Request:
 
     async def in_thread(self, run: Callable[["Request"], ReflexionResult]) -> ReflexionResult:
         """A thread of its own, so that any number can wait at once. Cancelling interrupts this run alone."""
-        import asyncio
-
         self.event_loop = asyncio.get_running_loop()
         try:
             return await asyncio.wrap_future(in_background(partial(run, self), daemon=False))

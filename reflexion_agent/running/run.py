@@ -31,8 +31,8 @@ from reflexion_agent.running.mover import Mover
 from reflexion_agent.running.request import Request
 from reflexion_agent.strategies.editing import Editor
 from reflexion_agent.strategies.reflection import Reflector
+from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.support.identity import identify_inputs
-from reflexion_agent.support.waiting import wait_on
 from reflexion_agent.tools.inputs import FreshInputs
 from reflexion_agent.tools.ledger import Ledger, Watch
 from reflexion_agent.tools.release import Releaser
@@ -119,7 +119,7 @@ class Run:
         models = RunModels(meter, settings.model, judge=settings.judge_model, reflector=settings.reflection_model)
         check = partial(meter.pause, 0)
         leaves_behind = settings.budget.seconds is not None or request.event_loop is not None
-        watch = Watch(check, partial(wait_on, request.event_loop, check), leaves_behind)
+        watch = Watch(check, partial(wait_for, loop=request.event_loop, check=check), leaves_behind)
         hooks = self._hooks()
         examiner = Examiner(settings, request, progress, self._actor, models, watch, hooks)
         if not progress.events:
@@ -151,6 +151,7 @@ class Run:
         # Tracing comes first, so that its spans enclose the others' work.
         tracing = tracing_hooks(getattr(getattr(self._actor, "agent", None), "name", None))
         hooks = [*tracing, self._actor, FreshInputs(self.request.additional_args or {})]
+        hooks += [tool for tool in self._actor.tools if isinstance(tool, Hook)]
         if self.settings.workspace:
             from reflexion_agent.tools.workspace import Workspace
 

@@ -1,5 +1,6 @@
 """The built-in strategies, by name."""
 
+from reflexion_agent.strategies.auto import Auto
 from reflexion_agent.strategies.base import BaseStrategy
 from reflexion_agent.strategies.feedback import Feedback
 from reflexion_agent.strategies.go_on import Continue
@@ -17,6 +18,7 @@ STRATEGIES: dict[str, BaseStrategy] = {
         Revise("revise"),
         Repair("repair"),
         Continue("continue"),
+        Auto("auto"),
     )
 }
 

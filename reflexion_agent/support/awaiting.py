@@ -3,12 +3,14 @@
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError
 from contextlib import suppress
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
+
+from reflexion_agent.support.waiting import in_background, outcome_of
 
 T = TypeVar("T")
 
@@ -16,26 +18,27 @@ _is_nested = ContextVar("is_nested", default=False)
 _lock = threading.Lock()
 
 
-def wait_for(awaitable: Awaitable[T]) -> T:
-    """Runs it in the background, whether or not this thread is running an event loop, as a notebook's is.
+def wait_for(
+    awaitable: Awaitable[T], loop: asyncio.AbstractEventLoop | None = None, check: Callable[[], None] = lambda: None
+) -> T:
+    """Runs it on `loop`, which another thread is running, and cancels it if `check` raises.
 
-    All calls share one loop, since an async HTTP client or lock works only on the loop where it was first used.
+    Without one, all calls share a loop, since an async HTTP client or lock works only where it was first used.
     """
 
     async def result() -> T:
         _is_nested.set(True)
         return await awaitable
 
-    if _is_nested.get():  # The shared loop may be held up by this very call.
-        with ThreadPoolExecutor(1, thread_name_prefix="reflexion-await") as pool:
-            return pool.submit(copy_context().run, asyncio.run, result()).result()
+    if loop is None and _is_nested.get():  # The shared loop may be held up by this very call.
+        return outcome_of(in_background(lambda: asyncio.run(result())), check)
     with _lock:
-        loop = _loop_of(os.getpid())
-    future = asyncio.run_coroutine_threadsafe(result(), loop)
+        loop = loop or _loop_of(os.getpid())
     try:
-        return future.result()
-    finally:
-        future.cancel()  # After Ctrl-C.
+        return outcome_of(asyncio.run_coroutine_threadsafe(result(), loop), check)
+    except (CancelledError, RuntimeError):
+        check()  # The caller's loop may have been shut down under a run that was cancelled.
+        raise
 
 
 @cache

@@ -1,22 +1,16 @@
 """Work that can be left behind. Python cannot end a thread, so it is a daemon's, and is no longer waited for."""
 
 import math
-import os
 import threading
 import time
-from collections.abc import Awaitable, Callable
-from concurrent.futures import CancelledError, Future, wait
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextvars import copy_context
-from functools import cache
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
+from typing import TypeVar
 
 T = TypeVar("T")
 
 POLL_SECONDS = 0.05
-_LOOP_THREAD = "reflexion-loop"
 
 
 class TookTooLong(Exception):
@@ -49,28 +43,3 @@ def outcome_of(future: Future[T], check: Callable[[], None], seconds: float | No
     finally:
         future.cancel()  # Ends a coroutine. A thread, or work that is done, takes no notice.
     return future.result()
-
-
-def wait_on(loop: "AbstractEventLoop | None", check: Callable[[], None], awaitable: Awaitable[T]) -> T:
-    """Await it on `loop`, which runs in another thread, or else on one that is kept for the purpose."""
-    import asyncio  # Slow to load, and most programs never come here.
-
-    async def awaited() -> T:
-        return await awaitable
-
-    loop = loop or _spare_loop(os.getpid(), threading.current_thread().name == _LOOP_THREAD and threading.get_ident())
-    try:
-        return outcome_of(asyncio.run_coroutine_threadsafe(awaited(), loop), check)
-    except (CancelledError, RuntimeError):
-        check()  # The loop may have been shut down under a run that was cancelled.
-        raise
-
-
-@cache
-def _spare_loop(process: int, blocked_loop: int) -> "AbstractEventLoop":
-    """It lasts, since clients tie their connections to a loop. A fork needs its own, and so does a wait inside it."""
-    import asyncio
-
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name=_LOOP_THREAD, daemon=True).start()
-    return loop

@@ -101,6 +101,14 @@ class CodeTests(ABC):
     def _form(self) -> str:
         return render("tests.requirement", language=self.language, entry_point=self.entry_point)
 
+    @property
+    def needs_judge(self) -> bool:
+        return bool(self.generate) and self.model is None
+
+    @property
+    def verdict_names(self) -> tuple[str, ...]:
+        return (self._criterion,)
+
     def __repr__(self) -> str:
         settings = ascii((self.tests, self.prompt, self.examples, self.generate, self.limits))
         digest = hashlib.sha256(settings.encode()).hexdigest()[:12]

@@ -19,7 +19,9 @@ THREE = ["It is polite.", "The price is clear.", "It sounds inviting."]
 
 def run(judge, text=ANSWER, **settings):
     settings = {"max_trials": 1, "success_criteria": THREE, "verbosity_level": -1, **settings}
-    return ReflexionAgent([], ScriptedModel(answer(text)), judge_model=judge, **settings).run("Advertise a bicycle.")
+    return ReflexionAgent([], ScriptedModel(answer(text), answer(f"{text} ")), judge_model=judge, **settings).run(
+        "Advertise a bicycle."
+    )
 
 
 @pytest.mark.parametrize(
