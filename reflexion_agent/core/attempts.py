@@ -55,6 +55,8 @@ class QueuedCall:
     arguments: dict[str, Any]
     key: str
     """A digest of the tool and the arguments, as they were given."""
+    tool: str = ""
+    """The name by which another process finds the tool."""
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def _imperative(verdict: Verdict) -> str:
 def _repair(verdict: Verdict) -> str:
     # A judge's finding only restates the criterion, around its advice.
     details = [each.repair if f'"{verdict.criterion}"' in each.expected else str(each) for each in verdict.findings]
-    if verdict.reason and not any(verdict.reason in detail for detail in details):
+    if verdict.reason and not any(verdict.reason.lower() in detail.lower() for detail in details):
         details.insert(0, verdict.reason)
     return "\n  ".join([f"- Not met: {verdict.criterion}", *details])
 

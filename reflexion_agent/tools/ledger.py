@@ -71,8 +71,8 @@ class Ledger:
 
     @property
     def queue(self) -> tuple[QueuedCall, ...]:
-        replaced = {call.name for call in self._queued.values()}
-        return (*(call for call in self._carried if call.name not in replaced), *self._queued.values())
+        replaced = {call.tool for call in self._queued.values()}
+        return (*(call for call in self._carried if call.tool not in replaced), *self._queued.values())
 
     @contextmanager
     def guarding(self, call: Call, wrapper: object) -> Iterator[None]:
@@ -83,7 +83,7 @@ class Ledger:
                 call.settle(snapshot(known.value))
             elif call.kind == "deferred":
                 arguments = {name: snapshot(value) for name, value in call.arguments.items()}
-                self._queued[call.key] = QueuedCall(call.tool, arguments, call.key)
+                self._queued[call.key] = QueuedCall(call.name, arguments, call.key, call.tool)
                 self.queued_by[call.key] = wrapper
                 call.settle(QUEUED)
             elif call.kind == "once":

@@ -39,7 +39,7 @@ class Releaser:
                 raise
             except Exception as error:
                 cause = error if isinstance(error, _NotMade) else f"{type(error).__name__}: {error}"
-                return f"The answer passed, but its call of {queued.name} is not known to be made. {cause}."
+                return f"The answer passed, but its call of {queued.name} was not completed: {str(cause).rstrip('.')}."
         return ""
 
     def _make(self, queued: QueuedCall) -> None:
@@ -63,10 +63,10 @@ class Releaser:
         """The one that queued it; for a call from an earlier process, the actor's, or the only one of that name."""
         if isinstance(own := self.ledger.queued_by.get(queued.key), Wrapper):
             return own
-        found = _named(queued.name, map(wrapper_of, self.actor.tools))
+        found = _named(queued.tool, map(wrapper_of, self.actor.tools))
         if not found:
             gc.collect()  # Or one that is out of use would count, depending on when Python last collected.
-            found = _named(queued.name, deferred_tools)
+            found = _named(queued.tool, deferred_tools)
         if len(found) != 1:
             raise _NotMade(f"{len(found)} deferred tools have that name here. Let the actor refer to the right one")
         return found.pop()
