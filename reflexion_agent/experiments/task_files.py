@@ -25,6 +25,8 @@ def load_tasks(source: str | Path) -> TaskSet:
     if isinstance(source, str) and source in suites.BUILT_IN:
         return TaskSet(source, suites.BUILT_IN[source]())
     path = Path(source).expanduser()
+    if (path / "dev.json").is_file():  # Spider's folder, as it is downloaded.
+        path /= "dev.json"
     if not path.exists() or path.is_dir():
         raise ValueError(f"{source} is not a file, nor one of the built-in suites: {', '.join(suites.BUILT_IN)}.")
     records = parse_records(path, known=(*_REQUIRED, *_OPTIONAL))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from reflexion_agent.experiments.suites import hotpotqa, humaneval, ifeval, invoices, tools, writing
+from reflexion_agent.experiments.suites import cooking, hotpotqa, humaneval, ifeval, invoices, spider, tools, writing
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.readers import Records
 
@@ -10,6 +10,7 @@ BUILT_IN: dict[str, Callable[[], tuple[Task, ...]]] = {
     "writing": writing.generate,
     "invoices": invoices.generate,
     "tools": tools.generate,
+    "cooking": cooking.generate,
 }
 
 _READERS_BY_FIELDS = {
@@ -18,6 +19,7 @@ _READERS_BY_FIELDS = {
     ("prompt", "stop_tokens"): humaneval.read,
     ("question", "supporting_facts"): hotpotqa.read,
     ("question", "context", "_id"): hotpotqa.read,
+    ("question", "db_id"): spider.read,
 }
 
 
