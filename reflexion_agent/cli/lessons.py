@@ -16,21 +16,33 @@ from reflexion_agent.store import Lesson, LessonStore
 
 _RUNS_SHOWN = 3
 
-app = typer.Typer(help="List, search and forget what failures taught.", rich_markup_mode=None)
+Examples = Annotated[bool, typer.Option("--examples", help="Show worked examples in place of lessons.")]
+
+app = typer.Typer(help="List, search and forget lessons and worked examples.", rich_markup_mode=None)
 
 
 @app.command("list")
-def list_lessons(store: options.StoreFile = None, limit: options.Limit = 20, as_json: options.AsJson = False) -> None:
+def list_lessons(
+    store: options.StoreFile = None,
+    limit: options.Limit = 20,
+    as_json: options.AsJson = False,
+    examples: Examples = False,
+) -> None:
     """List the newest lessons, and how the runs that were given them turned out."""
-    _show([] if options.nothing_stored_yet(store) else _open(store).lessons(limit), store, as_json)
+    found = [] if options.nothing_stored_yet(store) else _open(store).lessons(limit, examples=examples)
+    _show(found, store, as_json, examples)
 
 
 @app.callback(invoke_without_command=True)
 def list_by_default(
-    context: typer.Context, store: options.StoreFile = None, limit: options.Limit = 20, as_json: options.AsJson = False
+    context: typer.Context,
+    store: options.StoreFile = None,
+    limit: options.Limit = 20,
+    as_json: options.AsJson = False,
+    examples: Examples = False,
 ) -> None:
     if not options.goes_to_subcommand(context):
-        list_lessons(store, limit, as_json)
+        list_lessons(store, limit, as_json, examples)
 
 
 @app.command()
@@ -40,20 +52,23 @@ def search(
     store: options.StoreFile = None,
     limit: options.Limit = 20,
     as_json: options.AsJson = False,
+    examples: Examples = False,
 ) -> None:
     """Find lessons."""
     found: list[Lesson] = []
     if not options.nothing_stored_yet(store):
         lessons, query = _open(store), " ".join(words)
-        found = lessons.relevant(query)[:limit] if as_task else lessons.search(query, limit)
-    _show(found, store, as_json)
+        found = (
+            lessons.relevant(query, examples=examples) if as_task else lessons.search(query, limit, examples=examples)
+        )
+    _show(found[:limit], store, as_json, examples)
 
 
 @app.command()
 def forget(
     ids: Annotated[list[int], typer.Argument(help="The lessons' ids.")], store: options.StoreFile = None
 ) -> None:
-    """Delete lessons, with their records."""
+    """Delete lessons or examples, with their records."""
     _open(store).forget(*ids)
     print(f"Forgot {', '.join(map(str, ids))}.")
 
@@ -62,18 +77,18 @@ def _open(store: Path | None) -> LessonStore:
     return LessonStore(options.existing_store(store))
 
 
-def _show(lessons: list[Lesson], store: Path | None, as_json: bool) -> None:
+def _show(lessons: list[Lesson], store: Path | None, as_json: bool, examples: bool) -> None:
     if as_json:
         print(json.dumps([asdict(lesson) for lesson in lessons], indent=2))
         return
-    console = Console()
+    console, kind = Console(), "Example" if examples else "Lesson"
     for lesson in lessons:
         record = f"given {lesson.given}, passed {lesson.passed}, helped {lesson.helped}"
-        console.print(plain(f"Lesson {lesson.id} ({record}{', retired' if lesson.retired else ''})", "bold"))
+        console.print(plain(f"{kind} {lesson.id} ({record}{', retired' if lesson.retired else ''})", "bold"))
         console.print(Padding.indent(plain(lesson.text), 2))
         console.print(Padding.indent(plain(_origin(lesson), "dim"), 2), "")
     if not lessons:
-        console.print(plain(f"No lessons found in {options.store_path(store)}."), soft_wrap=True)
+        console.print(plain(f"No {kind.lower()}s found in {options.store_path(store)}."), soft_wrap=True)
 
 
 def _origin(lesson: Lesson) -> str:

@@ -1,4 +1,7 @@
-"""The tables of lessons: what was learned, on which tasks and in which runs, and how the runs given it turned out."""
+"""The tables of lessons: what was learned, on which tasks and in which runs, and how the runs given it turned out.
+
+A worked example is a row of `lessons` too, so that it has the same kind of record.
+"""
 
 from __future__ import annotations
 
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
 
 LESSON_INDEX = TextIndex("lesson_terms", of="lessons")
 TASK_INDEX = TextIndex("task_terms", of="lesson_tasks")
+# Apart, since successes are many and would crowd the tasks that have lessons out of a look-up.
+_EXAMPLE_TASK_INDEX = TextIndex("example_task_terms", of="lesson_tasks")
 
 MIGRATIONS = [
     Migration(
@@ -56,6 +61,14 @@ MIGRATIONS = [
         ],
     ),
     Migration("stem by Snowball", [LESSON_INDEX.rebuild, TASK_INDEX.rebuild]),
+    Migration(
+        "keep worked examples",
+        [
+            "ALTER TABLE lessons ADD COLUMN is_example INTEGER NOT NULL DEFAULT 0",
+            "CREATE VIRTUAL TABLE example_task_terms USING fts5(terms, tokenize = ascii)",
+            "CREATE TABLE example_task_terms_counts (term TEXT PRIMARY KEY, texts INTEGER NOT NULL) WITHOUT ROWID",
+        ],
+    ),
 ]
 
 _MAX_TASK_CHARS = 2_000
@@ -77,6 +90,10 @@ class Lesson:
     retired: bool
 
 
+def task_index(examples: bool) -> TextIndex:
+    return _EXAMPLE_TASK_INDEX if examples else TASK_INDEX
+
+
 def task_text(task: str) -> str:
     """As much of a task as is kept and compared."""
     return cut(column_text(task), _MAX_TASK_CHARS)
@@ -85,7 +102,7 @@ def task_text(task: str) -> str:
 def first_sight_of_run(connection: Connection, run_id: str, progress: Progress) -> bool:
     """An id can be used again, in another store or once its run is deleted. How long it took tells such runs apart."""
     timings = [float(trial.events[0].seconds) for trial in progress.trials]
-    digest = _digest(json.dumps([task_text(progress.started.task), timings]))
+    digest = _digest(json.dumps([task_text(progress.started.task), timings, *progress.feedback]))
     added = connection.execute("INSERT OR IGNORE INTO lesson_runs VALUES (?, ?)", [run_id, digest])
     return added.rowcount == 1
 
@@ -100,12 +117,12 @@ def find_lesson(connection: Connection, text: str) -> Row | None:
     return row
 
 
-def add_lesson(connection: Connection, text: str, trials_to_beat: int | None) -> int:
+def add_lesson(connection: Connection, text: str, trials_to_beat: int | None, example: bool = False) -> int:
     """Only the very same text is the same lesson: one word or sign can turn it into its opposite."""
     if known := find_lesson(connection, text):
         return int(known["id"])
-    query = "INSERT INTO lessons (digest, text, trials_to_beat) VALUES (?, ?, ?)"
-    lesson = connection.execute(query, [_digest(text), text, trials_to_beat]).lastrowid or 0
+    query = "INSERT INTO lessons (digest, text, trials_to_beat, is_example) VALUES (?, ?, ?, ?)"
+    lesson = connection.execute(query, [_digest(text), text, trials_to_beat, example]).lastrowid or 0
     LESSON_INDEX.add(connection, lesson, text)
     return lesson
 
@@ -114,26 +131,33 @@ def add_source(connection: Connection, lesson: int, task: str, run_id: str) -> N
     if (number := find_task(connection, task)) is None:
         query = "INSERT INTO lesson_tasks (digest, text) VALUES (?, ?)"
         number = connection.execute(query, [_digest(task), task]).lastrowid or 0
-        TASK_INDEX.add(connection, number, task)
+    if not learned_on(connection, [number], example := _is_example(connection, lesson)):
+        task_index(example).add(connection, number, task)
     connection.execute("INSERT OR IGNORE INTO lesson_sources VALUES (?, ?, ?)", [lesson, number, run_id])
 
 
-def active_lessons(connection: Connection, task: int, limit: int) -> list[Row]:
+def active_lessons(connection: Connection, task: int, limit: int, examples: bool) -> list[Row]:
     """Those with the best record first, an untried one counting as even odds; then the newest."""
     return connection.execute(
         "SELECT id, text FROM lessons WHERE id IN (SELECT lesson FROM lesson_sources WHERE task = ?) AND NOT retired "
-        "ORDER BY (helped + 1.0) / (given + 2) DESC, id DESC LIMIT ?",
-        [task, limit],
+        "AND is_example = ? ORDER BY (helped + 1.0) / (given + 2) DESC, id DESC LIMIT ?",
+        [task, examples, limit],
     ).fetchall()
 
 
-def learned_on(connection: Connection, tasks: list[int]) -> list[int]:
+def learned_on(connection: Connection, tasks: list[int], examples: bool) -> list[int]:
     query = "SELECT lesson FROM lesson_sources WHERE task IN (SELECT value FROM json_each(?))"
-    return [row["lesson"] for row in connection.execute(query, [json.dumps(tasks)])]
+    return of_kind(connection, [row["lesson"] for row in connection.execute(query, [json.dumps(tasks)])], examples)
 
 
-def newest(connection: Connection, limit: int) -> list[int]:
-    return [row["id"] for row in connection.execute("SELECT id FROM lessons ORDER BY id DESC LIMIT ?", [limit])]
+def of_kind(connection: Connection, lessons: list[int], examples: bool) -> list[int]:
+    query = "SELECT id FROM lessons WHERE id IN (SELECT value FROM json_each(?)) AND is_example = ?"
+    return [row["id"] for row in connection.execute(query, [json.dumps(lessons), examples])]
+
+
+def newest(connection: Connection, limit: int, examples: bool) -> list[int]:
+    query = "SELECT id FROM lessons WHERE is_example = ? ORDER BY id DESC LIMIT ?"
+    return [row["id"] for row in connection.execute(query, [examples, limit])]
 
 
 def exists(connection: Connection, lesson: int) -> bool:
@@ -147,12 +171,18 @@ def described(connection: Connection, lessons: Iterable[int]) -> list[Lesson]:
 def delete(connection: Connection, lesson: int) -> None:
     """The lesson goes, and so does each task that has no other."""
     tasks = connection.execute("SELECT DISTINCT task FROM lesson_sources WHERE lesson = ?", [lesson]).fetchall()
+    example = _is_example(connection, lesson)
     connection.execute("DELETE FROM lessons WHERE id = ?", [lesson])
     LESSON_INDEX.remove(connection, lesson)
     for (task,) in tasks:
-        if not learned_on(connection, [task]):
-            connection.execute("DELETE FROM lesson_tasks WHERE id = ?", [task])
-            TASK_INDEX.remove(connection, task)
+        if not learned_on(connection, [task], example):
+            task_index(example).remove(connection, task)
+            if not learned_on(connection, [task], not example):
+                connection.execute("DELETE FROM lesson_tasks WHERE id = ?", [task])
+
+
+def _is_example(connection: Connection, lesson: int) -> bool:
+    return bool(of_kind(connection, [lesson], examples=True))
 
 
 def _described(connection: Connection, lesson: int) -> Lesson:

@@ -1,8 +1,9 @@
-"""LessonStore: what failures taught, recalled for similar tasks."""
+"""LessonStore: what failures taught, and successes as worked examples, recalled for similar tasks."""
 
 from __future__ import annotations
 
 import logging
+import math
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import cut
 from reflexion_agent.store import lesson_tables as tables
 from reflexion_agent.store import retirement
+from reflexion_agent.store.examples import keep_example, worked_example
 from reflexion_agent.store.lesson_tables import Lesson
 from reflexion_agent.store.scrubbing import column_text
 from reflexion_agent.support.database import Database, StoreError
@@ -33,6 +35,7 @@ _SPARE_LESSONS = 10
 class LessonStore:
     """A run is given at most `max_lessons` lessons, of `max_chars` in all, from tasks at least `min_similarity` alike.
 
+    It is also given up to `max_examples` worked examples. They are listed only on request, with `examples=True`.
     Tasks are compared by their words, or by `embedder`: a function from texts to vectors, an object with such an
     `encode` method, or a LiteLLM id. In `recall` and `learn` a fault only warns; elsewhere it raises `StoreError`.
     """
@@ -44,17 +47,21 @@ class LessonStore:
         *,
         max_lessons: int = 3,
         max_chars: int = 2_000,
+        max_examples: int = 1,
         min_similarity: float | None = None,
         busy_seconds: float = 5,
     ) -> None:
         _check_count("max_lessons", max_lessons)
         _check_count("max_chars", max_chars)
+        if max_examples not in (0, 1, 2):
+            raise ValueError(f"max_examples must be 0, 1 or 2, not {max_examples!r}.")
         if min_similarity is not None and not (isinstance(min_similarity, int | float) and 0 < min_similarity <= 1):
             raise ValueError(f"min_similarity must be above 0 and at most 1, not {min_similarity!r}.")
         self._database = Database(path, "lessons", tables.MIGRATIONS, busy_seconds)
         self.path = self._database.path
         self.max_lessons = max_lessons
         self.max_chars = max_chars
+        self.max_examples = max_examples
         self.min_similarity = min_similarity
         self._vectors: VectorIndex | None = None
         self._last_fault = ""
@@ -68,22 +75,21 @@ class LessonStore:
 
     def recall(self, task: str) -> list[str]:
         """The texts to give a run of this task."""
-        try:
-            tasks = self._similar_tasks(task)
-            with self._database.read() as connection:
-                return list(self._chosen(connection, tasks).values())
-        except StoreError as error:
-            self._warn(f"The run goes on, but lessons are neither recalled nor kept. {error}", cause=error)
-            return []
+        return self._recall(task, examples=False)
+
+    def recall_examples(self, task: str) -> list[str]:
+        """The worked examples to give it. Its own is never one: that would be its answer, to be copied."""
+        return self._recall(task, examples=True) if self.max_examples else []
 
     def learn(self, progress: Progress) -> None:
-        """Keep what a finished run's failures taught, and how it turned out. Called again, it changes nothing."""
+        """Keep what a finished run taught, and how it turned out. Called again, it changes nothing."""
         texts = [
             _lesson_text(_taught_by(trial, progress.started.criteria))
             for trial in progress.trials
             if trial.note and trial.failures
         ]
-        if not (progress.finished and (texts or progress.started.lessons)):
+        example = worked_example(progress) if self.max_examples else ""
+        if not (progress.finished and (texts or example or progress.feedback or progress.started.lessons)):
             return
         run_id, task = column_text(progress.started.run_id), tables.task_text(progress.started.task)
         try:
@@ -94,34 +100,36 @@ class LessonStore:
                 for text in filter(None, texts):
                     lesson = tables.add_lesson(connection, text, retirement.trials_to_pass(progress))
                     tables.add_source(connection, lesson, task, run_id)
+                keep_example(connection, example, progress, task, run_id)
             self._last_fault = ""
         except StoreError as error:
             self._warn(f"This run's lessons were not kept. {error}", cause=error)
 
-    def relevant(self, task: str) -> list[Lesson]:
+    def relevant(self, task: str, *, examples: bool = False) -> list[Lesson]:
         """What `recall` would give, each with its record."""
-        tasks = self._similar_tasks(task)
+        tasks = self._similar_tasks(task, examples)
         with self._database.read() as connection:
-            return tables.described(connection, self._chosen(connection, tasks))
+            return tables.described(connection, self._chosen(connection, tasks, examples))
 
-    def lessons(self, limit: int | None = 20) -> list[Lesson]:
+    def lessons(self, limit: int | None = 20, *, examples: bool = False) -> list[Lesson]:
         """Newest first, retired ones included. `limit=None` gives them all."""
         if limit is not None:
             _check_count("limit", limit)
         with self._database.read() as connection:
-            return tables.described(connection, tables.newest(connection, limit or -1))
+            return tables.described(connection, tables.newest(connection, limit or -1, examples))
 
-    def search(self, words: str, limit: int = 20) -> list[Lesson]:
+    def search(self, words: str, limit: int = 20, *, examples: bool = False) -> list[Lesson]:
         """The newest lessons whose text, or whose task, has all of the words."""
         _check_count("limit", limit)
         query = tables.task_text(words)
         with self._database.read() as connection:
-            found = set(tables.LESSON_INDEX.containing(connection, query, limit))
-            found.update(tables.learned_on(connection, tables.TASK_INDEX.containing(connection, query, limit)))
+            by_text = tables.LESSON_INDEX.containing(connection, query, -1)
+            tasks = tables.task_index(examples).containing(connection, query, limit)
+            found = {*tables.of_kind(connection, by_text, examples), *tables.learned_on(connection, tasks, examples)}
             return tables.described(connection, sorted(found, reverse=True)[:limit])
 
     def forget(self, *lesson_ids: int) -> None:
-        """Delete these lessons: all of them, or none if one is unknown."""
+        """Delete these lessons or examples: all of them, or none if one is unknown."""
         with self._database.write() as connection:
             for lesson in dict.fromkeys(lesson_ids):
                 if not (isinstance(lesson, int) and tables.exists(connection, lesson)):
@@ -132,17 +140,26 @@ class LessonStore:
         """Let go of the file until the next use."""
         self._database.close()
 
-    def _similar_tasks(self, task: str) -> list[int]:
-        """The task itself if it is known, then the most similar first."""
-        text = tables.task_text(task)
+    def _recall(self, task: str, *, examples: bool) -> list[str]:
+        try:
+            tasks = self._similar_tasks(task, examples)
+            with self._database.read() as connection:
+                return list(self._chosen(connection, tasks, examples).values())
+        except StoreError as error:
+            self._warn(f"The run goes on, but lessons are neither recalled nor kept. {error}", cause=error)
+            return []
+
+    def _similar_tasks(self, task: str, examples: bool) -> list[int]:
+        """The most similar first. For lessons, that is the task itself if it is known."""
+        text, index = tables.task_text(task), tables.task_index(examples)
         cosines, least = self._by_embedding(text), self.min_similarity or MIN_EMBEDDING_SIMILARITY
         with self._database.read() as connection:
             if cosines is None:
-                cosines, least = tables.TASK_INDEX.similar(connection, text), self.min_similarity or MIN_WORD_SIMILARITY
+                cosines, least = index.similar(connection, text), self.min_similarity or MIN_WORD_SIMILARITY
             itself = tables.find_task(connection, text)
         alike = [number for number, cosine in cosines.items() if cosine >= least and number != itself]
         alike.sort(key=lambda number: (cosines[number], number), reverse=True)
-        return [itself, *alike] if itself else alike
+        return [itself, *alike] if itself and not examples else alike
 
     def _by_embedding(self, task: str) -> dict[int, float] | None:
         if self._vectors is None:
@@ -155,16 +172,16 @@ class LessonStore:
             self._warn(f"Lessons are found by their words instead. {error}", cause=error)
             return None
 
-    def _chosen(self, connection: Connection, tasks: list[int]) -> dict[int, str]:
+    def _chosen(self, connection: Connection, tasks: list[int], examples: bool) -> dict[int, str]:
         chosen: dict[int, str] = {}
-        room = self.max_chars
+        most, room = (self.max_examples, math.inf) if examples else (self.max_lessons, self.max_chars)
         for task in tasks:
-            for lesson, text in tables.active_lessons(connection, task, self.max_lessons + _SPARE_LESSONS):
+            for lesson, text in tables.active_lessons(connection, task, most + _SPARE_LESSONS, examples):
+                if len(chosen) == most:
+                    return chosen
                 if lesson not in chosen and len(text) <= room:
                     chosen[lesson] = text
                     room -= len(text)
-                if len(chosen) == self.max_lessons:
-                    return chosen
         return chosen
 
     def _warn(self, message: str, *, cause: Exception) -> None:

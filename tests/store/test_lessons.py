@@ -19,7 +19,7 @@ SIEVE = "Remember that 1 is not a prime, and start the sieve at 2."
 
 @pytest.fixture
 def store(tmp_path):
-    return LessonStore(tmp_path / "store.db")
+    return LessonStore(tmp_path / "store.db", max_examples=0)
 
 
 def test_a_failure_on_one_task_reaches_the_first_prompt_of_a_similar_one(store):

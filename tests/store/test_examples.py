@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import pytest
+
+from reflexion_agent import Reflexion
+from reflexion_agent.core.attempts import Attempt, Step, ToolCall
+from reflexion_agent.core.events import AttemptFinished, VerdictGiven
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.store import LessonStore
+from reflexion_agent.store.examples import worked_example
+from reflexion_agent.testing import answer
+from tests.helpers import capital, is_right, make_agent
+from tests.store.helpers import KEY, bytes_in, run_events, teach
+
+PERU, CHILE = "Check the capital city of Peru.", "Check the capital city of Chile."
+LOOK = "<code>print(capital('Peru'))</code>"
+
+
+@pytest.fixture
+def store(tmp_path):
+    return LessonStore(tmp_path / "store.db")
+
+
+def example_of(*attempts):
+    events = run_events("a", PERU, ending=None)
+    for trial, attempt in enumerate(attempts, 1):
+        events += [AttemptFinished(trial, attempt), VerdictGiven(trial, (Verdict(trial == len(attempts)),))]
+    return worked_example(Progress(events))
+
+
+def test_a_success_is_kept_without_its_slips_and_only_for_other_similar_tasks(store):
+    replies = answer("wrong"), "<code>1 / 0</code>", LOOK, LOOK, answer("right")
+    make_agent(*replies, tools=[capital], evaluators=[is_right], lessons=store).run(PERU)
+
+    assert store.recall_examples(CHILE) == [
+        f"Task: {PERU}\nSteps:\nprint(capital('Peru'))\n# gave: The capital of Peru is Lima.\nfinal_answer('right')"
+    ]
+    assert store.recall_examples(PERU) == store.recall_examples("Bake a cake.") == []
+    assert store.recall(CHILE) == [lesson.text for lesson in store.lessons()] == ["Reflection 1."]
+
+
+@pytest.mark.parametrize("checks", [[], [is_right], [lambda _: Verdict(None)]], ids=["unchecked", "failed", "unjudged"])
+def test_only_a_verified_success_is_kept(store, checks):
+    make_agent(answer("wrong"), evaluators=checks, max_trials=1, lessons=store).run(PERU)
+    assert store.lessons(examples=True) == []
+
+
+@pytest.mark.parametrize("move", ["continue", "edit"])
+def test_a_mended_attempt_shows_its_calls_and_not_the_answer_that_failed(move):
+    calls = ToolCall("capital", {"country": "Per"}, error="Unknown."), ToolCall("capital", {"country": "Peru"}, "Lima")
+    failed = Attempt("wrong", (Step("final_answer('wrong')"),), tool_calls=calls)
+    assert example_of(failed, Attempt("Lima", move=move)).endswith(
+        "Steps:\ncapital(country='Peru')\n# gave: Lima\nAnswer: Lima"
+    )
+
+
+def test_a_long_success_loses_output_before_it_loses_steps():
+    attempt = Attempt("a" * 9_000, tuple(Step(f"print(turn({number}))", "o" * 9_000) for number in range(15)))
+    example = example_of(attempt)
+    assert all(step.code in example for step in attempt.steps)
+    assert len(example) < 2_000
+    assert len(example_of(replace(attempt, steps=(Step("c" * 9_000, "o"),)))) < 2_000
+
+
+def test_no_part_of_a_key_survives_the_shortening(store, tmp_path):
+    for length in range(100, 300, 10):
+        text = f"{'x' * length} {KEY} {'y ' * 900}"
+        assert KEY[:8] not in example_of(Attempt(text, (Step(text * 9, text),)), Attempt(text, (Step("f()", text),)))
+    teach(store, "a", f"{PERU} {KEY}")
+    assert store.recall_examples(CHILE)
+    assert KEY.encode() not in bytes_in(tmp_path)
+
+
+def test_a_task_has_one_example_and_a_run_is_given_few(store):
+    for run_id, task in enumerate([PERU, PERU, "Check the capital city of Mali.", "Check the capital city of Laos."]):
+        teach(store, str(run_id), task, *["Look."] * run_id)
+    assert len(store.lessons(examples=True)) == 3
+    assert [len(LessonStore(store.path, max_examples=most).recall_examples(CHILE)) for most in (0, 1, 2)] == [0, 1, 2]
+    with pytest.raises(ValueError, match="max_examples"):
+        LessonStore(store.path, max_examples=3)
+
+
+def test_examples_do_not_crowd_lessons_out(store):
+    teach(store, "failed", "Check the capital city of Mali twice.", "Look it up.", ending="max_trials")
+    for number in range(35):
+        teach(store, str(number), f"{CHILE} {number}")
+    assert store.recall(CHILE) == [lesson.text for lesson in store.search("capital", 1)] == ["Look it up."]
+
+
+@pytest.mark.parametrize("examples", [False, True])
+def test_a_tasks_lesson_and_example_are_forgotten_separately(store, examples):
+    teach(store, "a", PERU, "Look it up.")
+    for kind in (examples, not examples):
+        (kept,) = store.relevant(CHILE, examples=kind)
+        store.forget(kept.id)
+        assert store.relevant(CHILE, examples=kind) == store.search("Peru", examples=kind) == []
+
+
+def test_an_answer_that_a_person_rejects_is_no_longer_an_example(store):
+    answers = iter(["Cusco", "Lima"])
+    settings = {"evaluators": [lambda _: True], "strategy": "feedback", "lessons": store, "store": store.path}
+    loop = Reflexion(lambda task, guidance: next(answers), **settings)
+    loop.reopen(loop.run(PERU).run_id, feedback="That was long ago.", more_trials=1)
+    assert [each.text for each in store.lessons(examples=True)] == [f"Task: {PERU}\nAnswer: Lima"]
