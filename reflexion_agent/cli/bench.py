@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from reflexion_agent.cli import options
+from reflexion_agent.cli.own_agent import OwnAgents
 from reflexion_agent.core.budget import Budget
 from reflexion_agent.core.text import as_money, printable
 from reflexion_agent.experiments import ExperimentResult, run_experiment, runner
@@ -30,6 +31,7 @@ def bench(
     tasks: Annotated[str, typer.Argument(help="A file of tasks, or the name of a built-in suite.")],
     out: Annotated[Path | None, _about("The folder for the results. Default: results/ and the tasks' name.")] = None,
     arms: Annotated[str, _about(f"Any of {', '.join(ARMS)}, joined by commas.")] = _ARMS,
+    agent: options.AgentFactory = None,
     model: options.ModelName = None,
     api_base: options.ApiBase = None,
     trials: Annotated[int, _about("The most trials in a run.", least=1)] = 3,
@@ -63,10 +65,11 @@ def bench(
         _show_tasks(task_set)
         return
     folder = out or Path("results", task_set.name)
+    settings = model, api_base, max_steps
     try:
         result = run_experiment(
             task_set,
-            PlainAgents.choose(model, api_base, max_steps),
+            PlainAgents.choose(*settings) if agent is None else OwnAgents.choose(agent, *settings),
             folder,
             arms=chosen_arms,
             trials=trials,

@@ -16,6 +16,14 @@ ModelName = Annotated[
         help="A LiteLLM id, 'local' or 'local:GGUF'. Default: REFLEXION_MODEL, else Gemini with a key, else local.",
     ),
 ]
+AgentFactory = Annotated[
+    str | None,
+    typer.Option(
+        "--agent",
+        metavar="MODULE:FACTORY",
+        help="Your own agent: a function, found from this folder, that returns a ReflexionAgent or a Reflexion.",
+    ),
+]
 ApiBase = Annotated[str | None, typer.Option("--api-base", help="The address of the model's server.")]
 Seed = Annotated[int | None, typer.Option("--seed", help="Makes sampling repeatable, where the model takes a seed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]

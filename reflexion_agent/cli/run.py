@@ -3,7 +3,8 @@
 import json
 import sys
 import uuid
-from contextlib import nullcontext, redirect_stdout, suppress
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
 from typing import Annotated
 
 import typer
@@ -11,22 +12,27 @@ import typer
 from reflexion_agent import ModelError, ReflexionAgent, ReflexionResult, choose_model, show_result
 from reflexion_agent.arguments import check_task
 from reflexion_agent.cli import options
+from reflexion_agent.cli.own_agent import Agent, Overrides, build_agent, store_for
 from reflexion_agent.cli.setup import Setup, name_to_choose_again
 from reflexion_agent.core.text import as_text, is_json, printable
+from reflexion_agent.strategies.named import STRATEGIES, as_strategy
 from reflexion_agent.support.redaction import redact
+
+STRATEGY, MAX_TRIALS, MAX_STEPS = "reflect", 5, 6
 
 
 def run(
     task: Annotated[str, typer.Argument(help="What the agent should do.")],
     criteria: Annotated[list[str] | None, typer.Option(help="What a good answer meets. Repeatable.")] = None,
     criteria_file: options.CriteriaFile = None,
+    agent: options.AgentFactory = None,
     search: Annotated[bool, typer.Option("--search", help="Let the agent search the web.")] = False,
     model: options.ModelName = None,
     api_base: options.ApiBase = None,
     seed: options.Seed = None,
-    strategy: Annotated[str, typer.Option(help="retry, feedback, reflect, revise or repair.")] = "reflect",
-    max_trials: Annotated[int, typer.Option(min=1)] = 5,
-    max_steps: Annotated[int, typer.Option(min=1, help="Steps in each trial.")] = 6,
+    strategy: Annotated[str | None, typer.Option(help=f"One of {', '.join(STRATEGIES)}. Default: {STRATEGY}.")] = None,
+    max_trials: Annotated[int | None, typer.Option(min=1, help=f"Default: {MAX_TRIALS}.")] = None,
+    max_steps: Annotated[int | None, typer.Option(min=1, help=f"Steps in each trial. Default: {MAX_STEPS}.")] = None,
     store: options.StoreFile = None,
     no_store: Annotated[bool, typer.Option("--no-store", help="Do not keep this run.")] = False,
     run_id: Annotated[str | None, typer.Option(help="Name the run. A stored one is resumed or replayed.")] = None,
@@ -34,45 +40,77 @@ def run(
     verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Try a task until the answer meets the criteria. The model's code runs on this machine."""
+    """Try a task until the answer meets the criteria. The model's code runs on this machine.
+
+    With --agent, the defaults are that agent's own settings.
+    """
     check_task(task)
     if no_store and (store or run_id is not None):
         raise ValueError("--no-store cannot go with --store or --run-id.")
     success_criteria = options.gather_criteria(criteria, criteria_file)
-    chosen = choose_model(model, api_base=api_base, seed=seed)
-    setup = Setup(
-        model=name_to_choose_again(model, chosen),
-        api_base=api_base,
-        seed=seed,
-        criteria=success_criteria,
-        strategy=strategy,
-        max_trials=max_trials,
-        max_steps=max_steps,
-        search=search,
-        lessons=lessons,
-    )
-    path = options.store_path(store)
-    agent = setup.agent(chosen, path, stores_runs=not no_store, verbose=verbose)
+    if strategy is not None:
+        as_strategy(strategy)
+    loop: Agent
+    if agent is None:
+        chosen = choose_model(model, api_base=api_base, seed=seed)
+        setup = Setup(
+            model=name_to_choose_again(model, chosen),
+            api_base=api_base,
+            seed=seed,
+            criteria=success_criteria,
+            strategy=strategy or STRATEGY,
+            max_trials=max_trials or MAX_TRIALS,
+            max_steps=max_steps or MAX_STEPS,
+            search=search,
+            lessons=lessons,
+        )
+        path = options.store_path(store)
+        loop = setup.agent(chosen, path, stores_runs=not no_store, verbose=verbose)
+    else:
+        other = None if model is None else choose_model(model, api_base=api_base, seed=seed)
+        overrides = Overrides(
+            agent=agent,
+            model=name_to_choose_again(model, other) if other else None,
+            api_base=api_base,
+            seed=seed,
+            criteria=success_criteria,
+            strategy=strategy,
+            max_trials=max_trials,
+            max_steps=max_steps,
+            search=search,
+            lessons=lessons,
+        )
+        overrides.apply_to(loop := build_agent(agent), other)
+        path = options.store_path(None) if no_store else store_for(loop, store)
+        overrides.connect(loop, path, stores_runs=not no_store, verbose=verbose)
     if not no_store:
         run_id = uuid.uuid4().hex[:12] if run_id is None else run_id
         print(printable(redact(f"Run: {run_id} (store: {path}).")), file=sys.stderr)
-    run_and_show(agent, task, as_json=as_json, run_id=run_id)
+    run_and_show(loop, lambda: loop.run(task, run_id=run_id), as_json=as_json)
 
 
-def run_and_show(agent: ReflexionAgent, task: str, *, as_json: bool, run_id: str | None = None) -> None:
+def run_and_show(agent: Agent, start: Callable[[], ReflexionResult], *, as_json: bool) -> None:
     """Whatever ends the run, the work so far is shown."""
+    result: ReflexionResult | None
     try:
-        with redirect_stdout(sys.stderr) if as_json else nullcontext(), suppress(KeyboardInterrupt):
-            agent.run(task, run_id=run_id)
+        with redirect_stdout(sys.stderr) if as_json else nullcontext():
+            result = start()
+    except KeyboardInterrupt as interrupt:
+        result = _work_so_far(agent, interrupt)
     except Exception as error:
-        if (partial := agent.result) and (partial.trials or (as_json and isinstance(error, ModelError))):
+        partial = _work_so_far(agent, error)
+        if partial and (partial.trials or (as_json and isinstance(error, ModelError))):
             show_outcome(partial, as_json)
         raise
-    result = agent.result
     if result:
         show_outcome(result, as_json)
     if not (result and result.success):
         raise typer.Exit(1)
+
+
+def _work_so_far(agent: Agent, error: BaseException) -> ReflexionResult | None:
+    result = agent.result if isinstance(agent, ReflexionAgent) else getattr(error, "result", None)
+    return result if isinstance(result, ReflexionResult) else None
 
 
 def show_outcome(result: ReflexionResult, as_json: bool) -> None:

@@ -1,9 +1,10 @@
-"""`reflexion runs`: list, show, resume, export and delete stored runs."""
+"""`reflexion runs`: list, show, resume, reopen, export and delete stored runs."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
@@ -11,8 +12,10 @@ from rich.table import Column, Table
 
 from reflexion_agent import choose_model, show_event
 from reflexion_agent.cli import options
+from reflexion_agent.cli.own_agent import OWN_SETTINGS_KEY, Agent, Overrides, build_agent, store_for
 from reflexion_agent.cli.run import as_json_data, run_and_show, show_outcome
 from reflexion_agent.cli.setup import SETTINGS_KEY, Setup
+from reflexion_agent.core.reopening import Reopening
 from reflexion_agent.core.results import result_of
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
@@ -22,7 +25,9 @@ from reflexion_agent.support.redaction import REDACTED
 
 EXPORT_FORMAT = 1
 
-app = typer.Typer(help="List, show, resume, export and delete stored runs.", rich_markup_mode=None)
+Flags = TypeVar("Flags", Setup, Overrides)
+
+app = typer.Typer(help="List, show, resume, reopen, export and delete stored runs.", rich_markup_mode=None)
 
 RunId = Annotated[str, typer.Argument(help="The run's id, as `reflexion runs` lists it.")]
 
@@ -58,20 +63,41 @@ def show(run_id: RunId, store: options.StoreFile = None, as_json: options.AsJson
 @app.command()
 def resume(
     run_id: RunId,
+    agent: options.AgentFactory = None,
     store: options.StoreFile = None,
     api_base: options.ApiBase = None,
     verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Go on with a run that was cut short, with the options that it began with. A finished run is replayed."""
-    runs = _open(store)
+    own, runs = _agent_and_store(agent, store)
     progress = Progress(runs.events(run_id))
     if progress.finished:
         _show(runs.summary(run_id), progress, as_json)
         raise typer.Exit(0 if result_of(progress).success else 1)
-    setup = _setup_of(runs, progress, api_base)
-    model = choose_model(setup.model, api_base=api_base or setup.api_base, seed=setup.seed)
-    run_and_show(setup.agent(model, runs.path, verbose=verbose), progress.started.task, as_json=as_json, run_id=run_id)
+    loop = _as_it_began(own, runs, progress, api_base, verbose)
+    run_and_show(loop, lambda: loop.reopen(run_id), as_json=as_json)
+
+
+@app.command()
+def reopen(
+    run_id: RunId,
+    feedback: Annotated[str | None, typer.Option(help="Reject the answer, and say what to change.")] = None,
+    more_trials: Annotated[int, typer.Option(min=0, help="Allow this many trials beyond those used.")] = 0,
+    agent: options.AgentFactory = None,
+    store: options.StoreFile = None,
+    api_base: options.ApiBase = None,
+    verbose: options.Verbose = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Go on with a run that has ended: ask again what was unjudged, reject its answer, or allow more trials."""
+    own, runs = _agent_and_store(agent, store)
+    progress = Progress(runs.events(run_id))
+    loop = _as_it_began(own, runs, progress, api_base, verbose)
+    if feedback is None and progress.finished and not Reopening("", more_trials).event_for(progress, loop.max_trials):
+        advice = "It has passed; --feedback rejects its answer" if progress.passed else "Give it --more-trials"
+        print(f"This run has nothing left to do. {advice}.", file=sys.stderr)
+    run_and_show(loop, lambda: loop.reopen(run_id, feedback, more_trials), as_json=as_json)
 
 
 @app.command()
@@ -113,26 +139,51 @@ def _open(store: Path | None) -> RunStore:
     return RunStore(options.existing_store(store))
 
 
-def _setup_of(runs: RunStore, progress: Progress, api_base: str | None) -> Setup:
+def _agent_and_store(factory: str | None, store: Path | None) -> tuple[Agent | None, RunStore]:
+    if factory is None:
+        return None, _open(store)
+    agent = build_agent(factory)
+    return agent, _open(store_for(agent, store))
+
+
+def _as_it_began(own: Agent | None, runs: RunStore, progress: Progress, api_base: str | None, verbose: bool) -> Agent:
+    """The user's own agent or the command's, with the flags that were stored."""
     run_id = progress.started.run_id
-    stored = (runs.settings(run_id) or {}).get(SETTINGS_KEY)
-    if stored is None:
+    settings = runs.settings(run_id) or {}
+    if own is None and OWN_SETTINGS_KEY in settings:
+        raise ValueError(
+            f"The run {run_id!r} began with --agent {settings[OWN_SETTINGS_KEY].get('agent')}. "
+            "Give that again, from the same folder: reading a store never imports code."
+        )
+    if own is None and SETTINGS_KEY not in settings:
         raise ValueError(
             f"The run {run_id!r} was started from Python, and its model, tools and evaluators cannot be rebuilt here. "
-            f"Resume it there, with agent.run(task, run_id={run_id!r})."
+            f"Name them with --agent module:factory, or go on there, with agent.run(task, run_id={run_id!r}) "
+            f"or agent.reopen({run_id!r})."
         )
-    try:
-        setup = Setup(**stored)
-    except TypeError:
-        raise ValueError(f"The run {run_id!r} has options that this version lacks. Upgrade the package.") from None
-    if any(REDACTED in text for text in (progress.started.task, *setup.criteria)):
+    if any(REDACTED in text for text in (progress.started.task, *progress.started.criteria)):
         raise ValueError(
             f"The task or criteria of {run_id!r} held a key, which was not stored. "
             f"Repeat the first command, with --run-id {run_id}."
         )
-    if REDACTED in (setup.api_base or "") and api_base is None:
+    if own is None:
+        setup = _flags(Setup, settings[SETTINGS_KEY], run_id, api_base)
+        model = choose_model(setup.model, api_base=setup.api_base, seed=setup.seed)
+        return setup.agent(model, runs.path, verbose=verbose)
+    flags = _flags(Overrides, settings.get(OWN_SETTINGS_KEY, {"agent": ""}), run_id, api_base)
+    flags.apply_to(own, choose_model(flags.model, api_base=flags.api_base, seed=flags.seed) if flags.model else None)
+    flags.connect(own, runs.path, verbose=verbose)
+    return own
+
+
+def _flags(kind: type[Flags], stored: dict[str, Any], run_id: str, api_base: str | None) -> Flags:
+    try:
+        flags = kind(**stored | ({"api_base": api_base} if api_base else {}))
+    except TypeError:
+        raise ValueError(f"The run {run_id!r} has options that this version lacks. Upgrade the package.") from None
+    if REDACTED in (flags.api_base or ""):
         raise ValueError("The model's address held a key, which was not stored. Give it again with --api-base.")
-    return setup
+    return flags
 
 
 def _show(run: RunSummary, progress: Progress, as_json: bool) -> None:
