@@ -1,0 +1,28 @@
+"""Put the loop round a smolagents ToolCallingAgent. Its tokens and tool calls are counted with no help."""
+
+from smolagents import Model, ToolCallingAgent, tool
+
+from reflexion_agent import Reflexion, ReflexionResult, choose_model, show_result
+
+TASK = "How many bells are in stock?"
+
+
+@tool
+def stock(item: str) -> int:
+    """Gives how many of an item are in stock.
+
+    Args:
+        item: The item, such as bell.
+    """
+    return {"bell": 12, "pump": 3}.get(item.lower().removesuffix("s"), 0)
+
+
+def main(model: Model) -> ReflexionResult:
+    agent = ToolCallingAgent([stock], model, max_steps=4)
+    result = Reflexion(agent, success_criteria="At most 3 words.", max_trials=3).run(TASK)
+    show_result(result)
+    return result
+
+
+if __name__ == "__main__":
+    main(choose_model())
