@@ -177,8 +177,10 @@ def _as_it_began(own: Agent | None, runs: RunStore, progress: Progress, api_base
 
 
 def _flags(kind: type[Flags], stored: dict[str, Any], run_id: str, api_base: str | None) -> Flags:
+    if api_base:
+        stored = stored | {"api_base": api_base}
     try:
-        flags = kind(**stored | ({"api_base": api_base} if api_base else {}))
+        flags = kind(**stored)
     except TypeError:
         raise ValueError(f"The run {run_id!r} has options that this version lacks. Upgrade the package.") from None
     if REDACTED in (flags.api_base or ""):
