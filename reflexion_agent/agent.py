@@ -4,9 +4,10 @@ import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, Literal, overload
 
-from smolagents import FinalAnswerStep, LocalPythonExecutor, LogLevel
+from smolagents import CodeAgent, FinalAnswerStep, LocalPythonExecutor, LogLevel
 from smolagents.agent_types import handle_agent_output_types
 from smolagents.agents import AGENT_REGISTRY
 
@@ -14,6 +15,7 @@ from reflexion_agent import saving
 from reflexion_agent.actors import managed
 from reflexion_agent.actors.code_agent.actor import CodeAgentActor, SteeredCodeAgent
 from reflexion_agent.actors.code_agent.full_result import run_result_fields
+from reflexion_agent.actors.code_agent.mistaken_model import refuse_an_actor, watch_first_reply
 from reflexion_agent.actors.team import check_team, refuse_unseen_effects
 from reflexion_agent.arguments import Options, Settings, whole_number
 from reflexion_agent.core.errors import ModelError
@@ -65,6 +67,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
             raise ValueError(f"prompt_style must be 'standard' or 'compact', not {self.prompt_style!r}.")
         if "max_steps" in kwargs:
             whole_number("max_steps", kwargs["max_steps"], least=1)
+        refuse_an_actor(model := as_model(model))
         tools, executor = list(tools), kwargs.get("executor")
         if not isinstance(executor, LocalPythonExecutor) and (
             executor or kwargs.get("executor_type", "local") != "local"
@@ -76,9 +79,10 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         self._wants_full_result: bool | None = None
         self._stream: Generator[Any, None, None] | None = None
         self._busy = threading.Lock()
-        super().__init__(tools=tools, model=as_model(model), compact_style=self.prompt_style == "compact", **kwargs)
+        super().__init__(tools=tools, model=model, compact_style=self.prompt_style == "compact", **kwargs)
         self._actor = CodeAgentActor(self, made_its_executor=executor is None)
         check_team(self)
+        watch_first_reply(self)
         if not kwargs.get("logger"):
             self.logger.console.push_render_hook(PrintableOnly())
 
@@ -173,14 +177,34 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         return managed.report(self, self.run(managed.briefing(self, task), **kwargs))
 
     def to_dict(self) -> dict[str, Any]:
-        interpreter = self._actor.interpreter
-        return super().to_dict() | saving.export_settings(
-            self, has_own_executor=bool(interpreter and interpreter.is_users_own)
+        bare, interpreter = saving.unwrapped(self), self._actor.interpreter
+        saved = CodeAgent.to_dict(bare) | saving.export_settings(
+            bare,
+            has_own_executor=bool(interpreter and interpreter.is_users_own),
+            structured_outputs=self._use_structured_outputs_internally,
         )
+        # A manager writes these in its requirements.txt, where our name would fetch somebody else's package.
+        saved["requirements"] = [name for name in saved["requirements"] if name != __package__]
+        return saved | {"wrappers": saving.export_wrappers(self)}
 
     @classmethod
     def from_dict(cls, agent_dict: dict[str, Any], **kwargs: Any) -> "ReflexionAgent":
-        return cls(**saving.import_arguments(agent_dict, kwargs))
+        agent = cls(**saving.import_arguments(agent_dict, kwargs))
+        agent.reflections = list(agent_dict.get("reflections", ()))
+        saving.rewrap(agent, agent_dict.get("wrappers", {}))
+        return agent
+
+    def save(self, output_dir: str | Path, relative_path: str | None = None) -> None:
+        whole = self.to_dict()
+        CodeAgent.save(saving.unwrapped(self), output_dir, relative_path)
+        saving.finish_folder(Path(output_dir), type(self), whole)
+
+    @classmethod
+    def from_folder(cls, folder: str | Path, **kwargs: Any) -> "ReflexionAgent":
+        if "managed_agents" in kwargs:  # smolagents would load the saved ones in their place.
+            return cls.from_dict(saving.read_folder(Path(folder)), **kwargs)
+        agent: ReflexionAgent = super().from_folder(folder, **kwargs)
+        return agent
 
     def guidance_between_trials(self) -> str:
         return as_strategy(self.strategy).guidance(replace(self._progress.memory, notes=self._notes()))

@@ -9,7 +9,9 @@ from smolagents.models import MODEL_REGISTRY
 
 from reflexion_agent.arguments import as_budget
 from reflexion_agent.models.local import LocalModel
+from reflexion_agent.saving.wrappers import MODELS
 from reflexion_agent.strategies.flags import Strategy
+from reflexion_agent.support.redaction import redact
 
 MODEL_REGISTRY["LocalModel"] = LocalModel
 
@@ -40,15 +42,16 @@ _FROM_CODE_AGENT = (
     "executor_kwargs",
     "max_print_outputs_length",
 )
-_MODELS = ("model", "judge_model", "reflection_model")
 
 
-def export_settings(agent: Any, *, has_own_executor: bool) -> dict[str, Any]:
+def export_settings(agent: Any, *, has_own_executor: bool, structured_outputs: bool) -> dict[str, Any]:
     saved = {name: getattr(agent, name) for name in _PLAIN}
-    saved["strategy"] = asdict(agent.strategy) if isinstance(agent.strategy, Strategy) else agent.strategy
+    if isinstance(agent.strategy, str | Strategy):
+        saved["strategy"] = agent.strategy if isinstance(agent.strategy, str) else asdict(agent.strategy)
     saved["budget"] = None if agent.budget is None else asdict(as_budget(agent.budget))
     saved["code_block_tags"] = list(agent.code_block_tags)
-    saved["use_structured_outputs_internally"] = agent._use_structured_outputs_internally
+    saved["use_structured_outputs_internally"] = structured_outputs
+    saved["reflections"] = [redact(text) for text in agent.reflections]
     for name in ("judge_model", "reflection_model"):
         if model := getattr(agent, name):
             saved[name] = {"class": type(model).__name__, "data": model.to_dict()}
@@ -82,7 +85,7 @@ def import_arguments(saved: dict[str, Any], overrides: dict[str, Any]) -> dict[s
     )
     arguments = {name: kept[name] for name in as_saved if name in kept}
     arguments |= {
-        name: _registered(MODEL_REGISTRY, kept[name]).from_dict(kept[name]["data"]) for name in _MODELS if name in kept
+        name: _registered(MODEL_REGISTRY, kept[name]).from_dict(kept[name]["data"]) for name in MODELS if name in kept
     }
     arguments["tools"] = [Tool.from_code(tool["code"]) for tool in kept.get("tools", ())]
     arguments["managed_agents"] = [
