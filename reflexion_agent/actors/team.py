@@ -3,13 +3,14 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from smolagents import CodeAgent, LocalPythonExecutor, MultiStepAgent
 from smolagents.agent_types import handle_agent_input_types, handle_agent_output_types
 from smolagents.local_python_executor import ExecutionTimeoutError
 
+from reflexion_agent.actors.code_agent.code_reading import reading_option
 from reflexion_agent.core.seams import Brief
 from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.support.waiting import TookTooLong
@@ -22,11 +23,13 @@ Swap = tuple[object, str, Any]
 @contextmanager
 def enlisted(manager: MultiStepAgent, brief: Brief, options: Callable[[], dict[str, Any]]) -> Iterator[None]:
     models, trial = brief.models, brief.trial
-    swaps: list[Swap] = [(manager, "model", models.actor(trial, manager.model, options))]
+    swaps: list[Swap] = [
+        (manager, "model", models.actor(trial, manager.model, lambda: reading_option(manager) | options()))
+    ]
     swaps += _watching(manager, is_manager=True)
-    by_role: dict[str, Callable[[int, Any], Any]]
-    by_role = {"model": models.actor, "judge_model": models.judge, "reflection_model": models.reflector}
+    by_role = {"judge_model": models.judge, "reflection_model": models.reflector}
     for member in staff_of(manager):
+        swaps += [(member, "model", models.actor(trial, member.model, partial(reading_option, member)))]
         own = {name: model for name in by_role if (model := getattr(member, name, None))}
         swaps += [(member, name, by_role[name](trial, model)) for name, model in own.items()]
         if not hasattr(member, "reflections"):  # A ReflexionAgent watches its own.

@@ -2,16 +2,15 @@
 
 import os
 import sys
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from dotenv import load_dotenv
 from smolagents import LiteLLMModel, Model
 
 from reflexion_agent.core.text import printable
 from reflexion_agent.models.litellm_setup import silence_litellm
 from reflexion_agent.models.senders import OLLAMA_CONTEXT_TOKENS
 from reflexion_agent.models.wrapper import is_ollama
+from reflexion_agent.support.env_files import load_env
 from reflexion_agent.support.redaction import redact
 
 GEMINI = "gemini/gemini-flash-latest"
@@ -24,7 +23,7 @@ def choose_model(name: str | None = None, *, api_base: str | None = None, seed: 
     A name is a LiteLLM id, `local`, or `local:` and a GGUF file or hub id. The working directory's `.env` is read
     first, and the choice is printed to stderr.
     """
-    load_dotenv(Path.cwd() / ".env")
+    load_env()
     name, reason = name_and_reason(name)
     is_local = name.partition(":")[0] == LOCAL
     if api_base is not None:

@@ -37,6 +37,8 @@ from reflexion_agent.tools.inputs import FreshInputs
 from reflexion_agent.tools.ledger import Ledger, Watch
 from reflexion_agent.tools.release import Releaser
 
+# The account changes with each trial, so no provider can cache it.
+MAX_CALLS_TOLD_CHARS = 3_000
 _END = object()
 
 
@@ -182,7 +184,7 @@ class Run:
             watch=watch,
             brief=brief,
             model=settings.model,
-            max_account_chars=profile_of(settings.model).account_chars // 2,
+            max_account_chars=min(profile_of(settings.model).account_chars // 2, MAX_CALLS_TOLD_CHARS),
         )
 
     def _note_taker(self, models: RunModels) -> NoteTaker:

@@ -5,10 +5,11 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from smolagents import ChatMessage, ChatMessageStreamDelta, Model, tool
+from smolagents import ChatMessage, ChatMessageStreamDelta, CodeAgent, Model, tool
 
-from reflexion_agent import ReflexionAgent
-from reflexion_agent.testing import answer, code, cut_off
+from reflexion_agent import Reflexion, ReflexionAgent
+from reflexion_agent.actors.code_agent.plain_text import Dialect
+from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
 from tests.helpers import make_agent
 
 TAGS = {None: ("<code>", "</code>"), "markdown": ("```python", "```")}
@@ -147,3 +148,19 @@ def test_the_answer_after_the_last_step_may_hold_tags():
     text = "a </code> b </think> c"
     agent = make_agent(code("1"), f"<think>{answer('draft')}</think>{answer(text)}", max_steps=1, max_trials=1)
     assert agent.run("Go.").output == text
+
+
+def test_a_plain_code_agents_replies_are_read_alike_as_actor_or_managed():
+    text = "a </code> b </think> Observation: c"
+
+    def plain():
+        model = ScriptedModel(f"Well <think>{answer('draft')}</think>{answer(text)}")
+        return CodeAgent([], model, name="writer", description="Writes.", max_steps=1, verbosity_level=-1)
+
+    assert Reflexion(plain(), strategy="retry").run("Go.").output == text
+    assert text in make_agent(code("final_answer(writer('Go.'))"), managed_agents=[plain()]).run("Go.").output
+
+
+def test_a_steered_models_thinking_is_not_run():
+    reply = ChatMessage("assistant", "Perhaps <code>print(500)</code>\n</think>\nFive.")
+    assert Dialect(TAGS[None]).read(reply).content == answer("Five.")

@@ -33,15 +33,16 @@ def test_any_other_is_named_with_the_fix(env_file, data):
         env_files.load_env()
 
 
-def test_an_experiment_stops_at_it(env_file, reflexion):
+@pytest.mark.parametrize("command", ["bench", "run"])
+def test_a_command_stops_at_it(env_file, reflexion, command):
     env_file.write_bytes(TEXT.encode("utf-16"))
-    status, _, error = reflexion("bench", "writing", "--model", "openai/any")
+    status, _, error = reflexion(command, "writing", "--model", "openai/any")
     assert (status, f"{env_file} is not UTF-8" in error) == (2, True)
 
 
 def test_the_libraries_that_load_it_can_still_be_imported(env_file):
     env_file.write_bytes(TEXT.encode("utf-16"))
-    program = f"import runpy; runpy.run_path({env_files.__file__!r})['import_smolagents'](); import smolagents, litellm"
+    program = "import reflexion_agent, litellm"
     offline = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=offline, check=False)
     assert (ended.returncode, f"{env_file} is not UTF-8 text. Save it as UTF-8." in ended.stderr) == (0, True)

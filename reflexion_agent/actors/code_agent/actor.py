@@ -19,7 +19,6 @@ from smolagents.agents import populate_template
 
 from reflexion_agent.actors.agents import AgentActor, objection_to
 from reflexion_agent.actors.code_agent import compact
-from reflexion_agent.actors.code_agent.code_reading import reading_option
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.seams import Brief
 from reflexion_agent.core.state import Progress
@@ -75,8 +74,6 @@ class SteeredCodeAgent(CodeAgent):
 
     def _step_stream(self, memory_step: ActionStep) -> Generator[Any, None, None]:
         steering = self.steering
-        # It stays for the calls between steps: plans, and the answer once the steps have run out.
-        steering.step_options = reading = reading_option(self)
         is_steered = self._compact_style and profile_of(self.model).steered
         if steering.brief and is_steered and not self._use_structured_outputs_internally:
             last = self.step_number >= (steering.brief.max_steps or self.max_steps)
@@ -91,7 +88,7 @@ class SteeredCodeAgent(CodeAgent):
                 raise
             raise AgentExecutionError(f"{type(error).__name__}: {error}", self.logger) from error
         finally:
-            steering.step_options = reading
+            steering.step_options = {}
 
     def _generate_planning_step(self, task: str, is_first_step: bool, step: int) -> Generator[Any, None, None]:
         # The planner never sees the system prompt.

@@ -157,6 +157,7 @@ class MonitoredEvaluator:
 
     def __init__(self, evaluator: Evaluator, monitor: CallMonitor) -> None:
         self._evaluator, self._monitor = evaluator, monitor
+        self.__wrapped__ = evaluator
         self.requirement = getattr(evaluator, "requirement", "")
 
     def __repr__(self) -> str:

@@ -14,10 +14,8 @@ from reflexion_agent.core.events import AttemptFinished, Event, RunComplete, Run
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.usage import Usage
-from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.evaluators.identity import identify_evaluator
-from reflexion_agent.evaluators.rules import Rule
 from reflexion_agent.experiments.arms import SINGLE, Controlled
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
@@ -149,10 +147,7 @@ def _watch_models(agent: MultiStepAgent | Reflexion, monitor: CallMonitor) -> No
     if isinstance(agent, ReflexionAgent | Reflexion):
         agent.judge_model = agent.judge_model and monitor.watch(agent.judge_model)
         agent.reflection_model = agent.reflection_model and monitor.watch(agent.reflection_model)
-        agent.evaluators = [
-            each if isinstance(each, Rule | Criteria) else MonitoredEvaluator(each, monitor)
-            for each in arguments.as_evaluators(agent.evaluators)
-        ]
+        agent.evaluators = [MonitoredEvaluator(each, monitor) for each in arguments.as_evaluators(agent.evaluators)]
     if isinstance(agent, MultiStepAgent):
         agent.logger.level = LogLevel.OFF
         for managed in agent.managed_agents.values():
