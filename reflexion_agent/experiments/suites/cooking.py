@@ -63,7 +63,7 @@ class Act(Tool, Hook):
             engine, self._engine = self._engine, None
             if engine:
                 engine.close()
-                engine._gateway.java_process.wait()  # `close` only asks it to end, and has no way to wait.
+                engine.close = lambda: None  # Its finaliser would write again, to a process on its way out.
 
     def before_attempt(self, trial: int, fresh: bool) -> None:
         if self._engine and not fresh:

@@ -12,7 +12,7 @@ from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.experiments.suites.cooking import Game
 from reflexion_agent.experiments.task_files import load_tasks
 from reflexion_agent.testing import ScriptedModel
-from tests.experiments.rig import is_gone
+from tests.experiments.rig import is_gone, wait_until
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("java") and find_spec("textworld_express")), reason="needs Java and the extra 'cooking'"
@@ -53,7 +53,7 @@ def test_each_fresh_trial_has_a_new_game_and_only_the_engine_says_who_won():
     assert "it is not over" in model.prompts[2]
     recorded = tuple(ToolCall(**call) for call in result["history"][2]["tool_calls"])
     assert GAME.evaluators()[0].evaluate(None, Context(tool_calls=recorded)).passed
-    assert not engines()
+    wait_until(lambda: not engines())
 
 
 def test_a_continued_trial_takes_up_another_runs_game_and_a_crash_ends_the_engine():
@@ -71,4 +71,4 @@ def test_a_continued_trial_takes_up_another_runs_game_and_a_crash_ends_the_engin
         assert ["You have won" in act(action) for action in FINISH[1:]] == [False, True]
         assert engines()
         raise KeyboardInterrupt
-    assert not engines()
+    wait_until(lambda: not engines())
