@@ -1,6 +1,6 @@
 """Use an MCP server's tools. However many trials it takes, a look-up is made once, and so is the booking.
 
-It needs `pip install "smolagents[mcp]" "mcp<2"`.
+It needs `pip install "smolagents[mcp]" "mcp>=1.21.1,<2"`.
 """
 
 import sys

@@ -195,9 +195,8 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         return agent
 
     def save(self, output_dir: str | Path, relative_path: str | None = None) -> None:
-        whole = self.to_dict()
         CodeAgent.save(saving.unwrapped(self), output_dir, relative_path)
-        saving.finish_folder(Path(output_dir), type(self), whole)
+        saving.finish_folder(Path(output_dir), self)
 
     @classmethod
     def from_folder(cls, folder: str | Path, **kwargs: Any) -> "ReflexionAgent":

@@ -4,7 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+from smolagents import MultiStepAgent
+
+from reflexion_agent.actors.team import staff_of
+from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.saving.requirements import write_requirements
+from reflexion_agent.saving.wrappers import MODELS, export_wrappers
 
 _APP = '''"""A chat page for the saved agent. In this folder: pip install -r requirements.txt, then python app.py."""
 
@@ -23,14 +28,15 @@ if __name__ == "__main__":
 '''
 
 
-def finish_folder(folder: Path, kind: type, whole: dict[str, Any]) -> None:
-    """`whole` is the agent's `to_dict()`."""
-    saved = _settings_in(folder) | {"wrappers": whole["wrappers"]}
+def finish_folder(folder: Path, agent: MultiStepAgent) -> None:
+    """After smolagents has saved the unwrapped agent there."""
+    saved = _settings_in(folder) | {"wrappers": export_wrappers(agent)}
     (folder / "agent.json").write_text(json.dumps(saved, indent=4), encoding="utf-8")
-    variable = f"agent_{whole['name']}" if whole["name"] else "agent"  # A manager's app.py imports it by this name.
-    app = _APP.format(module=kind.__module__, kind=kind.__name__, variable=variable)
+    variable = f"agent_{agent.name}" if agent.name else "agent"  # A manager's app.py imports it by this name.
+    app = _APP.format(module=type(agent).__module__, kind=type(agent).__name__, variable=variable)
     (folder / "app.py").write_text(app, encoding="utf-8")
-    write_requirements(folder, whole["requirements"], extras=["local"] if _has_local_model(whole) else [])
+    models = [getattr(member, role, None) for member in (agent, *staff_of(agent)) for role in MODELS]
+    write_requirements(folder, saved["requirements"], extras=["local"] if any(map(is_embedded, models)) else [])
 
 
 def read_folder(folder: Path) -> dict[str, Any]:
@@ -42,8 +48,3 @@ def read_folder(folder: Path) -> dict[str, Any]:
 
 def _settings_in(folder: Path) -> dict[str, Any]:
     return dict(json.loads((folder / "agent.json").read_bytes()))
-
-
-def _has_local_model(saved: dict[str, Any]) -> bool:
-    is_local = any(isinstance(each, dict) and each.get("class") == "LocalModel" for each in saved.values())
-    return is_local or any(map(_has_local_model, saved["managed_agents"]))
