@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from reflexion_agent.core.seams import Hook
@@ -49,11 +50,9 @@ def _undoing(waiting: list[Any]) -> Iterator[Undo]:
 
 def _undo_for(value: Any) -> Undo | None:
     if isinstance(value, dict | set):
-        members = dict(value) if isinstance(value, dict) else set(value)
-        return lambda: (value.clear(), value.update(members))
+        return partial(_put_back, value, dict(value) if isinstance(value, dict) else list(value), value.update)
     if isinstance(value, list | deque | bytearray):
-        items = list(value)
-        return lambda: (value.clear(), value.extend(items))
+        return partial(_put_back, value, list(value), value.extend)
     library = {each.__module__.partition(".")[0] for each in type(value).__mro__}
     if "pandas" in library and hasattr(value, "iloc"):
         table = value.copy()
@@ -66,6 +65,17 @@ def _undo_for(value: Any) -> Undo | None:
         array = value.copy()
         return lambda: _refill(value, array)
     return None
+
+
+def _put_back(container: Any, original: Any, fill: Callable[[Any], None]) -> None:
+    """One that has not changed is not written to: it may be read-only, or shared with other threads."""
+    if _ids_in(container) != _ids_in(original):
+        container.clear()
+        fill(original)
+
+
+def _ids_in(container: Any) -> list[int]:
+    return list(map(id, [*container, *container.values()] if isinstance(container, dict) else container))
 
 
 def _refill(array: Any, original: Any) -> None:

@@ -73,3 +73,12 @@ def test_connections_are_left_alone_and_a_list_may_hold_itself():
 
 def test_a_continued_trial_keeps_the_changes():
     assert twice(lambda task, guidance, rows: rows.pop(), "continue", rows=[1, 2]) == [2, 1]
+
+
+@pytest.mark.parametrize(("kind", "content"), [(dict, {"a": 1}), (list, [1]), (set, {1})])
+def test_what_no_trial_changed_is_not_written_to_since_other_threads_may_read_it(kind, content):
+    class ReadOnly(kind):
+        def clear(self):
+            raise TypeError("It is read-only.")
+
+    assert twice(lambda task, guidance, settings: len(settings), settings=ReadOnly(content)) == [1, 1]
