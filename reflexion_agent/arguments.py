@@ -51,16 +51,17 @@ class Settings:
     def checks(self) -> tuple[Evaluator, ...]:
         return (self.criteria, *self.evaluators) if self.criteria else self.evaluators
 
-    def check_models(self) -> None:
+    def check_models(self, *, adds_trials: bool = False) -> None:
         """Refuse, before anything is spent, a run that would come to need a model and has none."""
         if self.model:
             return
-        strategy, has_reader = self.strategy, self.lessons or (self.max_trials > 1 and self.max_reflections)
+        strategy, tries_again = self.strategy, adds_trials or self.max_trials > 1
+        has_reader = self.lessons is not None or (tries_again and self.max_reflections)
         if not self.reflection_model and (self.reflect_on_success or (strategy.reflects and has_reader)):
             raise ValueError('Reflecting needs a model. Pass model=, or choose strategy="feedback", which calls none.')
         if not self.judge_model and needs_judge(self.checks):
             raise ValueError("Some of the criteria or evaluators need a model to judge them. Pass model=.")
-        if strategy.rewords and self.max_trials > 1:
+        if strategy.rewords and tries_again:
             raise ValueError(f"The strategy {strategy.name!r} needs a model for its edits. Pass model=.")
 
 

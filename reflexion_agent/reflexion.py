@@ -120,7 +120,8 @@ class Reflexion(Options):
         return self._agent_actor
 
     def _run(self, settings: Settings, request: Request) -> ReflexionResult:
-        settings.check_models()
+        reopening = request.reopening
+        settings.check_models(adds_trials=bool(reopening and (reopening.feedback or reopening.more_trials)))
         actor = self.actor
         name = (
             name_of(actor.model)

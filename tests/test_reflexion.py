@@ -146,10 +146,10 @@ def test_one_object_serves_many_threads_at_once():
 
 def test_many_coroutines_wait_at_once_on_the_callers_loop_and_cancelling_stops_only_one():
     async def main():
-        home, arrived, go, cancelled = asyncio.get_running_loop(), asyncio.Barrier(51), asyncio.Event(), asyncio.Event()
+        home, arrived, go, cancelled = asyncio.get_running_loop(), asyncio.Queue(), asyncio.Event(), asyncio.Event()
 
         async def actor(task, guidance):
-            await arrived.wait()
+            arrived.put_nowait(task)
             try:
                 await go.wait()
             except asyncio.CancelledError:
@@ -162,7 +162,8 @@ def test_many_coroutines_wait_at_once_on_the_callers_loop_and_cancelling_stops_o
 
         loop = Reflexion(actor, evaluators=[is_at_home], max_trials=1)
         first, *others = [asyncio.create_task(loop.arun(str(number))) for number in range(50)]
-        await arrived.wait()
+        for _ in range(50):
+            await arrived.get()
         first.cancel()
         await cancelled.wait()
         go.set()
@@ -178,3 +179,16 @@ def test_run_works_inside_a_running_event_loop():
         return Reflexion(async_learner, ScriptedModel("Say right."), evaluators=[is_right]).run("Go.")
 
     assert asyncio.run(main()).success
+
+
+def test_a_users_lessons_are_used_while_they_are_empty():
+    class Tasks(list):
+        def recall(self, task):
+            return self
+
+        def learn(self, progress):
+            self.append(progress.started.task)
+
+    loop = Reflexion(lambda _, guidance: guidance, strategy="retry", lessons=Tasks())
+    loop.run("First.")
+    assert "First." in loop.run("Second.").output

@@ -50,7 +50,7 @@ class Keeper:
                 return
             self._progress.record(event)
             # Lessons first: once its end is stored, a run is only ever replayed.
-            if self._lessons and event is self._progress.ended and self._progress.finished:
+            if self._lessons is not None and event is self._progress.ended and self._progress.finished:
                 self._lessons.learn(self._progress)
             if self._journal:
                 self._journal.append(event)

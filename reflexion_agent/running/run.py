@@ -144,7 +144,7 @@ class Run:
             for hook in hooks:
                 stack.enter_context(hook.during_run(progress))
             if not progress.events:
-                lessons = tuple(settings.lessons.recall(request.task)) if settings.lessons else ()
+                lessons = () if settings.lessons is None else tuple(settings.lessons.recall(request.task))
                 keeper.record(replace(self._started, lessons=lessons, memo=examiner.prepare()))
                 yield progress.started
             yield from loop.run()
