@@ -91,7 +91,8 @@ class Attempt:
         """Whether a check could not tell the two apart. Only plain data is compared, since `==` may mean anything."""
         outcomes = [(each.answer, each.observations, each.diff, each.rejection) for each in (self, other)]
         are_plain = all(each.answered and is_json(each.answer) for each in (self, other))
-        return are_plain and repr(outcomes[0]) == repr(outcomes[1])
+        made_no_other_calls = not self.tool_calls or self.tool_calls == other.tool_calls
+        return are_plain and made_no_other_calls and repr(outcomes[0]) == repr(outcomes[1])
 
     @property
     def step_errors(self) -> list[Category]:

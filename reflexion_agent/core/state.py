@@ -22,6 +22,8 @@ from reflexion_agent.core.verdicts import Verdict
 
 Status = Literal["success", "failure", "unjudged"]
 
+_ACCEPTANCE = "A person accepts it."
+
 
 @dataclass
 class Trial:
@@ -30,15 +32,17 @@ class Trial:
     verdicts: tuple[Verdict, ...] | None = None
     note: Note | None = None
     repeats: "Trial | None" = None
-    """An earlier trial that failed with the same answer, tool results and files."""
-    rejected: bool = False
-    """By a person, who reopened the run."""
+    """An earlier trial that failed with the same answer, tool calls and files."""
     events: list[Event] = field(default_factory=list)
 
     def reject(self, feedback: str) -> None:
         self.note = self.note if self.failures else None  # It would say what made the answer work.
-        rejection = Verdict(False, feedback, criterion="A person accepts it.", decider="person")
-        self.verdicts, self.rejected = (*(self.verdicts or ()), rejection), True
+        self.verdicts = (*(self.verdicts or ()), Verdict(False, feedback, criterion=_ACCEPTANCE, decider="person"))
+
+    @property
+    def rejected(self) -> bool:
+        """By a person, who reopened the run."""
+        return any(verdict.criterion == _ACCEPTANCE and verdict.decider == "person" for verdict in self.failures)
 
     @property
     def failures(self) -> list[Verdict]:

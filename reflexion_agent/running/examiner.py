@@ -38,6 +38,8 @@ class Examiner:
         attempt = trial.attempt
         if attempt.crashed:
             return (Verdict(False, attempt.steps[-1].error, criterion="It gives an answer.", decider="code"),)
+        if trial.repeats and trial.repeats.rejected:  # No check can overrule the person.
+            return trial.repeats.verdicts or ()
         for hook in self.hooks:
             hook.before_verdict(trial.number)
         context = self._context(trial.number, memo, attempt.observations)
@@ -71,8 +73,7 @@ def _known_of(trial: Trial) -> Sequence[Verdict]:
     """A repeat gets the judge's verdicts again. Any other check costs no model call, and may look at the world."""
     if trial.verdicts is not None or not trial.repeats:
         return trial.verdicts or ()
-    earlier = (each for each in trial.repeats.verdicts or () if each.decider != "person")
-    return [each if each.decider == "judge" else replace(each, passed=None) for each in earlier]
+    return [each if each.decider == "judge" else replace(each, passed=None) for each in trial.repeats.verdicts or ()]
 
 
 def _with_members(evaluators: Iterable[Any]) -> Iterator[Any]:

@@ -100,3 +100,22 @@ def test_bad_arguments_are_named(store, arguments, cause):
 def test_it_needs_a_store():
     with pytest.raises(ValueError, match="store="):
         make_agent(answer(1)).reopen("r")
+
+
+def test_the_answer_that_a_person_rejected_does_not_pass_when_it_is_given_again(store):
+    checked = []
+    replies = map(answer, ["Hi", "Hi", "Dear Ann"])
+    agent = make_agent(*replies, evaluators=[lambda text: not checked.append(text)], max_trials=1, store=store)
+    agent.run("Greet.", run_id="r")
+    result = agent.reopen("r", "Be formal.")
+    assert not result.success and "Be formal" in result.error
+    assert agent.reopen("r", more_trials=1).output == "Dear Ann"
+    assert checked == ["Hi", "Dear Ann"]
+
+
+def test_a_model_that_only_the_added_trial_needs_is_missed_before_the_run_changes(store):
+    loop = Reflexion(lambda *_: "Hi", max_trials=1, store=store)
+    loop.run("Greet.", run_id="r")
+    with pytest.raises(ValueError, match="needs a model"):
+        loop.reopen("r", "Be formal.")
+    assert loop.reopen("r").success
