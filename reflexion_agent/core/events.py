@@ -87,6 +87,8 @@ class EffectNoted(Event):
     """What the tool returned, as it was."""
     group: str = ""
     """For a `once` tool: the same for calls that count as one effect."""
+    altered: bool = False
+    """Whether `value` has come back from a store that could not keep it exactly."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ class is ever named in it. A new field needs a default, and a migration so that 
 """
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -41,6 +41,8 @@ def encode(event: Event) -> Record:
 def decode(record: Record) -> Event:
     try:
         event: Event = _decoded(record["data"], _EVENTS[record["kind"]])
+        if isinstance(event, events.EffectNoted) and not is_exact(record["data"]["value"]):
+            event = replace(event, altered=True)
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise ValueError(f"This is not a stored event ({type(error).__name__}: {error}).") from error
     return event

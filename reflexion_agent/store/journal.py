@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reflexion_agent.core.events import Event, Reopened, RunComplete
+from reflexion_agent.core.events import EffectNoted, Event, Reopened, RunComplete
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.usage import add_up
 from reflexion_agent.store import codec, run_tables
@@ -20,6 +20,12 @@ def warn_unstored(run_id: str, error: StoreError) -> None:
     logger.warning("%s", redact(f"The run {run_id!r} goes on, but is not being stored. {error}"))
 
 
+def _refuse_if_an_effect_begins(unstored: Event) -> None:
+    """The next process would know nothing of the call, and make it again."""
+    if isinstance(unstored, EffectNoted) and unstored.status == "begun":
+        raise StoreError(f"{unstored.call.name} was not called, because the call could not be noted in the store.")
+
+
 class ReadOnlyJournal:
     """For a run that is over, or whose store cannot be used."""
 
@@ -27,7 +33,7 @@ class ReadOnlyJournal:
         self.recorded = recorded
 
     def append(self, event: Event) -> None:
-        pass
+        _refuse_if_an_effect_begins(event)
 
     def close(self) -> None:
         pass
@@ -61,6 +67,8 @@ class RunJournal:
             )
         self._queue(event)
         self._write()
+        if self._waiting:
+            _refuse_if_an_effect_begins(event)
 
     def close(self) -> None:
         self._lock.release()

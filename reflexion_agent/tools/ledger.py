@@ -47,6 +47,7 @@ class Call:
     group: str = ""
     group_is_users: bool = False
     record: ToolCall = field(default_factory=lambda: ToolCall("", {}))
+    is_left_behind: Callable[[], bool] = lambda: False
     result: Any = None
     settled: bool = False
 
@@ -61,6 +62,7 @@ class Ledger:
         self._earlier: set[str] = set()
         self._carried: list[QueuedCall] = []
         self._queued: dict[str, QueuedCall] = {}
+        self._under_way: dict[str, Call] = {}
         self.queued_by: dict[str, object] = {}
         """The wrapper that queued each call in this process."""
 
@@ -79,7 +81,7 @@ class Ledger:
         """Settles the call from the record, refuses it, or notes what the body makes of it."""
         with self._lock:
             known = self._state.effects.get(call.key)
-            if known and known.status == "done":
+            if known and known.status == "done" and not known.altered:
                 call.settle(snapshot(known.value))
             elif call.kind == "deferred":
                 arguments = {name: snapshot(value) for name, value in call.arguments.items()}
@@ -88,7 +90,7 @@ class Ledger:
                 call.settle(QUEUED)
             elif call.kind == "once":
                 self._refuse_a_repeat(call)
-                self._note(call, "begun", call.record)
+                self.begin(call)
         if call.settled or call.kind == "recorded":
             yield
         else:
@@ -96,7 +98,12 @@ class Ledger:
                 yield
 
     def begin(self, call: Call) -> None:
-        self._note(call, "begun", call.record)
+        try:
+            self._note(call, "begun", call.record)
+        except OSError as error:  # The store's.
+            self._note(call, "failed", replace(call.record, error=str(error)))
+            raise
+        self._under_way[call.key] = call
 
     @contextmanager
     def noting_outcome(self, call: Call) -> Iterator[None]:
@@ -109,16 +116,22 @@ class Ledger:
             if call.kind != "reused":
                 self._note(call, "failed", replace(call.record, error=f"{type(error).__name__}: {error}"))
             raise
-        shown = call.result if is_json(call.result) else as_text(call.result)
-        self._note(call, "done", replace(call.record, result=snapshot(shown), error=""))
+        else:
+            shown = call.result if is_json(call.result) else as_text(call.result)
+            self._note(call, "done", replace(call.record, result=snapshot(shown), error=""))
+        finally:
+            with self._lock:
+                if self._under_way.get(call.key) is call:
+                    del self._under_way[call.key]
 
     def _refuse_a_repeat(self, call: Call) -> None:
         """One attempt may well make several different calls, unless the user's key says that they are one."""
+        awaited = {key for key, other in self._under_way.items() if key != call.key and not other.is_left_behind()}
         done = [
             effect.call
             for key, effect in self._effects()
             if effect.group == call.group and effect.status != "failed"
-            if key in self._earlier or call.group_is_users or effect.status == "begun"
+            if key in self._earlier or call.group_is_users or (effect.status == "begun" and key not in awaited)
         ]
         if done:
             account = cut("; ".join(map(describe_call, done)), 2_000)

@@ -2,10 +2,11 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from reflexion_agent.core.attempts import ToolCall
@@ -34,6 +35,8 @@ class Scope:
     outer: "Scope | None" = field(default_factory=_scope.get)
     """The attempt in whose tool or managed agent this run takes place."""
     calls: list[ToolCall] = field(default_factory=list)
+    wrapped: dict[tuple[str, str], object] = field(default_factory=dict)
+    """What each wrapper that it has called holds, by kind and name."""
     _over: threading.Event = field(default_factory=threading.Event)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -58,6 +61,7 @@ class Scope:
         """Listed as it begins, so that a call which never returns is on record too."""
         stop_if_left_behind()
         call.record = begun = ToolCall(call.name, as_data(call.arguments), error=UNFINISHED_CALL)
+        call.is_left_behind = partial(_any_is_set, _given_up.get())
         places = [(scope, scope.add(begun)) for scope in self.chain]
         try:
             yield
@@ -94,8 +98,12 @@ def attempts_are_under_way() -> bool:
 
 
 def stop_if_left_behind() -> None:
-    if any(event.is_set() for event in _given_up.get()):
+    if _any_is_set(_given_up.get()):
         raise LeftBehind
+
+
+def _any_is_set(events: Iterable[threading.Event]) -> bool:
+    return any(event.is_set() for event in events)
 
 
 def supervised(work: Callable[[], T], watch: Watch, seconds: float | None = None) -> T:
@@ -111,10 +119,10 @@ def supervised(work: Callable[[], T], watch: Watch, seconds: float | None = None
         watch.check()
 
     try:
-        return outcome_of(future := in_background(run), check, seconds)
-    finally:
-        if not future.done():
-            given_up.set()
+        return outcome_of(in_background(run), check, seconds)
+    except BaseException:
+        given_up.set()
+        raise
 
 
 def as_plain(value: Any) -> Any:

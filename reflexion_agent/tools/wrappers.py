@@ -12,7 +12,7 @@ from smolagents import Tool
 
 from reflexion_agent.support.identity import digest
 from reflexion_agent.tools.ledger import Call, Kind
-from reflexion_agent.tools.scope import attempts_are_under_way, current_scope
+from reflexion_agent.tools.scope import Scope, attempts_are_under_way, current_scope
 
 logger = logging.getLogger(__name__)
 
@@ -109,10 +109,20 @@ class Wrapper:
                     stack.enter_context(scope.recording(call))
                     raise
             stack.enter_context(scope.recording(call))
+            self._refuse_a_namesake(scope)
             for each in scope.chain:  # A run inside another run's tool obeys both.
                 if not call.settled:
                     stack.enter_context(each.ledger.guarding(call, self))
             yield call
+
+    def _refuse_a_namesake(self, scope: Scope) -> None:
+        """Only a name is the same in every trial and process, so two functions with one would share their calls."""
+        held = self.inner.description if isinstance(self.inner, Tool) else self.inner
+        if self.kind != "recorded" and scope.wrapped.setdefault((self.kind, self.identity), held) != held:
+            raise ValueError(
+                f"{self.kind}() holds two different functions named {self.name}, and cannot tell their calls apart. "
+                "Wrap each in a function with a name of its own."
+            )
 
     def _for_key(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """With `**options` spread out again, and None for what a tool's caller left out."""
@@ -198,7 +208,12 @@ def _named_for_tool(tool: Tool, args: tuple[Any, ...], kwargs: Mapping[str, Any]
     return named
 
 
-def _contents(value: Any) -> Any:
+def _contents(value: Any, depth: int = 4) -> Any:
     """An object with no repr of its own is told from another by its attributes."""
-    is_bare = " object at 0x" in repr(value) and hasattr(value, "__dict__")
-    return [type(value).__name__, vars(value)] if is_bare else value
+    if not depth or " object at 0x" not in repr(value):
+        return value
+    if isinstance(value, Mapping):
+        return {name: _contents(each, depth - 1) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_contents(each, depth - 1) for each in value]
+    return [type(value).__name__, _contents(vars(value), depth)] if hasattr(value, "__dict__") else value

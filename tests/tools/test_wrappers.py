@@ -1,6 +1,8 @@
 import asyncio
 import json
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 from smolagents import CodeAgent, Tool, tool
@@ -131,9 +133,12 @@ def test_objects_with_no_repr_are_told_apart():
         def __init__(self, name):
             self.name = name
 
+    def actor(task, guidance):
+        return [(greet(Customer(name)), greet_all(to=[Customer(name)])) for name in ("Ann", "Bob")]
+
     greet = reused(lambda customer: f"Dear {customer.name}")
-    result = Reflexion(lambda *_: [greet(Customer("Ann")), greet(Customer("Bob"))], max_trials=1).run("Greet.")
-    assert result.output == ["Dear Ann", "Dear Bob"]
+    greet_all = reused(lambda **fields: fields["to"][0].name)
+    assert Reflexion(actor, max_trials=1).run("Greet.").output == [("Dear Ann", "Ann"), ("Dear Bob", "Bob")]
 
 
 def test_only_the_passing_trials_deferred_calls_are_made_and_after_its_verdict(charge, done):
@@ -310,10 +315,11 @@ def test_a_remote_executor_is_refused_before_it_starts(charge):
         make_agent(answer(1), tools=[once(charge)], executor_type="docker")
 
 
-def test_outside_an_attempt_a_wrapper_calls_through_and_warns_if_that_may_be_a_stray_thread(done, caplog):
+def test_outside_an_attempt_a_wrapper_calls_through_and_warns_if_that_may_be_a_stray_thread(done, caplog, monkeypatch):
+    monkeypatch.setattr("reflexion_agent.tools.scope._live", set())  # Another test may have left a stream open.
     send = deferred(done.append)
     send("direct")
-    assert not caplog.text
+    assert "copy_context" not in caplog.text
 
     def actor(task, guidance):
         (thread := threading.Thread(target=send, args=["stray"])).start()
@@ -327,3 +333,86 @@ def test_outside_an_attempt_a_wrapper_calls_through_and_warns_if_that_may_be_a_s
 def test_what_cannot_be_wrapped_is_refused(thing, cause):
     with pytest.raises(TypeError, match=cause):
         deferred(thing)
+
+
+def test_one_attempt_may_make_different_once_calls_at_the_same_time(done):
+    @once
+    async def charge(customer):
+        await asyncio.sleep(0)
+        done.append(customer)
+
+    async def actor(task, guidance):
+        return await asyncio.gather(*map(charge, ["Ann", "Bob", "Ann"]), return_exceptions=True)
+
+    Reflexion(actor, max_trials=1).run("Bill them.")
+    assert done == ["Ann", "Bob"]
+
+
+def test_a_once_call_that_was_given_up_on_bars_others_in_the_same_attempt(done):
+    @once
+    async def charge(customer):
+        done.append(customer)
+        await asyncio.sleep(0)
+
+    async def actor(task, guidance):
+        first = asyncio.create_task(charge("Ann"))
+        await asyncio.sleep(0)
+        first.cancel()
+        await asyncio.wait([first])
+        await charge("Ann Lee")
+
+    assert "nobody knows" in Reflexion(actor, max_trials=1).run("Bill Ann.").error
+    assert done == ["Ann"]
+
+
+@pytest.mark.parametrize("wrap", [reused, once, deferred])
+def test_two_functions_of_one_name_are_never_taken_for_each_other(wrap):
+    inbox, archive = [], []
+    send, keep = wrap(inbox.append), wrap(archive.append)
+    result = Reflexion(lambda *_: (send("Hi"), keep("Hi")), max_trials=1).run("Send.")
+    assert not result.success and "two different functions" in result.error
+
+
+def test_a_tool_that_each_trial_defines_anew_is_the_same_tool(done):
+    def actor(task, guidance):
+        return once(lambda amount: done.append(amount))(5)
+
+    result = Reflexion(actor, evaluators=[never], strategy="retry", max_trials=2).run("Pay.")
+    assert (done, result.metrics["errors"]) == ([5], {"criteria_not_met": 2})
+
+
+@pytest.mark.parametrize(("wrap", "calls", "output"), [(reused, 2, 3), (once, 1, None)])
+def test_a_result_that_the_store_could_not_keep_is_not_replaced_by_a_stand_in(tmp_path, done, wrap, calls, output):
+    fetch, stops = wrap(lambda: done.append(1) or range(3)), [KeyboardInterrupt]
+
+    def actor(task, guidance):
+        rows = fetch()
+        if stops:
+            raise stops.pop()
+        return len(rows)
+
+    loop = Reflexion(actor, max_trials=1, store=tmp_path / "runs.db")
+    with pytest.raises(KeyboardInterrupt):
+        loop.run("Count.", run_id="r")
+    result = loop.run("Count.", run_id="r")
+    assert (len(done), result.output) == (calls, output)
+    assert result.success or "called already" in result.error
+
+
+@pytest.mark.parametrize("wrap", [once, deferred])
+def test_an_effect_that_the_store_cannot_note_is_not_made(tmp_path, done, wrap):
+    store, pay = RunStore(tmp_path / "runs.db", busy_seconds=0), wrap(done.append)
+    loop = Reflexion(lambda _, guidance: guidance and pay(5), strategy="retry", max_trials=1, store=store)
+    loop.run("Pay.", run_id="r")
+    with closing(sqlite3.connect(store.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        result = loop.reopen("r", "Pay now.")
+    assert (result.success, done) == (False, []) and "could not be noted" in result.error
+    assert loop.reopen("r", "Pay now.").success and done == [5]
+
+
+def test_the_same_answer_after_other_calls_is_judged_anew():
+    mail, texts = deferred(print), iter(["Pay up.", "Please pay."])
+    loop = Reflexion(lambda *_: mail(next(texts)) and "Sent.", ScriptedModel("No", "Yes"), strategy="feedback")
+    loop.max_trials = 2
+    assert loop.run("Remind Ann.", success_criteria="The mail is kind.").success
