@@ -14,6 +14,7 @@ from reflexion_agent.actors.code_agent.code_reading import reading_option
 from reflexion_agent.core.seams import Brief
 from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.support.waiting import TookTooLong
+from reflexion_agent.tools.ledger import Watch
 from reflexion_agent.tools.scope import current_scope, scope_of_attempt, supervised
 from reflexion_agent.tools.wrappers import Wrapper, wrapper_of
 
@@ -76,16 +77,17 @@ def settled(outcome: Any) -> Any:
 
 
 def _watching(agent: MultiStepAgent, *, is_manager: bool) -> list[Swap]:
+    watch = scope_of_attempt().watch  # Now, since a managed agent may be called from any thread.
     swaps: list[Swap] = [(agent, "final_answer_checks", [_settling(each) for each in agent.final_answer_checks])]
     if not isinstance(agent, CodeAgent):
-        return [*swaps, (agent, "tools", _watched(agent.tools, supervise=is_manager))]
+        return [*swaps, (agent, "tools", _watched(agent.tools, watch if is_manager else None))]
     executor = agent.python_executor
     if isinstance(executor, _SupervisedExecutor):  # By the run that this one is a part of.
         return swaps
     if runs_remotely(agent):
-        return [*swaps, (agent, "python_executor", _SupervisedExecutor(executor, None))]
+        return [*swaps, (agent, "python_executor", _SupervisedExecutor(executor, (watch, None)))]
     # smolagents' own limit waits for the code that it has given up on.
-    stand_in = _SupervisedExecutor(executor, getattr(executor, "timeout_seconds", None))
+    stand_in = _SupervisedExecutor(executor, (watch, getattr(executor, "timeout_seconds", None)))
     return [*swaps, (executor, "timeout_seconds", None), (agent, "python_executor", stand_in)]
 
 
@@ -97,8 +99,8 @@ def _settling(check: Callable[..., Any]) -> Callable[..., Any]:
     return final_answer_checks
 
 
-def _watched(tools: dict[str, Any], *, supervise: bool = False) -> dict[str, Any]:
-    return {name: tool if name == "final_answer" else _WatchedTool(tool, supervise) for name, tool in tools.items()}
+def _watched(tools: dict[str, Any], watch: Watch | None = None) -> dict[str, Any]:
+    return {name: tool if name == "final_answer" else _WatchedTool(tool, watch) for name, tool in tools.items()}
 
 
 class _StandIn:
@@ -123,10 +125,8 @@ class _WatchedTool(_StandIn):
         tool = self._real if wrapper_of(self._real) else Wrapper(self._real, "recorded")
         if sanitize_inputs_outputs:
             args, kwargs = handle_agent_input_types(*args, **kwargs)
-        if self._setting:
-            result = supervised(lambda: tool(*args, **kwargs), scope_of_attempt().watch)
-        else:
-            result = tool(*args, **kwargs)
+        call = partial(tool, *args, **kwargs)
+        result = supervised(call, self._setting) if self._setting else call()
         return handle_agent_output_types(result, self.output_type) if sanitize_inputs_outputs else result
 
 
@@ -135,7 +135,7 @@ class _SupervisedExecutor(_StandIn):
         self._real.send_tools(_watched(tools) if isinstance(self._real, LocalPythonExecutor) else tools)
 
     def __call__(self, code: str) -> Any:
-        seconds, watch = self._setting, scope_of_attempt().watch
+        watch, seconds = self._setting
         if seconds is None and not watch.leaves_behind:
             return self._real(code)
         try:

@@ -4,9 +4,11 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
-from smolagents import ToolCallingAgent, tool
+from smolagents import CodeAgent, ToolCallingAgent, tool
 
 from reflexion_agent import Budget, Reflexion
 from reflexion_agent.testing import ScriptedModel, answer, code
@@ -118,3 +120,17 @@ def test_one_ctrl_c_ends_the_process():
             assert process.communicate(timeout=120)[0] == "interrupted\n"
         finally:
             process.kill()
+
+
+def test_a_ctrl_c_while_the_steps_thread_is_starting_is_not_lost(monkeypatch):
+    monkeypatch.setattr("reflexion_agent.tools.scope.in_background", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        make_agent(answer(1)).run("Go.")
+
+
+def test_a_managed_agent_may_be_called_from_a_thread_of_the_programs_own():
+    clerk = CodeAgent([], ScriptedModel(answer("filed")), name="clerk", description="Files.", verbosity_level=-1)
+    agent = make_agent(code("final_answer(pool.submit(clerk, 'File.').result())"), managed_agents=[clerk])
+    with ThreadPoolExecutor(1) as pool:
+        assert agent.run("Go.", additional_args={"pool": pool}).success
+    assert len(clerk.model.calls) == 1
