@@ -14,7 +14,7 @@ from tests.store.fixture import make
 FOLDER = Path(__file__).parent / "fixture"
 
 
-@pytest.fixture(params=["version-1"])
+@pytest.fixture(params=["version-1", "version-2"])
 def old(request, tmp_path):
     expected = json.loads((FOLDER / f"{request.param}.json").read_text())
     return shutil.copy(FOLDER / f"{request.param}.db", tmp_path), expected
@@ -31,7 +31,7 @@ def without_new_fields(found, expected):
 def test_every_run_and_lesson_is_read_whole(old):
     path, expected = old
     assert without_new_fields(make.contents(path), expected) == expected
-    assert [run["summary"]["status"] for run in expected["runs"].values()] == list(reversed(make.RUNS))
+    assert [expected["runs"][name]["summary"]["status"] for name in make.RUNS] == list(make.RUNS)
 
 
 @pytest.mark.parametrize("name", make.RUNS)
@@ -40,6 +40,15 @@ def test_each_run_replays_or_resumes(old, name):
     result = agent.run(make.TASK, run_id=name, **make.INPUTS.get(name, {}))
     resumed = name in ("interrupted", "model_error", "cut_off")
     assert (result.stop_reason, len(agent.model.calls)) == (("passed", 1) if resumed else (name, 0))
+
+
+@pytest.mark.parametrize("old", ["version-2"], indirect=True)
+def test_its_effects_hold_and_its_queued_call_is_made(old):
+    effects = []
+    loop = make.billing(old[0], effects, approved=True)
+    assert loop.reopen("billing").success and effects == ["Dear Ann, here is receipt 1."]
+    loop.reopen("billing", "Again.")
+    assert 40 not in effects
 
 
 def test_its_lessons_are_recalled(old):
