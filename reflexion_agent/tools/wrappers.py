@@ -6,6 +6,7 @@ import logging
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from types import CoroutineType, GeneratorType
 from typing import Any, TypeVar, cast
 
 from smolagents import Tool
@@ -78,7 +79,14 @@ class Wrapper:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         with self._guarded(args, kwargs) as call:
             if not call.settled:
-                call.settle(self.inner(*args, **kwargs))
+                result = self.inner(*args, **kwargs)
+                if call.kind != "recorded" and isinstance(result, CoroutineType | GeneratorType):
+                    result.close()
+                    raise TypeError(
+                        f"{self.name} returned a {type(result).__name__}, which can be used only once. "
+                        f"Give {self.kind}() a function that awaits it, or makes a list of it."
+                    )
+                call.settle(result)
         return call.result
 
     async def call_async(self, *args: Any, **kwargs: Any) -> Any:

@@ -416,3 +416,9 @@ def test_the_same_answer_after_other_calls_is_judged_anew():
     loop = Reflexion(lambda *_: mail(next(texts)) and "Sent.", ScriptedModel("No", "Yes"), strategy="feedback")
     loop.max_trials = 2
     assert loop.run("Remind Ann.", success_criteria="The mail is kind.").success
+
+
+@pytest.mark.parametrize("wrap", [reused, once])
+@pytest.mark.parametrize("lazy", [lambda: asyncio.sleep(0), lambda: (row for row in "ab")], ids=["coroutine", "rows"])
+def test_a_result_that_can_be_read_only_once_is_refused(wrap, lazy):
+    assert "can be used only once" in Reflexion(lambda *_: wrap(lazy)(), max_trials=1).run("Go.").error
