@@ -18,7 +18,7 @@ from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.code.process import Limits
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.requirements import with_given_code
-from reflexion_agent.models.chat import ModelLike, message, text_of, was_cut_off, without_thinking
+from reflexion_agent.models.chat import ModelLike, message, text_of, was_cut_off
 from reflexion_agent.prompts import render
 
 MAX_FINDINGS = 5
@@ -190,7 +190,7 @@ class CodeTests(ABC):
             raise
         except Exception as error:
             raise CannotTest(f"The model could not write tests: {error}") from error
-        lines = without_thinking(text_of(reply)).split("\n")
+        lines = text_of(reply).split("\n")
         if was_cut_off(reply):
             lines.pop()  # "== 12" may be the start of "== 120".
         proposed = [test[1] for line in lines if (test := re.match(r"[\s\d.)*`-]*(assert.*)", line.rstrip("` \r")))]

@@ -8,7 +8,7 @@ from smolagents import ChatMessage
 
 from reflexion_agent.evaluators.rules import Count, Each, Mentions, Rule, StartsWith
 from reflexion_agent.evaluators.rules.document import document_of
-from reflexion_agent.models.chat import ending_of, text_of, without_thinking
+from reflexion_agent.models.chat import ending_of, text_of
 from reflexion_agent.prompts import load, render
 from reflexion_agent.strategies.editing.distance import shortfall
 from reflexion_agent.strategies.editing.draft import Draft, Span
@@ -27,7 +27,7 @@ class Request:
     place: Callable[[str], Iterator[Draft]]
 
     def drafts(self, reply: ChatMessage) -> Iterator[Draft]:
-        lines = without_thinking(text_of(reply)).splitlines()
+        lines = text_of(reply).splitlines()
         whole = {"complete": lines, "cut_off": lines[:-1]}.get(ending_of(reply), [])
         bare = (Draft.of(LIST_MARKER.sub("", line.strip().lstrip("> "))).body for line in whole)
         for line in list(filter(None, bare))[:MAX_LINES]:
