@@ -13,24 +13,23 @@ _JSON_OBJECT = re.compile(r'\{\s*+"')
 
 
 def after_thinking(text: str, tags: Tags, quoting: Callable[[str], Callable[[Mark], bool]] | None = None) -> str:
-    """What follows the last closing tag, since many chat templates write the opening one themselves.
+    """The text without its blocks of thinking, closed or not. `quoting(text)` tells which tags are just text.
 
-    Thinking that trails the reply, or never closes, is left out too. `quoting(text)` tells which tags are just text.
+    A lone closing tag ends a block that began with the reply, since many chat templates write the opening one.
     """
     marks = list(_marks(tags).finditer(text))
     if marks and quoting:
         marks = list(filterfalse(quoting(text), marks))
-    start, end, opened = 0, len(text), None
+    said: list[str] = []
+    start, opened = 0, None
     for mark in marks:
         if mark["opening"]:
             if opened is None and _starts_a_line(mark, start):
                 opened = mark.start()
-        elif opened is not None and not text[mark.end() :].strip():
-            break
         else:
+            said = [] if opened is None else [*said, text[start:opened]]
             start, opened = mark.end(), None
-    end = end if opened is None else opened
-    return text if (start, end) == (0, len(text)) else text[start:end].strip()
+    return text if (start, opened) == (0, None) else "".join([*said, text[start:opened]]).strip()
 
 
 def quoted_in_prose(text: str, prompt: str, tags: Tags) -> Callable[[Mark], bool]:

@@ -57,6 +57,10 @@ def test_a_tag_that_is_spoken_of_or_quoted_stays(text, prompt):
     assert read(text, prompt).content == text
 
 
+def test_what_was_said_before_a_block_of_thinking_stays():
+    assert read("No.\n<think>Hmm.</think>Yes.").content == "No.\nYes."
+
+
 def test_thinking_is_found_though_the_prompt_speaks_of_its_tags():
     prompt = "Explain <think> and </think>."
     assert read("Hmm.\n</think>\nName both.", prompt).content == "Name both."
