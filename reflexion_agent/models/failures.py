@@ -66,7 +66,8 @@ _NO_MODEL = re.compile(r"LLM Provider NOT provided|model \S{1,200} not found", r
 _DROPPED = re.compile(r"Connect(?:ion)?Error|RemoteProtocolError|ReadError|WriteError|ChunkedEncoding|IncompleteRead")
 _REFUSAL = re.compile(r"support|not (allowed|permitted|used)|unknown|unrecogni[sz]ed|unexpected|deprecated|only|cannot")
 _TOO_LONG = re.compile(
-    r"context[ _](?:length|window|size|limit)|max(?:imum)?[ _](?:model|prompt|input)[ _]len"
+    r"context[ _](?:length|window|size|limit)|max(?:imum)?[ _](?:model|prompt|input|allowed)[ _]len"
+    r"|reduce the length of the (?:messages|prompt)"
     r"|(?:prompt|input) (?:is )?too long|`inputs` (?:tokens|must have less)|input token count .{0,40}exceeds",
     re.IGNORECASE,
 )

@@ -46,6 +46,10 @@ class Reading:
         """Whether the text breaks off in a way that a stop sequence would explain."""
         return False
 
+    def runs_on(self, text: str) -> bool:
+        """Whether the text goes on after it has said its piece, so that it does not matter how it ends."""
+        return False
+
     def usable(self, text: str, ending: Ending) -> str:
         """What the caller is given of the text."""
         return text[: _first_stop(text, self.stops)]
@@ -57,6 +61,8 @@ class Reading:
             text = ""
         elif ending == "complete" and not (text.strip() or calls):
             ending = "empty"
+        elif ending == "cut_off" and self.runs_on(text):
+            ending = "complete"
         content = self.usable(text, ending) or (None if given.content is None else "")
         cached = isinstance(given, Reply) and given.cached
         return Reply(given.role, content, calls, given.raw, given.token_usage, ending=ending, cached=cached)

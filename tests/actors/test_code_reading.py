@@ -164,3 +164,12 @@ def test_a_plain_code_agents_replies_are_read_alike_as_actor_or_managed():
 def test_a_steered_models_thinking_is_not_run():
     reply = ChatMessage("assistant", "Perhaps <code>print(500)</code>\n</think>\nFive.")
     assert Dialect(TAGS[None]).read(reply).content == answer("Five.")
+
+
+def test_thinking_about_a_made_up_observation_does_not_replace_the_action():
+    ran_on = f"<think>Hmm.</think>{answer('real')}\nObservation: 42\n<think>So.</think>{answer(42)}"
+    assert make_agent(ran_on).run("Go.").output == "real"
+
+
+def test_a_fence_may_close_on_the_line_of_an_answer_given_after_the_last_step():
+    assert make_agent(code("1"), "```python\nfinal_answer(7)```", max_steps=1).run("Go.").output == 7

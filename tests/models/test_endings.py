@@ -65,6 +65,15 @@ def test_useless_replies_end_the_run_soon_and_name_the_cause(route, said, cause,
     assert raised.value.result["metrics"]["usage"]["actor"]["calls"] == len(provider.requests) <= 6
 
 
+@either_way
+@pytest.mark.parametrize("route", ["openai", "ollama"])
+@pytest.mark.parametrize("rambling", ["\nObservation: 1", "\n\nThought: Again.\n<code>final_answer(2"])
+def test_a_step_is_run_if_only_what_follows_its_code_is_cut_off(route, rambling, stream_outputs):
+    with MockProvider(CutOff(f"Thought: Go.\n{answer(1)}{rambling}")) as provider:
+        result = agent_on(provider.model(route), success_criteria=None, stream_outputs=stream_outputs).run(TASK)
+    assert (result.output, len(provider.requests)) == (1, 1)
+
+
 def test_useless_replies_that_are_not_in_a_row_end_nothing():
     assert make_agent(*[None, None, None, "<code>1</code>"] * 2, answer(2)).run("Go.").output == 2
 
@@ -128,6 +137,8 @@ def test_an_ollama_judge_is_given_room_and_rules_only_on_a_whole_prompt(read, st
         "This model's maximum context length is 4096 tokens. However, you requested 5000 tokens.",
         "The decoder prompt (length 5000) is longer than the maximum model length of 4096.",
         "the request exceeds the available context size, try increasing it",
+        "Input length (5000 tokens) exceeds the maximum allowed length (4090 tokens).",
+        "Please reduce the length of the messages or completion.",
     ],
 )
 def test_an_open_servers_complaint_of_length_is_a_context_error(complaint):

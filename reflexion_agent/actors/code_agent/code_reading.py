@@ -20,7 +20,7 @@ from reflexion_agent.prompts import render
 CodeTags = tuple[str, str]
 """Regular expressions, as they are to smolagents."""
 
-_FENCE: CodeTags = ("```(?:python|py)", "\n```")
+_FENCE: CodeTags = ("```(?:python|py)", "```")
 _STEP_STOPS = ("Observation:", "Calling tools:")
 _STRING = "|".join(
     [rf"{quote}{{3}}(?:\\.|[^\\])*?(?:{quote}{{3}}|\\?\Z)" for quote in "'\""]
@@ -66,6 +66,13 @@ class CodeReading(Reading):
     def is_unfinished(self, text: str) -> bool:
         action = self._action(text) if self._is_step and not _is_structured(text) else []
         return any(not (block.is_python or block.is_closed) for block in action)
+
+    def runs_on(self, text: str) -> bool:
+        # Only if it opens as a step does. Other text may be thinking whose closing tag was never reached.
+        is_step = self._is_step and re.match(rf"\s*(?:Thought:|{self.tags[0]})", text)
+        action = self._action(text) if is_step else []
+        is_whole = action and all(block.is_python and block.is_closed for block in action)
+        return bool(is_whole and text[action[-1].end :].strip())
 
     def usable(self, text: str, ending: Ending) -> str:
         if not self._is_step:
