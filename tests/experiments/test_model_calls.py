@@ -1,6 +1,6 @@
 import pytest
 
-from reflexion_agent import ReflexionAgent
+from reflexion_agent import Budget, ReflexionAgent
 from reflexion_agent.experiments import run_experiment
 from reflexion_agent.testing import answer, cut_off
 from tests.experiments import rig
@@ -38,3 +38,17 @@ def test_gemini_3_is_sent_no_temperature(tmp_path):
 )
 def test_running_out_of_room_is_the_arms_failure_and_no_outage(tmp_path, make_agent):
     assert endings(make_agent, tmp_path) == ["refused"]
+
+
+def test_a_dollar_budget_says_once_before_the_first_call_that_it_cannot_count(tmp_path, caplog):
+    def make_agent(task):
+        return ReflexionAgent([], rig.model(answer(1)))
+
+    calls_made = []
+    caplog.handler.addFilter(listen := lambda record: calls_made.append(len(rig.calls())) or True)
+    try:
+        run_experiment(rig.tasks(2), make_agent, tmp_path, arms="single", budget=Budget(dollars=1), concurrency=1)
+    finally:
+        caplog.handler.removeFilter(listen)
+    assert caplog.messages == ["The budget cannot count some calls: their price is unknown."]
+    assert (calls_made, len(rig.calls())) == ([0], 2)

@@ -34,9 +34,11 @@ class SharedLimits:
         self.why_stopped = self.why_stopped or why
         self.stopped.set()
 
-    def permission(self) -> Permission:
+    def permission(self, is_priced: bool = True) -> Permission:
         """Whether a request may go out now. After "go", `spend` must follow; after "wait", ask again."""
         with self._lock:
+            if self._budget.dollars and not is_priced:
+                self._warn_of_unknown("price")
             seconds = time.monotonic() - self._began
             if limit := self._budget.used_up_by(self.spent, seconds):
                 self.stop(f"The budget of {limit} is used up.")
@@ -67,12 +69,15 @@ class SharedLimits:
             self._calls_under_way -= 1
             self.spent += usage
             self._save()
-            blind_to_dollars = self._budget.dollars and usage.unpriced_calls
-            blind_to_tokens = self._budget.tokens and usage.calls and not usage.tokens
-            if (blind_to_dollars or blind_to_tokens) and not self._has_warned:
-                self._has_warned = True
-                unknown = "price" if blind_to_dollars else "token count"
-                logger.warning("The budget cannot count some calls: their %s is unknown.", unknown)
+            if self._budget.dollars and usage.unpriced_calls:
+                self._warn_of_unknown("price")
+            if self._budget.tokens and usage.calls and not usage.tokens:
+                self._warn_of_unknown("token count")
+
+    def _warn_of_unknown(self, unknown: str) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            logger.warning("The budget cannot count some calls: their %s is unknown.", unknown)
 
     def _save(self) -> None:
         # With the calls under way, which are charged for even if this process is killed before they come back.

@@ -19,7 +19,7 @@ from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.cache import CachedModel, was_cached
 from reflexion_agent.models.chat import Ending, ModelLike, ending_of, is_embedded
 from reflexion_agent.models.failures import Failure, Kind, diagnose
-from reflexion_agent.models.prices import usage_of
+from reflexion_agent.models.prices import dollars, usage_of
 from reflexion_agent.models.replies import as_reply
 from reflexion_agent.models.sample import current_sample
 from reflexion_agent.models.streams import whole
@@ -69,7 +69,7 @@ class CallMonitor:
     @contextmanager
     def call(self, model: Model, messages: list[ChatMessage]) -> Iterator[list[Any]]:
         """Spans one request. The reply, or its parts, go in the list."""
-        self._wait_for_permission()
+        self._wait_for_permission(is_priced=dollars(model, 0, 0) is not None)
         request, received = (name_of(model), id(messages)), list[Any]()
         self._failed.pop(request, None)
         try:
@@ -91,8 +91,8 @@ class CallMonitor:
         self._last_ending = ending_of(reply)
         return Usage() if was_cached(reply) else replace(usage_of(model, reply), calls=1)
 
-    def _wait_for_permission(self) -> None:
-        while (permission := self._ask(("permission",))) == "wait":
+    def _wait_for_permission(self, *, is_priced: bool) -> None:
+        while (permission := self._ask(("permission", is_priced))) == "wait":
             pass
         if permission == "stop":
             self._refusal = RunStopped("interrupted", "The experiment was stopped.")
