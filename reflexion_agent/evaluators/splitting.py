@@ -44,9 +44,16 @@ _NEUTRAL = re.compile(
     (?:\ (?:for\ (?:success|{_ANSWER})|below))?(?:\ (?:are|is|apply|must\ (?:all\ )?be\ met))?(?:\ as\ follows)?
     """
 )
-# A heading over lines that have no markers is known by being in bold, or by ending as no criterion does.
+# Over lines that have no markers, "Red flags" has the form of "Short sentences". Only its words mark a heading.
 _TITLE = re.compile(
-    r"(?i)\*\*[^*]+\*\*|(?:\w+ ){0,4}(?:avoid|not to \w+|don['’]?ts)|forbidden|banned|optional|not allowed"
+    r"""(?ix)
+    \*\*[^*]+\*\*
+    | (?:\w+\ ){0,4}(?:avoid|not\ to\ \w+|don['’]?ts|never|(?:do|does|must|should|may|shall)(?:\ not|n['’]t))
+    | (?:what|things)\ (?:\w+\ ){0,3}(?:not|never|\w+n['’]t)(?:\ \w+){1,2}
+    | forbidden|banned|prohibited|optional|not\ allowed|nice[\ -]to[\ -]haves?|bonus(?:\ points)?
+    | (?:(?:common|known|typical|automatic|instant)\ )?
+      (?:red\ flags|deal[\ -]?breakers|pitfalls|mistakes|fails|failures|disqualifiers|anti-?patterns|exclusions)
+    """
 )
 _POINTS_AHEAD = re.compile(r"(?i)\b(?:these|following|below|follows)\b")
 _ALTERNATIVE = re.compile(r"(?i:or|otherwise|alternatively)\b")

@@ -186,6 +186,17 @@ def test_a_line_over_others_governs_them_unless_it_is_a_rule_itself(criteria, it
     assert list(split_criteria(criteria)) == items
 
 
+@pytest.mark.parametrize("heading", ["Red flags", "Automatic fails", "NEVER", "It must not", "What we don't want"])
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_a_plain_heading_that_turns_its_lines_round_needs_no_markers(heading, gap):
+    assert split_criteria(f"Be kind.\n\n{heading}{gap}Use emoji") == ("Be kind.", f"{heading}: Use emoji")
+
+
+@pytest.mark.parametrize("criterion", ["Short sentences", "No mistakes", "What it says is true", "Do not shout"])
+def test_a_short_criterion_is_no_heading(criterion):
+    assert split_criteria(f"{criterion}\nNo commas") == (criterion, "No commas")
+
+
 @pytest.mark.parametrize("marker", ["{}.", "{})", "·", "•", "\uf0b7", "\uf0a7", "➢", "-", "\u200b•"])
 @pytest.mark.parametrize("gap", ["\xa0", "\xa0" * 6 + " ", "\t", "\u202f"])
 def test_a_list_pasted_from_a_word_processor_is_as_a_typed_one(marker, gap):
