@@ -98,7 +98,7 @@ def test_the_original_cannot_leave_its_quotation():
     [
         (PASS_FROM, FAIL_BELOW - 1, True),
         (PASS_FROM, PASS_FROM, False),
-        (PASS_FROM, FAIL_BELOW, False),
+        (PASS_FROM, (FAIL_BELOW + PASS_FROM) / 2, False),
         (FAIL_BELOW, FAIL_BELOW - 1, False),
     ],
 )
