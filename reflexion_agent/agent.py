@@ -234,6 +234,8 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         if self._stream:
             self._stream.close()
         check_team(self)
+        if self._actor.agent is not self:  # This is a shallow copy.
+            self._actor = CodeAgentActor(self)
         notes = () if reset else self._notes()
         run = Run(self._actor, name_of(self.model), settings or self.frozen_settings(self.model), request, notes)
         if reset:

@@ -246,3 +246,9 @@ def test_a_key_is_not_printed(capsys, monkeypatch):
     agent = make_agent(answer(key), evaluators=[lambda text: (False, text)], max_trials=1, verbosity_level=2)
     assert agent.run(f"Repeat {key}.").output == key
     assert key not in capsys.readouterr().out
+
+
+def test_a_shallow_copy_runs_on_its_own_model():
+    twin = copy.copy(make_agent(answer("original")))
+    twin.model = ScriptedModel(answer("copy"))
+    assert twin.run("Go.").output == "copy"

@@ -37,6 +37,8 @@ def bench(
     trials: Annotated[int, _about("The most trials in a run.", least=1)] = 3,
     repeats: Annotated[int, _about("How often each task is run in each arm.", least=1)] = 1,
     seed: Annotated[int, _about("Each task, repeat and trial derives its own from it.", least=0)] = 0,
+    only: Annotated[str, _about("Take the tasks whose ids match these patterns, such as 'a-*,b-*'.")] = "",
+    skip: Annotated[str, _about("Leave out the tasks whose ids match these patterns.")] = "",
     start: Annotated[int, _about("How many tasks to skip.", least=0)] = 0,
     limit: Annotated[int | None, _about("The most tasks to run.", least=1)] = None,
     max_steps: Annotated[int | None, _about("Steps in each trial. Default: the suite's, else 6.", least=1)] = None,
@@ -58,7 +60,7 @@ def bench(
     dry_run: Annotated[bool, _about("Print the tasks as read, and run nothing.", "--dry-run")] = False,
 ) -> None:
     """Compare strategies with plain retry on a set of tasks. Run it again to resume. The model's code is run."""
-    task_set, chosen_arms = select_tasks(tasks, start, limit), as_arms(arms)
+    task_set, chosen_arms = select_tasks(tasks, start, limit, only, skip), as_arms(arms)
     for note in task_set.notes:
         _say(note, err=True)
     if dry_run:

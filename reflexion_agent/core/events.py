@@ -46,6 +46,8 @@ class RunStarted(Event):
     """In a stored run, digests of its `images` and `additional_args`."""
     memo: dict[str, Any] = field(default_factory=dict)
     """What the evaluators noted before the first attempt."""
+    examples: tuple[str, ...] = ()
+    """Similar tasks that were solved, and how."""
 
 
 @dataclass(frozen=True)

@@ -120,3 +120,10 @@ class Lessons(Protocol):
 
     def learn(self, progress: Progress) -> None:
         """Keep what a run's failures taught, and how it turned out. Called again, it changes nothing."""
+
+
+@runtime_checkable
+class Examples(Protocol):
+    """Lessons that also keep successes."""
+
+    def recall_examples(self, task: str) -> Sequence[str]: ...

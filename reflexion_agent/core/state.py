@@ -83,6 +83,7 @@ class Memory:
     lessons: tuple[str, ...] = ()
     previous: Attempt | None = None
     """The latest attempt that failed."""
+    examples: tuple[str, ...] = ()
 
 
 class Progress:
@@ -149,7 +150,8 @@ class Progress:
     def memory(self) -> Memory:
         notes = [*self.started.notes, *(trial.note for trial in self.trials if trial.note)]
         failed = [trial.attempt for trial in self.trials if trial.failures]
-        return Memory(latest(notes, self.started.max_reflections), self.started.lessons, failed[-1] if failed else None)
+        started, previous = self.started, failed[-1] if failed else None
+        return Memory(latest(notes, started.max_reflections), started.lessons, previous, started.examples)
 
     @property
     def passed(self) -> bool:

@@ -10,6 +10,11 @@ task: |
 
 # Ends the system prompt. What changes least comes first, so that prompt caches keep more of it.
 guidance: |
+  {% for example in examples %}
+  An example of how a different task was solved. Follow its method where it fits, but do not copy its values or answer.
+  {{ example | quoted("example") }}
+
+  {% endfor %}
   {% if lessons %}
   Lessons from similar tasks, to use where they apply:
   {% for lesson in lessons %}
@@ -40,7 +45,11 @@ guidance: |
 # Stands before the strategy's guidance.
 record: |
   {% if calls %}
+  {% if was_put_back %}
+  Your earlier attempts made these tool calls. Their changes to your files or environment have all been undone.
+  {% else %}
   Your earlier attempts made these tool calls. What they did stays done, so use their results, and do not do it again.
+  {% endif %}
   {{ calls | quoted("tool-calls") }}
   {% if dropped %}
   The calls that were only queued have been dropped: {{ dropped | join(", ") }}. Make them again.

@@ -58,8 +58,8 @@ def show_event(event: Event, console: Console | None = None) -> None:
     """Print what a trial did, its criteria or its reflection. Pass it as `on_event` to follow a quiet agent."""
     console = console or Console()
     match event:
-        case RunStarted(lessons=lessons) if lessons:
-            console.print(_panel("\n".join(lessons), "Lessons from similar tasks", "blue"))
+        case RunStarted(lessons=lessons, examples=examples) if lessons or examples:
+            console.print(_panel("\n".join((*lessons, *examples)), "Lessons from similar tasks", "blue"))
         case AttemptFinished():
             for part in _doings(event.attempt, event.trial):
                 console.print(part)

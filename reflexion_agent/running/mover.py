@@ -28,6 +28,7 @@ class Mover:
     """What every attempt of the run is given."""
     model: object
     """The one that proposes edits."""
+    puts_world_back: bool
     max_account_chars: int
 
     def act(self, trial: int, move: Move) -> Attempting:
@@ -50,7 +51,7 @@ class Mover:
 
     def _afresh(self, brief: Brief, move: Afresh) -> Attempting:
         self._begin(brief.trial, fresh=True)
-        return (yield from self._attempt(self._told(brief, move, drops_queue=True)))
+        return (yield from self._attempt(self._told(brief, move, is_fresh=True)))
 
     def _go_on(self, brief: Brief, move: GoOn) -> Attempting:
         self._begin(brief.trial, fresh=False)
@@ -92,13 +93,14 @@ class Mover:
         observations = attempt.observations or tuple(as_text(call.result) for call in calls if not call.error)
         return replace(attempt, tool_calls=calls, observations=observations, queued=self.ledger.queue)
 
-    def _told(self, brief: Brief, move: Afresh, *, drops_queue: bool = False) -> Brief:
+    def _told(self, brief: Brief, move: Afresh, *, is_fresh: bool = False) -> Brief:
         trials = self.state.trials
         calls = self.state.tool_calls if move.shows_tool_calls else []
         record = render(
             "actor.record",
             calls=findings.account_of_calls(calls, self.max_account_chars),
-            dropped=sorted({call.name for trial in trials for call in trial.attempt.queued if drops_queue}),
+            dropped=sorted({call.name for trial in trials for call in trial.attempt.queued if is_fresh}),
+            was_put_back=is_fresh and self.puts_world_back,
             feedback=self.state.feedback,
         )
         guidance = "\n\n".join(filter(None, (record, move.guidance)))

@@ -17,7 +17,7 @@ from reflexion_agent.core.loop import Loop
 from reflexion_agent.core.notes import NoteTaker
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.results import ReflexionResult, result_of
-from reflexion_agent.core.seams import Actor, Brief, Hook
+from reflexion_agent.core.seams import Actor, Brief, Examples, Hook
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.usage import total
 from reflexion_agent.evaluators.identity import identify_evaluator
@@ -144,10 +144,17 @@ class Run:
             for hook in hooks:
                 stack.enter_context(hook.during_run(progress))
             if not progress.events:
-                lessons = () if settings.lessons is None else tuple(settings.lessons.recall(request.task))
-                keeper.record(replace(self._started, lessons=lessons, memo=examiner.prepare()))
+                known = settings.lessons
+                lessons = () if known is None else tuple(known.recall(request.task))
+                examples = tuple(known.recall_examples(request.task)) if isinstance(known, Examples) else ()
+                keeper.record(replace(self._started, lessons=lessons, examples=examples, memo=examiner.prepare()))
                 yield progress.started
             yield from loop.run()
+
+    @property
+    def _puts_world_back(self) -> bool:
+        """Whether a fresh trial finds undone some of what the tools did."""
+        return bool(self.settings.workspace) or any(isinstance(tool, Hook) for tool in self._actor.tools)
 
     def _hooks(self) -> list[Hook]:
         # Tracing comes first, so that its spans enclose the others' work.
@@ -184,6 +191,7 @@ class Run:
             watch=watch,
             brief=brief,
             model=settings.model,
+            puts_world_back=self._puts_world_back,
             max_account_chars=min(profile_of(settings.model).account_chars // 2, MAX_CALLS_TOLD_CHARS),
         )
 

@@ -89,7 +89,8 @@ class LessonStore:
             if trial.note and trial.failures
         ]
         example = worked_example(progress) if self.max_examples else ""
-        if not (progress.finished and (texts or example or progress.feedback or progress.started.lessons)):
+        was_given = progress.started.lessons or progress.started.examples
+        if not (progress.finished and (texts or example or was_given or progress.feedback)):
             return
         run_id, task = column_text(progress.started.run_id), tables.task_text(progress.started.task)
         try:

@@ -1,4 +1,4 @@
-"""Judging a lesson by the runs that were given it."""
+"""Judging a lesson or a worked example by the runs that were given it."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def record_outcome(connection: Connection, progress: Progress, run_id: str) -> N
     if not (progress.ended and progress.ended.stop_reason in _TELLING_ENDINGS):
         return
     needed = trials_to_pass(progress)
-    for text in set(progress.started.lessons):
+    for text in {*progress.started.lessons, *progress.started.examples}:
         if not (lesson := lesson_tables.find_lesson(connection, text)):
             continue
         did_better = needed is not None and (lesson["trials_to_beat"] is None or needed < lesson["trials_to_beat"])

@@ -36,4 +36,4 @@ class BaseStrategy:
 
 
 def guidance_from(memory: Memory, *, notice: str = "", answer: str = "") -> str:
-    return render("actor.guidance", lessons=memory.lessons, notes=memory.notes, notice=notice, answer=answer)
+    return render("actor.guidance", **vars(memory), notice=notice, answer=answer)

@@ -1,16 +1,21 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from reflexion_agent import Reflexion
+from reflexion_agent import Reflexion, ReflexionAgent
 from reflexion_agent.core.attempts import Attempt, Step, ToolCall
 from reflexion_agent.core.events import AttemptFinished, VerdictGiven
 from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import quoted
 from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.experiments import run_experiment
 from reflexion_agent.store import LessonStore
 from reflexion_agent.store.examples import worked_example
 from reflexion_agent.testing import answer
-from tests.helpers import capital, is_right, make_agent
+from tests.experiments import rig
+from tests.experiments.rig import in_this_process, no_report  # noqa: F401
+from tests.helpers import capital, is_right, make_agent, system_prompts
 from tests.store.helpers import KEY, bytes_in, run_events, teach
 
 PERU, CHILE = "Check the capital city of Peru.", "Check the capital city of Chile."
@@ -103,3 +108,40 @@ def test_an_answer_that_a_person_rejects_is_no_longer_an_example(store):
     loop = Reflexion(lambda task, guidance: next(answers), **settings)
     loop.reopen(loop.run(PERU).run_id, feedback="That was long ago.", more_trials=1)
     assert [each.text for each in store.lessons(examples=True)] == [f"Task: {PERU}\nAnswer: Lima"]
+
+
+def test_an_example_is_quoted_in_the_prompt_and_judged_by_the_runs_given_it(store):
+    teach(store, "source", PERU)
+    (example,) = store.recall_examples(CHILE)
+    agent = make_agent(answer("right"), evaluators=[is_right], lessons=store)
+    agent.run(CHILE)
+
+    assert quoted(example, "example") in system_prompts(agent.model)[0]
+    assert agent.model.prompts[0].count(example) == 1
+    assert [(each.given, each.helped) for each in store.lessons(examples=True)] == [(0, 0), (1, 1)]
+
+
+def test_an_example_that_does_not_help_is_retired(store):
+    teach(store, "source", PERU)
+    for number in range(8):
+        started, *rest = run_events(str(number), CHILE, notes=["Look."], ending="max_trials")
+        (example,) = store.recall_examples(CHILE)
+        store.learn(Progress([replace(started, examples=(example,)), *rest]))
+    assert store.recall_examples(CHILE) == []
+
+
+def test_a_users_own_lessons_need_no_examples():
+    own = SimpleNamespace(recall=lambda task: ["Look it up."], learn=lambda progress: None)
+    agent = make_agent(answer("right"), evaluators=[is_right], lessons=own)
+    assert agent.run(PERU).success
+    assert "Look it up." in agent.model.prompts[0]
+
+
+@pytest.mark.usefixtures("in_this_process", "no_report")
+def test_an_experiment_shows_a_task_only_the_examples_of_others(tmp_path):
+    def make(task):
+        return ReflexionAgent([], rig.model(answer("right")), evaluators=[is_right])
+
+    first, _ = tasks = rig.tasks(2)
+    run_experiment(tasks, make, tmp_path, arms="reflect", lessons=True, concurrency=1)
+    assert [first.task in prompt.partition("<example-")[2] for prompt in rig.prompts()] == [False, True]

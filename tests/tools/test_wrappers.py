@@ -422,3 +422,13 @@ def test_the_same_answer_after_other_calls_is_judged_anew():
 @pytest.mark.parametrize("lazy", [lambda: asyncio.sleep(0), lambda: (row for row in "ab")], ids=["coroutine", "rows"])
 def test_a_result_that_can_be_read_only_once_is_refused(wrap, lazy):
     assert "can be used only once" in Reflexion(lambda *_: wrap(lazy)(), max_trials=1).run("Go.").error
+
+
+@pytest.mark.parametrize("has_workspace", [False, True])
+def test_a_later_trial_is_told_whether_the_changes_were_undone(tmp_path, has_workspace):
+    (folder := tmp_path / "folder").mkdir()
+    write = recorded((folder / "notes").write_text)
+    options = {"evaluators": [never], "strategy": "feedback", "max_trials": 2}
+    loop = Reflexion(lambda _, told: write("x") and told, workspace=folder if has_workspace else None, **options)
+    told = loop.run("Write.").output
+    assert ("been undone" in told, "stays done" in told) == (has_workspace, not has_workspace)

@@ -15,7 +15,7 @@ from reflexion_agent.experiments.coordination.tracker import RunTracker
 from reflexion_agent.experiments.outcomes import Outcome, trial_outcomes, unfinished_usage
 from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
+from reflexion_agent.experiments.workers.jobs import GivenLessons, Job, Report, Workers
 from reflexion_agent.experiments.workers.model_calls import HOPELESS
 from reflexion_agent.store.lessons import LessonStore
 from reflexion_agent.strategies.base import BaseStrategy
@@ -103,7 +103,7 @@ class Coordinator:
     def _run_arm(self, draw: Draw, arm: BaseStrategy, first_attempt: Callable[[], Outcome | None]) -> None:
         tracker, lessons = self._tracker(draw.run_id(arm)), self._recall(draw, arm)
         # Lessons change the first prompt, so a run that is given any makes a first attempt of its own.
-        if not tracker.progress.events and not lessons:
+        if not tracker.progress.events and lessons in (None, GivenLessons()):
             if not (first := first_attempt()):
                 return
             shared = self._tracker(first.run_id)
@@ -119,7 +119,7 @@ class Coordinator:
         return RunTracker(run_id, self._ledger, self._limits)
 
     def _send(
-        self, draw: Draw, arm: BaseStrategy, tracker: RunTracker, lessons: tuple[str, ...] | None = None
+        self, draw: Draw, arm: BaseStrategy, tracker: RunTracker, lessons: GivenLessons | None = None
     ) -> Outcome | None:
         """Have a worker take the run to its end. None if the experiment was stopped first."""
         job = replace(
@@ -153,11 +153,13 @@ class Coordinator:
         with self._lock:
             return self._lesson_store(f"{arm.name}-{draw.repeat}") if keeps_lessons else None
 
-    def _recall(self, draw: Draw, arm: BaseStrategy) -> tuple[str, ...] | None:
+    def _recall(self, draw: Draw, arm: BaseStrategy) -> GivenLessons | None:
         if not (store := self._lessons_of(draw, arm)):
             return None
         # A task's lessons are kept only once its run is over, so it could meet them only if it were listed twice.
-        return () if self._times_set[draw.task.task] > 1 else tuple(store.recall(draw.task.task))
+        if self._times_set[task := draw.task.task] > 1:
+            return GivenLessons()
+        return GivenLessons(tuple(store.recall(task)), tuple(store.recall_examples(task)))
 
 
 def _outcome(draw: Draw, arm: BaseStrategy, tracker: RunTracker, report: Report) -> Outcome | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from reflexion_agent.core.state import Progress
 from reflexion_agent.experiments.outcomes import Ending
 from reflexion_agent.experiments.plan import AgentFactory, Plan
 from reflexion_agent.experiments.tasks import Task
@@ -20,6 +21,21 @@ Request = tuple[Any, ...]
 Ask = Callable[[Request], Any]
 
 
+@dataclass(frozen=True)
+class GivenLessons:
+    lessons: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
+
+    def recall(self, task: str) -> tuple[str, ...]:
+        return self.lessons
+
+    def recall_examples(self, task: str) -> tuple[str, ...]:
+        return self.examples
+
+    def learn(self, progress: Progress) -> None:
+        """The coordinator does, from the same events."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Job:
     make_agent: AgentFactory
@@ -29,7 +45,7 @@ class Job:
     repeat: int = 1
     run_id: str | None = None
     """None to build the agent and describe it, without running it."""
-    lessons: tuple[str, ...] | None = None
+    lessons: GivenLessons | None = None
     cache: Path | None = None
 
     @property

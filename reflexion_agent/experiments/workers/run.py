@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from smolagents import LogLevel, MultiStepAgent
@@ -126,7 +125,7 @@ def _run(agent: Loop, job: Job, ask: Ask) -> Report:
     agent.max_trials = 1 if job.arm == SINGLE else job.plan.trials
     agent.reflect_on_success &= job.arm.reflects
     agent.store = journal = _RemoteJournal(ask, monitor, job.task, agent)
-    agent.lessons = None if job.lessons is None else _GivenLessons(job.lessons)
+    agent.lessons = job.lessons
     try:
         result = agent.run(job.task.task, run_id=job.run_id)
     except RunStopped:
@@ -201,14 +200,3 @@ class _RemoteJournal:
                     self.grader_error = self.grader_error or error
                 else:
                     self._ask(("grade", trial.number, None if grade is None else bool(grade)))
-
-
-@dataclass(frozen=True)
-class _GivenLessons:
-    lessons: tuple[str, ...]
-
-    def recall(self, task: str) -> Sequence[str]:
-        return self.lessons
-
-    def learn(self, progress: Progress) -> None:
-        """The coordinator does, from the same events."""
