@@ -52,7 +52,7 @@ class Interpreter:
             agent.python_executor = self._replaceable = agent.create_python_executor()
         except Exception as error:
             raise SandboxError(
-                f"The {agent.executor_type} sandbox could not be restarted for a new trial: {error}\n"
+                f"The {agent.executor_type} sandbox could not be restarted for a new trial: {error!r}\n"
                 "The work so far is in this error's `result`. With store=, the run can be resumed."
             ) from error
 

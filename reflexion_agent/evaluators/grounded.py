@@ -78,7 +78,8 @@ class Grounded:
         quotations = {_words(quotation): quotation for text in texts for quotation in _quotations(text)}
 
         # A tool's data arrives as JSON or a repr, so each observation is also read with its escapes undone.
-        sources = {reading for seen in context.observations for reading in (seen, _unescaped(seen))}
+        results = [*context.observations, *(as_text(call.result) for call in context.earlier_tool_calls)]
+        sources = {reading for seen in results for reading in (seen, _unescaped(seen))}
         addresses = {_address(link) for source in sources for link in _links(source)}
         prose = {reading for text in map(_without_links, sources) for reading in (text, _MARKUP.sub(" ", text))}
         passages = list(map(_words, prose)) if quotations else []
@@ -86,7 +87,7 @@ class Grounded:
         findings = [_invented("link", link) for address, link in links.items() if address not in addresses]
         findings += [_invented("quotation", each) for each in quotations.values() if not _occurs(each, passages)]
         cited = len(links) + len(quotations)
-        if findings and any(CUT_MARK in seen for seen in context.observations):
+        if findings and any(CUT_MARK in seen for seen in results):
             return _unjudged(f"A tool's result was too long to keep whole, and may hold the {findings[0].where}.")
         if findings:
             return self._verdict(f"{len(findings)} of {cited} links and quotations came from no tool.", findings)

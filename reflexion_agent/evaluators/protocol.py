@@ -41,6 +41,8 @@ class Context:
     """The run's `additional_args`."""
     tool_calls: tuple[ToolCall, ...] = ()
     """The calls that the answer rests on, in order."""
+    earlier_tool_calls: tuple[ToolCall, ...] = ()
+    """Those of earlier trials that worked and were not undone. The actor may have used them, and not called again."""
     wait: Callable[[Awaitable[Any]], Any] = wait_for
     """Gives an awaitable's result. Under `arun`, it runs on the caller's event loop."""
     workspace: Path | None = None

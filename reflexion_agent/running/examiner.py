@@ -6,14 +6,16 @@ from functools import partial
 from typing import Any
 
 from reflexion_agent.arguments import Settings
+from reflexion_agent.core.attempts import ToolCall
 from reflexion_agent.core.errors import RunStopped
+from reflexion_agent.core.findings import describe_call
 from reflexion_agent.core.seams import Actor, Hook, Models
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.assessment import assess
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.running.request import Request
-from reflexion_agent.tools.ledger import Watch
+from reflexion_agent.tools.ledger import QUEUED, Watch
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Examiner:
     models: Models
     watch: Watch
     hooks: Sequence[Hook]
+    puts_world_back: bool
 
     def prepare(self) -> dict[str, Any]:
         """What the evaluators note before the first attempt changes anything."""
@@ -56,10 +59,19 @@ class Examiner:
             conversation=self.actor.conversation,
             inputs=self.request.additional_args or {},
             tool_calls=self.state.calls_behind_last_answer,
+            earlier_tool_calls=self._earlier_calls(),
             wait=self.watch.wait,
             workspace=self.settings.workspace,
             stopped=self._stopped,
         )
+
+    def _earlier_calls(self) -> tuple[ToolCall, ...]:
+        state = self.state
+        calls = [each.call for each in list(state.effects.values()) if each.group]
+        calls += [] if self.puts_world_back else state.tool_calls
+        own = state.calls_behind_last_answer
+        stand = (call for call in calls if not call.error and call.result != QUEUED and call not in own)
+        return tuple({describe_call(call): call for call in stand}.values())
 
     def _stopped(self) -> bool:
         try:

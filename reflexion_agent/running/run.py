@@ -123,7 +123,7 @@ class Run:
         leaves_behind = settings.budget.seconds is not None or request.event_loop is not None
         watch = Watch(check, partial(wait_for, loop=request.event_loop, check=check), leaves_behind)
         hooks = self._hooks()
-        examiner = Examiner(settings, request, progress, self._actor, models, watch, hooks)
+        examiner = Examiner(settings, request, progress, self._actor, models, watch, hooks, self._puts_world_back)
         if not progress.events:
             progress.started = self._started  # For the hooks, which must be in place before evaluators prepare.
         ledger = Ledger(progress, keeper.record)

@@ -8,6 +8,7 @@ import pytest
 from smolagents import CodeAgent, Tool, tool
 
 from reflexion_agent import Reflexion, ReflexionAgent, Verdict
+from reflexion_agent.evaluators import Grounded
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import ScriptedModel, answer, code
 from reflexion_agent.tools import deferred, once, recorded, reused
@@ -432,3 +433,15 @@ def test_a_later_trial_is_told_whether_the_changes_were_undone(tmp_path, has_wor
     loop = Reflexion(lambda _, told: write("x") and told, workspace=folder if has_workspace else None, **options)
     told = loop.run("Write.").output
     assert ("been undone" in told, "stays done" in told) == (has_workspace, not has_workspace)
+
+
+def test_a_trial_that_uses_earlier_results_is_checked_against_them(done):
+    search, mail = recorded(lambda: "See https://a.org/tides"), deferred(done.append)
+
+    def actor(task, guidance):
+        return "https://a.org/tides" if "Not met" in guidance else f"{search()} {mail('draft')}"
+
+    judge = ScriptedModel("No", "Yes")
+    loop = Reflexion(actor, judge, success_criteria="It is kind.", evaluators=[Grounded()], strategy="feedback")
+    assert loop.run("Cite.").trials == 2
+    assert "See https://a.org/tides" in judge.prompts[-1] and "draft" not in judge.prompts[-1]

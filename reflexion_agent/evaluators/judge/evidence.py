@@ -96,7 +96,8 @@ def _exhibits(context: Context) -> Iterator[Exhibit]:
         # Of a connection or the like, the actor too was shown only the name. Its address differs in each process.
         text = as_text(value) if is_json(value) else _ADDRESS.sub("", as_text(value))
         yield Exhibit(f"the input {name}", quoted(f"{name} = {text}", "input"))
-    for call in context.tool_calls:
+    called_again = {call.name for call in context.tool_calls if not call.error}
+    for call in (*(each for each in context.earlier_tool_calls if each.name not in called_again), *context.tool_calls):
         arguments, result = as_text(call.arguments), as_text(call.result)
         text = render("judge.tool_call", name=call.name, arguments=arguments, result=result, error=call.error)
         yield Exhibit(f"the calls of {call.name} and their results", quoted(text, "tool-call"))
