@@ -109,7 +109,7 @@ later_turn: |
   Using this, do the task in your own words.
   {% endif %}
   {% if brief %}
-  Be brief: stay under 150 words, unless the task asks for more.
+  Unless the task asks otherwise, stay under 150 words and use no quotations.
   {% endif %}
 
 # A small model heeds the end of its turn, and hardly the system prompt. Given a list there, it copies it.
