@@ -18,10 +18,10 @@ from reflexion_agent.models.local import TextPrinter
 TASK = "How should we handle the climate crisis?"
 
 CRITERIA = """
-1. It starts with a brief introduction.
+1. It begins with a short introduction to the problem.
 2. It proposes at least 3 specific strategies.
 3. Each strategy is explained briefly, in 2 to 3 sentences.
-4. It cites at least 2 specific sources.
+4. It mentions at least 2 specific sources, such as reports or organisations.
 5. It is organised in clear sections.
 """
 
