@@ -7,13 +7,16 @@ import argparse
 import re
 import sys
 
-from smolagents import DuckDuckGoSearchTool, LogLevel
-
-from examples.climate_notes import search_notes
+# Before smolagents, whose import would end in a traceback at a .env that is not UTF-8.
 from reflexion_agent import Context, LocalModel, ModelError, ReflexionAgent, choose_model, show_event, show_result
 from reflexion_agent.evaluators import Grounded
 from reflexion_agent.events import Event, ReflectionWritten
 from reflexion_agent.models.local import TextPrinter
+
+# isort: split
+from smolagents import DuckDuckGoSearchTool, LogLevel
+
+from examples.climate_notes import search_notes
 
 TASK = "How should we handle the climate crisis?"
 

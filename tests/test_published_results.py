@@ -23,7 +23,7 @@ def experiment(tmp_path, monkeypatch):
         tasks = [Task(str(number), "Open up.", CALM, each) for number, each in enumerate(expected)]
         return run_experiment(
             tasks,
-            lambda task: ReflexionAgent([], ScriptedModel(answer("We open! Come."))),
+            lambda task: ReflexionAgent([], ScriptedModel(answer("We open! Come.")), judge_model=ScriptedModel("Yes")),
             tmp_path / "experiment",
             arms="retry,repair",
             concurrency=1,

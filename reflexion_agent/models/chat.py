@@ -1,6 +1,5 @@
 """Asking a smolagents model a plain question, and telling what came back."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,7 +17,6 @@ _REASONS: dict[Ending, str] = {
     "filtered": "content_filter content_filtered guardrail_intervened safety recitation",
 }
 _ENDINGS = {reason: ending for ending, reasons in _REASONS.items() for reason in reasons.split()}
-_THINKING = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass
@@ -42,12 +40,6 @@ def text_of(chat_message: ChatMessage) -> str:
     if isinstance(content, list):
         return "".join(part.get("text") or "" for part in content)
     return content or ""
-
-
-def without_thinking(reply: str) -> str:
-    """The reply less the `<think>` block that it opens with. The models of a run have removed it already."""
-    thinking = _THINKING.match(reply)
-    return reply[thinking.end() if thinking else 0 :].strip()
 
 
 def ending_of(reply: ChatMessage) -> Ending:

@@ -8,10 +8,10 @@ from typing import Any
 from smolagents import ChatMessage, ChatMessageStreamDelta
 from smolagents.models import agglomerate_stream_deltas
 
-from reflexion_agent.actors.code_agent.plain_text import Dialect
 from reflexion_agent.core.profiles import Profile
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import ModelLike, is_embedded
+from reflexion_agent.models.dialects import Dialect
 from reflexion_agent.models.wrapper import ModelWrapper, by_name, stream_of
 
 

@@ -15,7 +15,7 @@ from reflexion_agent.core.findings import account, summarise_findings
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.state import Trial
 from reflexion_agent.core.text import CUT_MARK, as_text, cut
-from reflexion_agent.models.chat import message, text_of, was_cut_off, without_thinking
+from reflexion_agent.models.chat import message, text_of, was_cut_off
 from reflexion_agent.prompts import render
 
 logger = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class Reflector:
         except ModelError as error:
             logger.warning("No reflection on trial %d: %s", trial.number, error)
             return ""
-        reflection = without_thinking(text_of(reply))
+        reflection = text_of(reply).strip()
         return cut(
             reflection + CUT_MARK.rstrip() if reflection and was_cut_off(reply) else reflection, MAX_REFLECTION_CHARS
         )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from smolagents import ChatMessage, ChatMessageStreamDelta, CodeAgent, Model, tool
 
 from reflexion_agent import Reflexion, ReflexionAgent
-from reflexion_agent.actors.code_agent.plain_text import Dialect
+from reflexion_agent.actors.code_agent.plain_text import PlainText
 from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
 from tests.helpers import make_agent
 
@@ -163,7 +163,7 @@ def test_a_plain_code_agents_replies_are_read_alike_as_actor_or_managed():
 
 def test_a_steered_models_thinking_is_not_run():
     reply = ChatMessage("assistant", "Perhaps <code>print(500)</code>\n</think>\nFive.")
-    assert Dialect(TAGS[None]).read(reply).content == answer("Five.")
+    assert PlainText(TAGS[None]).read(reply).content == answer("Five.")
 
 
 def test_thinking_about_a_made_up_observation_does_not_replace_the_action():

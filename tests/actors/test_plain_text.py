@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from smolagents.local_python_executor import fix_final_answer_code
 from smolagents.utils import parse_code_blobs
 
-from reflexion_agent.actors.code_agent.plain_text import Dialect
+from reflexion_agent.actors.code_agent.plain_text import PlainText
 
 TAGS = ("<code>", "</code>")
 MARKDOWN = ("```python", "```")
@@ -17,7 +17,7 @@ JSON = '{"name": "France", "eu": true}'
 
 def code_for(reply, tags=TAGS, **options):
     """What CodeAgent would run."""
-    return fix_final_answer_code(parse_code_blobs(Dialect(tags, ("search",)).action(reply, **options), tags))
+    return fix_final_answer_code(parse_code_blobs(PlainText(tags, ("search",)).action(reply, **options), tags))
 
 
 def answer_for(reply, tags=TAGS, **options):
@@ -54,7 +54,7 @@ def test_text_about_code_is_not_run(reply):
 
 @pytest.mark.parametrize("task", ["Add 2 and 3 in one line of Lua.", "Write a script to add."])
 def test_an_untagged_program_is_an_answer_however_the_task_is_worded(task):
-    action = Dialect(TAGS, task=task).action("```\nprint(2 + 3)\n```")
+    action = PlainText(TAGS, task=task).action("```\nprint(2 + 3)\n```")
     assert parse_code_blobs(action, TAGS) == "final_answer('print(2 + 3)')"
 
 
@@ -78,7 +78,7 @@ def test_a_cut_off_answer_ends_at_its_last_whole_sentence(reply, kept):
 
 @pytest.mark.parametrize("reply", ["", " \n", "<code>\n"])
 def test_an_empty_reply_is_no_answer(reply):
-    assert Dialect(TAGS).action(reply) == ""
+    assert PlainText(TAGS).action(reply) == ""
 
 
 def test_an_answer_whose_own_quotes_break_its_string_still_arrives():

@@ -8,7 +8,7 @@ from smolagents import ActionStep, ChatMessage, CodeAgent, MessageRole, Planning
 from smolagents.memory import MemoryStep
 
 from reflexion_agent.actors.code_agent import gbnf
-from reflexion_agent.actors.code_agent.plain_text import Dialect
+from reflexion_agent.actors.code_agent.plain_text import PlainText
 from reflexion_agent.actors.recorder import printed_by
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.text import cut
@@ -57,7 +57,7 @@ def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, remi
         turn = _later_turn(task, steps, _plan(agent), brief=profile.wordy and bool(functions))
     calls_in_json = must_call and profile.constraint == "json_schema"
     options: dict[str, Any] = {
-        "dialect": Dialect(tags, tuple(functions), task, _reminded(turn, reminders), calls_in_json),
+        "dialect": PlainText(tags, tuple(functions), task, _reminded(turn, reminders), calls_in_json),
         # CodeAgent's other stop sequences, such as "Observation:", could stand in an answer.
         "stop": [] if closing in opening else [closing],
     }

@@ -11,8 +11,10 @@ from dataclasses import dataclass, replace
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole
 
+from reflexion_agent.actors.code_agent.code_reading import CodeReading
+from reflexion_agent.core.profiles import DEFAULT
 from reflexion_agent.core.text import python_statements
-from reflexion_agent.models.chat import message, text_of, was_cut_off, without_thinking
+from reflexion_agent.models.chat import message, text_of, was_cut_off
 from reflexion_agent.prompts import render
 
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
@@ -24,8 +26,8 @@ _STOPS = ("Observation:", "Calling tools:")  # CodeAgent ends a reply at these.
 
 
 @dataclass(frozen=True)
-class Dialect:
-    """How one step is put to a small model, and how its reply is read."""
+class PlainText:
+    """The dialect in which one step is put to a small model, and its reply is read."""
 
     tags: tuple[str, str]
     functions: tuple[str, ...] = ()
@@ -46,7 +48,8 @@ class Dialect:
         return [*reworded[: starts[-1]], message("user", self.turn)] if self.turn and starts else reworded
 
     def read(self, reply: ChatMessage) -> ChatMessage:
-        return replace(reply, content=self.action(without_thinking(text_of(reply)), cut_off=was_cut_off(reply)))
+        said = CodeReading(self.task, (), DEFAULT.thinking_tags, self.tags, is_slow=True).read(reply)
+        return replace(said, content=self.action(text_of(said), cut_off=was_cut_off(said)))
 
     def preview(self, pieces: Iterable[str]) -> Iterator[ChatMessageStreamDelta]:
         """The reply as it is written, up to anything that CodeAgent would act on. It takes this for a thought."""

@@ -15,9 +15,9 @@ from typing import Any
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model, Tool
 from smolagents.models import MODEL_REGISTRY, REMOVE_PARAMETER
 
-from reflexion_agent.actors.code_agent.plain_text import Dialect
 from reflexion_agent.core.errors import MissingExtraError
 from reflexion_agent.core.profiles import Profile
+from reflexion_agent.models.dialects import Dialect
 from reflexion_agent.models.local import wire
 from reflexion_agent.models.local.catalog import CHECKPOINTS, DEFAULT_MODEL, UNMEASURED
 from reflexion_agent.models.local.cores import usable_cores
