@@ -14,6 +14,12 @@ question: |
   Rule: {{ item }}
   Does the text meet the rule?
 
+# It opens as the question does.
+naming: |
+  Task: {{ task }}
+  Text: """{{ answer | replace('"""', "'''") }}"""
+  Which {{ things }} does the text have? Reply with only their names, with a comma between them.
+
 examples:
   - {task: Describe a car., answer: A fast car in a lovely colour., item: It says what colour the car is., reply: "No"}
   - {task: Describe a bird., answer: The robin eats worms., item: It says what the bird eats., reply: "Yes"}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Formatter
+from typing import Any
 
 from smolagents import ChatMessage, Model
 
@@ -23,6 +24,8 @@ logger = logging.getLogger(__name__)
 MAX_REFLECTION_CHARS = 2_000
 
 TEMPLATE_FIELDS = ("task", "memory_text", "error", "error_type", "answer", "criteria")
+# Asked for one sentence, a wordy model still retells the attempt until its tokens run out.
+_ONE_SENTENCE_OF_ADVICE = r'root ::= "Next time, " ([^.\n] | "." [^ \n])+ "."'
 _STRING_LITERAL = r"""(?P<quote>'{3}|"{3}|'|")(?:\\.|(?!(?P=quote))[^\\])*(?P=quote)"""
 _GIVES_TEXT = re.compile(rf"final_answer\(\s*{_STRING_LITERAL}\s*\)", re.DOTALL)
 
@@ -48,9 +51,8 @@ class Reflector:
 
     def reflect(self, trial: Trial, earlier: Sequence[Note]) -> str:
         """The model's reflection on the trial, or "" where it gives none."""
-        options = {"max_tokens": limit} if (limit := profile_of(self.model).reflection_tokens) else {}
         try:
-            reply = self.model.generate(self._messages(trial, earlier), **options)  # type: ignore[arg-type]
+            reply = self.model.generate(self._messages(trial, earlier), **self._options(trial))
         except ModelError as error:
             logger.warning("No reflection on trial %d: %s", trial.number, error)
             return ""
@@ -58,6 +60,13 @@ class Reflector:
         return cut(
             reflection + CUT_MARK.rstrip() if reflection and was_cut_off(reply) else reflection, MAX_REFLECTION_CHARS
         )
+
+    def _options(self, trial: Trial) -> dict[str, Any]:
+        profile = profile_of(self.model)
+        options: dict[str, Any] = {"max_tokens": profile.reflection_tokens} if profile.reflection_tokens else {}
+        if profile.wordy and profile.constraint == "grammar" and trial.failures and self.template is None:
+            options["grammar"] = _ONE_SENTENCE_OF_ADVICE
+        return options
 
     def _messages(self, trial: Trial, earlier: Sequence[Note]) -> list[ChatMessage]:
         room = profile_of(self.model).account_chars

@@ -1,5 +1,6 @@
 import pytest
 
+from reflexion_agent import LocalModel
 from reflexion_agent.testing import ScriptedModel, answer, code
 from tests.helpers import is_right, make_agent, never, search, system_prompts
 
@@ -99,3 +100,12 @@ def test_the_prompt_keeps_its_fixed_part_and_stops_growing_when_the_memory_is_fu
     first, second, *full = system_prompts(agent.model)
     assert all(prompt.startswith(first) for prompt in (second, *full))
     assert len(first) < len(second) < len(full[0]) and len(set(map(len, full))) == 1
+
+
+@pytest.mark.parametrize(("template", "is_held"), [(None, True), ("List what went wrong: {error}", False)])
+def test_a_wordy_model_is_held_to_one_sentence_of_advice_unless_the_prompt_is_the_users(template, is_held):
+    reflector = ScriptedModel("Next time, check it.")
+    reflector.profile = LocalModel.profile
+    options = {"reflection_model": reflector, "reflection_prompt_template": template}
+    make_agent(answer("wrong"), evaluators=[never], max_trials=2, **options).run("Go.")
+    assert reflector.options[0].get("grammar", "").startswith('root ::= "Next time, "') is is_held

@@ -12,6 +12,7 @@ from reflexion_agent.evaluators.judge import embedded, general
 from reflexion_agent.evaluators.judge.decoys import DECOY_APPROVED, fooled_on
 from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, evidence_for
 from reflexion_agent.evaluators.judge.hearing import hear
+from reflexion_agent.evaluators.judge.naming import recounted
 from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.judge.wording import Ruling
 from reflexion_agent.evaluators.protocol import Context
@@ -54,6 +55,9 @@ def _in_writing(model: Model, items: Sequence[str], answer: str, evidence: Evide
 def _by_odds(model: Model, items: Sequence[str], answer: str, evidence: Evidence, context: Context) -> list[Ruling]:
     """Its thresholds were fitted without evidence, which it is slow to read. So evidence serves only to test a pass."""
     rulings = dict(zip(items, embedded.rule_on(model, context.task, answer, items), strict=True))
+    rulings |= {
+        item: recounted(model, context.task, answer, item, each) for item, each in rulings.items() if each.passed
+    }
     passed = [item for item, ruling in rulings.items() if ruling.passed]
     if evidence.unseen:
         rulings.update(dict.fromkeys(passed, Ruling(None, evidence.lack)))
