@@ -26,7 +26,7 @@ def recounted(model: Model, task: str, answer: str, item: str, passed: Ruling) -
         max_tokens=_TOKENS_FOR_A_NAME * floor.least,
     )
     listed = text_of(reply).strip(" .\n")
-    names = {name.strip().casefold() for name in listed.split(",")} - {""}
+    names = {name.strip().casefold() for name in re.split(r"[,;]|\band\b", listed)} - {""}
     # A measure, as in "at least 2 years of experience", has an amount in place of names.
     if len(names) >= floor.least or re.match(r"\d+ ", listed):
         return passed

@@ -43,7 +43,9 @@ def verdict_on(criterion, named, log_odds=9):
     ("named", "passed"),
     [
         ("Wind, Trains, Insulation.", True),
+        ("The text has wind, trains and insulation.", True),
         ("Wind, Trains", False),
+        ("Wind, and trains", False),
         ("Wind, Trains, wind,", False),
         ("", False),
         (cut_off("Wind, Trains, Insul"), True),
