@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from reflexion_agent.core.text import is_json
@@ -93,6 +93,12 @@ class Attempt:
         are_plain = all(each.answered and is_json(each.answer) for each in (self, other))
         made_no_other_calls = not self.tool_calls or self.tool_calls == other.tool_calls
         return are_plain and made_no_other_calls and repr(outcomes[0]) == repr(outcomes[1])
+
+    def adds_nothing_to(self, other: "Attempt") -> bool:
+        """Whether it gives the same answer and files with no new call, whatever its tools returned this time."""
+        known = [(call.name, call.arguments) for call in other.tool_calls]
+        no_new_call = all((call.name, call.arguments) in known for call in self.tool_calls)
+        return no_new_call and replace(self, observations=other.observations, tool_calls=()).is_same_as(other)
 
     @property
     def step_errors(self) -> list[Category]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal
 
-from reflexion_agent.core.attempts import Attempt, Category, ToolCall
+from reflexion_agent.core.attempts import Attempt, Category, QueuedCall, ToolCall
 from reflexion_agent.core.events import (
     AttemptFinished,
     EffectNoted,
@@ -95,6 +95,7 @@ class Progress:
         self.reopened: Reopened | None = None
         self.trials_before_reopening = 0
         self.feedback: list[str] = []
+        self.has_unread_feedback = False
         self.effects: dict[str, EffectNoted] = {}
         self.events: list[Event] = []
         self._may_judge_again = False
@@ -113,6 +114,7 @@ class Progress:
                 self.started, self.memo = event, event.memo
             case AttemptFinished():
                 self.trials.append(Trial(event.trial, event.attempt, repeats=self._twin_of(event.attempt)))
+                self.has_unread_feedback = False
             case VerdictGiven():
                 self.trials[-1].verdicts = event.verdicts
                 self.memo = event.memo
@@ -124,13 +126,17 @@ class Progress:
             self.trials[-1].events.append(event)
 
     def _twin_of(self, attempt: Attempt) -> Trial | None:
-        failed = (trial for trial in reversed(self.trials) if trial.failures)
+        failed = [trial for trial in reversed(self.trials) if trial.failures]
+        for trial in (each for each in failed if each.rejected and attempt.adds_nothing_to(each.attempt)):
+            if {call.key for call in self.unmade(attempt)} == {call.key for call in self.unmade(trial.attempt)}:
+                return trial
         return next((trial for trial in failed if attempt.is_same_as(trial.attempt)), None)
 
     def _reopen(self, event: Reopened) -> None:
         self.reopened, self.trials_before_reopening = event, len(self.trials)
         if event.feedback:
             self.feedback.append(event.feedback)
+            self.has_unread_feedback = True
             best = self.best
             for trial in self.trials:
                 if trial is best or not trial.failures:
@@ -167,6 +173,11 @@ class Progress:
         """Those of every trial, and the effects of attempts that were cut short."""
         calls = [call for trial in self.trials for call in trial.attempt.tool_calls]
         return calls + [each.call for each in list(self.effects.values()) if each.group and each.call not in calls]
+
+    def unmade(self, attempt: Attempt) -> list[QueuedCall]:
+        """Its queued calls, less those that have been made or may have been."""
+        made = {key for key, effect in list(self.effects.items()) if effect.status != "failed"}
+        return [call for call in attempt.queued if call.key not in made]
 
     @property
     def calls_behind_last_answer(self) -> tuple[ToolCall, ...]:

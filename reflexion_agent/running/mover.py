@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from reflexion_agent.core import findings
-from reflexion_agent.core.attempts import Attempt
+from reflexion_agent.core.attempts import Attempt, ToolCall
 from reflexion_agent.core.moves import Afresh, Edit, GoOn, Move
 from reflexion_agent.core.seams import Actor, Attempting, Brief, Hook, Policy
 from reflexion_agent.core.state import Progress, Trial
@@ -38,7 +38,7 @@ class Mover:
                 attempt = yield from self._afresh(brief, move)
             case GoOn() if self.state.trials:
                 attempt = yield from self._go_on(brief, move)
-            case Edit() if self.state.trials:
+            case Edit() if self.state.trials and not self.state.has_unread_feedback:  # An edit would not read it.
                 attempt = yield from self._edit(brief, move)
             case GoOn() | Edit():
                 attempt = yield from self._afresh(brief, move.otherwise)
@@ -56,7 +56,7 @@ class Mover:
     def _go_on(self, brief: Brief, move: GoOn) -> Attempting:
         self._begin(brief.trial, fresh=False)
         before = self.state.trials[-1].attempt
-        names = list(dict.fromkeys(call.name for call in before.queued))
+        names = list(dict.fromkeys(call.name for call in self.state.unmade(before)))
         queue = f"\n{render('actor.still_queued', names=names)}" if names else ""
         if self.actor.can_go_on:
             brief = replace(brief, follow_up=move.message + queue)
@@ -94,17 +94,36 @@ class Mover:
         return replace(attempt, tool_calls=calls, observations=observations, queued=self.ledger.queue)
 
     def _told(self, brief: Brief, move: Afresh, *, is_fresh: bool = False) -> Brief:
-        trials = self.state.trials
-        calls = self.state.tool_calls if move.shows_tool_calls else []
+        calls = self._calls_as_they_stand() if move.shows_tool_calls else []
         record = render(
             "actor.record",
             calls=findings.account_of_calls(calls, self.max_account_chars),
-            dropped=sorted({call.name for trial in trials for call in trial.attempt.queued if is_fresh}),
+            dropped=self._dropped() if is_fresh else [],
             was_put_back=is_fresh and self.puts_world_back,
             feedback=self.state.feedback,
         )
         guidance = "\n\n".join(filter(None, (record, move.guidance)))
         return replace(brief, guidance=guidance, reminders=self._reminders(guidance))
+
+    def _calls_as_they_stand(self) -> list[ToolCall]:
+        """A trial's record still says "queued" of a call that was made before the run was reopened."""
+        state = self.state
+        attempts = [trial.attempt for trial in state.trials]
+        made = [
+            state.effects[call.key].call for one in attempts for call in one.queued if call not in state.unmade(one)
+        ]
+        return [
+            next((each for each in made if (each.name, each.arguments) == (call.name, call.arguments)), call)
+            for call in state.tool_calls
+        ]
+
+    def _dropped(self) -> list[str]:
+        """The tools whose queued calls are still to be made. A queue that was released replaces those before it."""
+        names: set[str] = set()
+        for attempt in (trial.attempt for trial in self.state.trials):
+            unmade = self.state.unmade(attempt)
+            names = {call.name for call in unmade} | (names if len(unmade) == len(attempt.queued) else set())
+        return sorted(names)
 
     def _reminders(self, guidance: str) -> tuple[str, ...]:
         """Only of what the strategy has chosen to tell."""

@@ -17,6 +17,7 @@ from reflexion_agent.store.locks import RunLock
 from reflexion_agent.store.scrubbing import column_text
 from reflexion_agent.store.summaries import Overview, RunSummary
 from reflexion_agent.support.database import Database, StoreError
+from reflexion_agent.support.redaction import REDACTED
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
@@ -145,8 +146,12 @@ class RunStore:
         asked = run_tables.identity(started)
         for part in asked | stored:
             if stored.get(part) != asked.get(part):
+                if part == "task" and REDACTED in started.task:
+                    raise ValueError(f"The task of {started.run_id!r} held a key, so the run cannot be reopened.")
                 other = "another task" if part == "task" else f"other {part}"
-                raise ValueError(f"The run {started.run_id!r} in {self.path} has {other}. Use a new id.")
+                raise ValueError(
+                    f"The run {started.run_id!r} in {self.path} has {other}. Pass what it began with, or use a new id."
+                )
         return records
 
     def _records(self, connection: Connection, run: Row) -> list[codec.Record]:

@@ -1,8 +1,11 @@
+import time
+
 import pytest
 
-from reflexion_agent import Budget, Reflexion, Verdict
+from reflexion_agent import Budget, Reflexion, Strategy, Verdict
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import ScriptedModel, answer
+from reflexion_agent.tools import deferred, recorded
 from tests.helpers import is_right, make_agent, never
 from tests.store.helpers import BadKey
 
@@ -119,3 +122,70 @@ def test_a_model_that_only_the_added_trial_needs_is_missed_before_the_run_change
     with pytest.raises(ValueError, match="needs a model"):
         loop.reopen("r", "Be formal.")
     assert loop.reopen("r").success
+
+
+@pytest.mark.parametrize("strategy", ["feedback", "continue"])
+@pytest.mark.parametrize("looks_again", [True, False])
+def test_a_rejection_stands_whatever_the_same_tools_return_next(store, strategy, looks_again):
+    clock = recorded(lambda: time.monotonic())
+
+    def actor(task, guidance):
+        if looks_again or "Be formal." not in guidance:
+            clock()
+        return "Hi"
+
+    loop = Reflexion(actor, strategy=strategy, max_trials=1, store=store)
+    loop.run("Greet.", run_id="r")
+    assert not loop.reopen("r", "Be formal.").success
+
+
+def test_the_same_answer_with_another_queue_is_judged_anew(store):
+    outbox, approved = [], []
+    mail = deferred(outbox.append)
+
+    def actor(task, guidance):
+        for name in ["Ann"] if "Not Bob." in guidance else ["Ann", "Bob"]:
+            mail(name)
+        return "Done."
+
+    loop = Reflexion(actor, evaluators=[lambda _: Verdict(bool(approved) or None)], strategy="retry", store=store)
+    loop.run("Mail.", run_id="r")
+    approved.append(True)
+    assert (loop.reopen("r", "Not Bob.").success, outbox) == (True, ["Ann"])
+
+
+@pytest.mark.parametrize("strategy", ["feedback", "continue"])
+def test_a_trial_after_feedback_is_told_that_the_mail_has_gone(store, strategy):
+    told = []
+
+    @deferred
+    def mail(text):
+        return "Sent."
+
+    def actor(task, guidance):
+        told.append(guidance)
+        mail(f"Draft {len(told)}")
+        return "wrong" if len(told) == 1 else "right"
+
+    loop = Reflexion(actor, evaluators=[is_right], strategy=strategy, max_trials=2, store=store)
+    assert loop.run("Mail.", run_id="r").success
+    loop.reopen("r", "Say more.")
+    assert "mail(text='Draft 2') returned: Sent." in told[2]
+    assert "Make them again" not in told[2] and "Still queued" not in told[2]
+
+
+def test_feedback_is_not_passed_over_by_an_edit_of_another_trial(store):
+    answers = iter([("hi",), "Hello there!", "dear ann"])
+    criteria = ["No exclamation marks.", "All lowercase."]
+    loop = Reflexion(lambda *_: next(answers), ScriptedModel("Yes"), strategy="feedback", max_trials=2, store=store)
+    loop.evaluators = [lambda text: isinstance(text, str)]
+    loop.run("Greet.", run_id="r", success_criteria=criteria)
+    loop.strategy = Strategy("tidy", tidies=True)
+    assert loop.reopen("r", "Be formal.").output == "dear ann"
+
+
+def test_a_task_that_held_a_key_is_named_as_the_obstacle(store):
+    loop = Reflexion(lambda *_: "Hi", evaluators=[lambda _: Verdict(None)], strategy="retry", store=store)
+    loop.run("Read postgres://ann:s3cr3tZZ9@db/shop.", run_id="r")
+    with pytest.raises(ValueError, match="held a key"):
+        loop.reopen("r")
