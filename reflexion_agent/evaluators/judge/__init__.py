@@ -37,8 +37,12 @@ def _rulings(model: Model, items: Sequence[str], answer: str, context: Context, 
     rule_on = _by_odds if profile.judges_by_odds else _in_writing
 
     def approves(decoy: str, untested: Sequence[str]) -> list[bool]:
-        # To be unsure about a decoy is to be fooled by it.
-        return [ruling.passed is not False for ruling in rule_on(model, untested, decoy, Evidence(), context)]
+        # The odds alone are tested: any decoy fails a recount, which says nothing of the rest of the item.
+        if profile.judges_by_odds:
+            rulings = embedded.rule_on(model, context.task, decoy, untested)
+        else:
+            rulings = _in_writing(model, untested, decoy, Evidence(), context)
+        return [ruling.passed is not False for ruling in rulings]  # To be unsure about a decoy is to be fooled by it.
 
     tested = decoy_test or profile.takes_decoy_test
     fooled = fooled_on(items, approves, context.memo, str(model.model_id)) if tested else set()

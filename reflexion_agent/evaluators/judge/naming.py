@@ -28,7 +28,8 @@ def recounted(model: Model, task: str, answer: str, item: str, passed: Ruling) -
     listed = text_of(reply).strip(" .\n")
     names = {name.strip().casefold() for name in re.split(r"[,;]|\band\b", listed)} - {""}
     # A measure, as in "at least 2 years of experience", has an amount in place of names.
-    if len(names) >= floor.least or re.match(r"\d+ ", listed):
+    amount = re.match(r"(\d+) ", listed)
+    if max(len(names), int(amount[1]) if amount else 0) >= floor.least:
         return passed
     if was_cut_off(reply):
         return Ruling(None, f"The embedded judge did not finish naming the {floor.things}.")

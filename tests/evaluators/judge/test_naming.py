@@ -24,6 +24,14 @@ THREE = "It proposes at least 3 specific strategies."
         ("It mentions the 2015 talks.", None),
         ("It is written in Python 3 style.", None),
         ("It is polite.", None),
+        ("It gives 4 as the answer.", None),
+        ("It says that 7 is prime.", None),
+        ("It says spiders have 8 legs.", None),
+        ("It suits grade 5 students.", None),
+        ("It is suitable for 5 year olds.", None),
+        ("It explains Python 3 features.", None),
+        ("It praises the product at least 2 times.", None),
+        ("It gives 3 tips or a link to some.", None),
     ],
 )
 def test_the_floor_that_a_criterion_sets(criterion, floor):
@@ -48,6 +56,7 @@ def verdict_on(criterion, named, log_odds=9):
         ("Wind, and trains", False),
         ("Wind, Trains, wind,", False),
         ("", False),
+        ("2 strategies", False),
         (cut_off("Wind, Trains, Insul"), True),
         (cut_off("The text has several, which"), None),
     ],
@@ -63,9 +72,18 @@ def test_the_failure_says_what_was_named_and_what_to_do():
 
 
 def test_an_amount_is_not_counted_as_one_name():
-    assert verdict_on("It claims at least 2 years of experience.", "5 years")[0].passed is True
+    assert verdict_on("It asks for at least 2 ounces of gold.", "5 ounces")[0].passed is True
 
 
 def test_no_names_are_bought_for_an_item_that_has_failed():
     verdict, prompts = verdict_on(THREE, "A, B, C", log_odds=-9)
     assert verdict.passed is False and not any("only their names" in prompt for prompt in prompts)
+
+
+def test_a_recount_does_not_hide_that_the_judge_approves_a_decoy():
+    def reply(prompt):
+        names = "None" if shows_a_decoy(prompt) else "Wind, Trains, Insulation"
+        return names if "only their names" in prompt else odds(9)
+
+    (verdict,) = Criteria([THREE]).evaluate("Use wind. Take trains.", judged_by(ScriptedEmbedded(reply)))
+    assert verdict.passed is None and "decoy" in verdict.reason
