@@ -7,7 +7,7 @@ from smolagents import Tool
 from smolagents.agents import AGENT_REGISTRY
 from smolagents.models import MODEL_REGISTRY
 
-from reflexion_agent.arguments import as_budget
+from reflexion_agent.arguments import as_budget, as_lessons, as_store
 from reflexion_agent.models.local import LocalModel
 from reflexion_agent.saving.wrappers import MODELS
 from reflexion_agent.strategies.flags import Strategy
@@ -55,8 +55,8 @@ def export_settings(agent: Any, *, has_own_executor: bool, structured_outputs: b
     for name in ("judge_model", "reflection_model"):
         if model := getattr(agent, name):
             saved[name] = {"class": type(model).__name__, "data": model.to_dict()}
-    for name in ("store", "lessons"):
-        if path := getattr(getattr(agent, name), "path", None):
+    for name, kept_in in (("store", as_store(agent.store)), ("lessons", as_lessons(agent.lessons))):
+        if path := getattr(kept_in, "path", None):
             saved[name] = str(path)
     saved["workspace"] = agent.workspace and str(agent.workspace)
     # Code cannot be saved. Losing a check or a sandbox silently would be worse than refusing to load.

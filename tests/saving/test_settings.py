@@ -51,3 +51,10 @@ def test_a_check_or_a_sandbox_is_never_lost_silently(unsaved):
     with pytest.raises(ValueError, match=f"Pass {next(iter(unsaved))}="):
         ReflexionAgent.from_dict(saved, model=model)
     assert ReflexionAgent.from_dict(saved, model=model, **unsaved).run("Go.").output == "x"
+
+
+@pytest.mark.parametrize("name", ["store", "lessons"])
+def test_a_file_that_was_set_as_an_attribute_is_saved(tmp_path, name):
+    agent = ReflexionAgent([], LocalModel())
+    setattr(agent, name, tmp_path / "kept.db")
+    assert getattr(ReflexionAgent.from_dict(agent.to_dict()), name).path == tmp_path / "kept.db"
