@@ -151,7 +151,7 @@ def _blaming(name: str) -> Iterator[None]:
         yield
     except ModelError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # A script's own sys.exit(0) would say that the task passed.
         module = name.partition(":")[0]
         frames = traceback.walk_tb(error.__traceback__)
         lines = [line for frame, line in frames if frame.f_globals.get("__name__") == module]

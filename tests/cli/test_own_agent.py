@@ -79,6 +79,10 @@ def broken():
     return missing
 
 
+def leaves():
+    raise SystemExit(0)
+
+
 def nothing():
     pass
 
@@ -186,6 +190,7 @@ def test_a_plain_run_is_reopened_and_says_when_nothing_is_left(reflexion, monkey
         ("shop:lop", "no attribute 'lop'"),
         ("shop:broken", f"line {SHOP.splitlines().index('    return missing') + 1} of shop. NameError"),
         ("shop:nothing", "not NoneType"),
+        ("shop:leaves", "SystemExit"),
         ("shop:ready", "must be a function"),
         ("shop:for_task", "must take no arguments"),
         ("shop:loop --max-steps 2", "--max-steps is for a smolagents agent"),
