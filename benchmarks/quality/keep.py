@@ -6,6 +6,8 @@ Run from the project's folder: python -m benchmarks.quality.keep results/writing
 import csv
 import json
 import sys
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,30 +20,38 @@ FOLDER = Path(__file__).parent / "outcomes"
 COLUMNS = ("task", "arm", "trial", "status", "hidden", "hidden_best", "tokens", "reflection_tokens")
 GRADES = {"pass": True, "fail": False, "": None}
 TRIALS = 3
-LESSON_ARMS = ("single", "feedback")
+LESSON_ARMS = ("single", "reflect")
 
 
 def keep(experiment: Path, name: str) -> None:
-    """A row for each trial. `hidden_best` grades the answer that the run would return if it stopped there."""
+    """Adds the tasks that every arm has finished, so that a long experiment can be kept piece by piece."""
     results = json.loads((experiment / "results.json").read_text(encoding="utf-8"))
-    outcomes = TypeAdapter(list[Outcome]).validate_python(results["outcomes"])
-    if unmet := _unmet_needs(name, results["settings"], outcomes):
+    settings, outcomes = results["settings"], TypeAdapter(list[Outcome]).validate_python(results["outcomes"])
+    runs_of = Counter(run.task_id for run in outcomes)
+    piece = [run for run in outcomes if runs_of[run.task_id] >= len(settings["arms"])]
+    file = FOLDER / f"{name}.csv"
+    in_piece = {run.task_id for run in piece}
+    earlier = [run for run in kept(name) if run.task_id not in in_piece] if file.exists() else []
+    if unmet := _unmet_needs(name, settings, [*earlier, *piece]):
         sys.exit(f"The rows would misreport this experiment. They need {'; '.join(unmet)}.")
+    with file.open("w", newline="", encoding="utf-8") as rows:
+        csv.writer(rows, lineterminator="\n").writerows([COLUMNS, *_rows([*earlier, *piece])])
+
+
+def _rows(outcomes: list[Outcome]) -> Iterator[list[object]]:
+    """One for each trial. `hidden_best` grades the answer that the run would return if it stopped there."""
     words = {grade: word for word, grade in GRADES.items()}
-    with (FOLDER / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(COLUMNS)
-        for run in outcomes:
-            for number, trial in enumerate(run.trials, start=1):
-                grades = words[trial.hidden], words[trial.hidden_best]
-                tokens = total(trial.usage).tokens, total(trial.reflection_usage).tokens
-                table.writerow([run.task_id, run.arm, number, trial.status, *grades, *tokens])
+    for run in outcomes:
+        for number, trial in enumerate(run.trials, start=1):
+            grades = words[trial.hidden], words[trial.hidden_best]
+            tokens = total(trial.usage).tokens, total(trial.reflection_usage).tokens
+            yield [run.task_id, run.arm, number, trial.status, *grades, *tokens]
 
 
 def _unmet_needs(name: str, settings: dict[str, Any], outcomes: list[Outcome]) -> list[str]:
     """What the columns do not record, and so take for granted."""
     needs = {
-        "no run left to do": not settings["runs_to_do"],
+        "the same arms in every piece": {run.arm for run in outcomes} == set(settings["arms"]),
         "every trial to have its verdict": all(
             run.ending == "finished" and not run.unfinished_usage for run in outcomes
         ),
