@@ -112,6 +112,19 @@ later_turn: |
   Unless the task asks otherwise, stay under 150 words and use no quotations.
   {% endif %}
 
+choosing_turn: |
+  {{ task }}
+
+  {% for code, (printed, error) in outcomes %}
+  {{ code }}
+  {{ printed or error }}
+
+  {% endfor %}
+  {% for name, values in choices.items() %}
+  Choices for {{ name }}: {{ values | join(", ") }}
+  {% endfor %}
+  {{ "Make the best next call." if choices else "That is the end. Report the outcome in one plain sentence, unless the task asks for more." }}
+
 # A small model heeds the end of its turn, and hardly the system prompt. Given a list there, it copies it.
 reminded: |
   {{ turn }}

@@ -18,7 +18,7 @@ from smolagents import (
 from smolagents.agents import populate_template
 
 from reflexion_agent.actors.agents import AgentActor, objection_to
-from reflexion_agent.actors.code_agent import compact
+from reflexion_agent.actors.code_agent import compact, turns
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.seams import Brief
 from reflexion_agent.core.state import Progress
@@ -77,7 +77,7 @@ class SteeredCodeAgent(CodeAgent):
         is_steered = self._compact_style and profile_of(self.model).steered
         if steering.brief and is_steered and not self._use_structured_outputs_internally:
             last = self.step_number >= (steering.brief.max_steps or self.max_steps)
-            steering.step_options = compact.step_options(self, steering.steps, last, steering.brief.reminders)
+            steering.step_options = turns.step_options(self, steering.steps, last, steering.brief.reminders)
         try:
             yield from super()._step_stream(memory_step)
         except AgentError:

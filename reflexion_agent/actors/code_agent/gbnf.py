@@ -28,10 +28,16 @@ _RULE_FOR_TYPE = {"string": "string", "integer": "number", "number": "number", "
 
 def first_step(tags: tuple[str, str], functions: Mapping[str, Inputs], variables: Iterable[str]) -> str:
     """One well-formed call, or a sum, printed. Left free, a small model skips its tools and makes the facts up."""
-    names = [_text(name) for name in variables]
-    calls = " | ".join(_call(name, inputs, names) for name, inputs in functions.items())
-    statement = f'"print(" ({calls} | number) ")"'
-    return f"root ::= {_block(tags, statement)}{_VALUES}"
+    calls = _calls(functions, [_text(name) for name in variables])
+    return f"root ::= {_printing(tags, f'{calls} | number')}{_VALUES}"
+
+
+def choice(tags: tuple[str, str], choices: Mapping[str, Iterable[str]], others: Mapping[str, Inputs]) -> str:
+    """A bare call with one of its function's choices, or else a call of one of the others."""
+    replies = [_text(f"{name}({_text(value)})") for name, values in choices.items() for value in values]
+    if others:
+        replies.append(_printing(tags, _calls(others, [])))
+    return f"root ::= {' | '.join(replies)}{_VALUES}"
 
 
 def expression(tags: tuple[str, str]) -> str:
@@ -52,6 +58,10 @@ def later_step(tags: tuple[str, str], links: Iterable[str], *, code: Code) -> st
     return f"root ::= {' | '.join(replies)}{_VALUES}{text}"
 
 
+def _calls(functions: Mapping[str, Inputs], variables: list[str]) -> str:
+    return " | ".join(_call(name, inputs, variables) for name, inputs in functions.items())
+
+
 def _call(name: str, inputs: Inputs, variables: list[str]) -> str:
     def argument(key: str) -> str:
         rule = _RULE_FOR_TYPE.get(str(inputs[key]["type"]), "line")
@@ -64,6 +74,10 @@ def _call(name: str, inputs: Inputs, variables: list[str]) -> str:
     else:
         arguments = " ".join(f'({each} ", "?)?' for each in optional)
     return f'{_text(f"{name}(")} {arguments} ")"'
+
+
+def _printing(tags: tuple[str, str], value: str) -> str:
+    return _block(tags, f'"print(" ({value}) ")"')
 
 
 def _answering(tags: tuple[str, str]) -> str:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from importlib.util import find_spec
 from random import Random
 from typing import Any
@@ -20,6 +21,9 @@ from reflexion_agent.experiments.suites.data import render
 from reflexion_agent.experiments.tasks import Task
 
 SETTINGS = "numLocations=1,numIngredients=1,numDistractorItems=2,includeDoors=0,limitInventorySize=0"
+MAX_MOVES = 16
+MAX_ALTERNATIVES = 3
+_IDLE = ("examine", "close", "put", "inventory", "take cookbook")
 _FOLDS = (("train", range(1_000), 30), ("test", range(20_000, 21_000), 100))
 
 
@@ -53,6 +57,7 @@ class Act(Tool, Hook):
         self._run = Progress()
         self._engine: Any = None
         self._now: dict[str, Any] = {}
+        self._done: list[str] = []
 
     @contextmanager
     def during_run(self, state: Progress) -> Iterator[None]:
@@ -72,9 +77,18 @@ class Act(Tool, Hook):
 
         self._engine = self._engine or TextWorldExpressEnv()
         _, self._now = self._engine.reset(self._game.seed, self._game.fold, "cookingworld", SETTINGS)
+        self._done = []
         if not fresh:  # The trials that this one builds on were played in another process.
             for move in _moves(self._run.calls_behind_last_answer):
                 self.forward(move.arguments["action"])
+
+    def choices(self) -> list[str]:
+        """The valid actions, less those that cannot help: no recipe needs anything examined, closed or put down."""
+        if not self._engine or self._ending():
+            return []
+        return sorted(
+            each for each in self._now["validActions"] if not each.startswith(_IDLE) and each not in self._done
+        )
 
     def forward(self, action: str) -> str:
         if not self._engine:
@@ -83,18 +97,19 @@ class Act(Tool, Hook):
             return ending
         valid = {each.lower(): each for each in self._now["validActions"]}
         if not (chosen := valid.get(" ".join(str(action).lower().split()))):
-            raise ValueError(self._with_actions(render("cooking.invalid")))
+            raise ValueError(render("cooking.invalid", actions=self.choices()))
+        others = [each for each in self.choices() if each != chosen]
         observation, _, _, self._now = self._engine.step(chosen)
-        observation = observation.strip()
-        return f"{observation}\n{ending}" if (ending := self._ending()) else self._with_actions(observation)
+        self._done.append(chosen)
+        nearest = get_close_matches(chosen, others, MAX_ALTERNATIVES, cutoff=0) if self._now["taskfailure"] else []
+        return render("cooking.move", observation=" ".join(observation.split()), ending=self._ending(), nearest=nearest)
 
     def _ending(self) -> str:
         if self._now["taskfailure"]:
             return render("cooking.lost")
-        return render("cooking.won") if self._now["tasksuccess"] else ""
-
-    def _with_actions(self, observation: str) -> str:
-        return render("cooking.playing", observation=observation, actions=self._now["validActions"])
+        if self._now["tasksuccess"]:
+            return render("cooking.won")
+        return render("cooking.out_of_moves") if len(self._done) >= MAX_MOVES else ""
 
 
 def generate() -> tuple[Task, ...]:
@@ -119,8 +134,10 @@ def _is_won(answer: Any, context: Context) -> Verdict:
     moves = _moves(context.tool_calls)
     if any(move.result.endswith(render("cooking.won")) for move in moves):
         return Verdict(True, "The game is won.")
-    if fatal := next((move for move in moves if move.result.endswith(render("cooking.lost"))), None):
-        finding = Finding("the game", "a win", f"a loss on {fatal.arguments['action']!r}", render("cooking.after_loss"))
+    if fatal := next((move for move in moves if render("cooking.lost") in move.result), None):
+        action, alternatives = fatal.arguments["action"], fatal.result.partition(render("cooking.lost"))[2].strip()
+        repair = render("cooking.after_loss", action=action, alternatives=alternatives)
+        finding = Finding("the game", "a win", f"a loss on {action!r}", repair)
     else:
-        finding = Finding("the game", "a win", "that it is not over", render("cooking.unfinished"))
+        finding = Finding("the game", "a win", "that the meal was not eaten", "")
     return Verdict(False, f"Expected {finding.expected}, found {finding.found}.", findings=(finding,))

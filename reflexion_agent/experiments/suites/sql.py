@@ -69,12 +69,13 @@ class Database:
         if cause.startswith("no such table"):
             return f"The tables are: {', '.join(tables)}."
         if cause.startswith(("no such column", "ambiguous column")):
-            column = re.split(r": |\.", cause)[-1].lower()
+            column = re.split(r": |\.", cause)[-1]
+            holders = [table for table, columns in tables.items() if column.lower() in map(str.lower, columns)]
+            if holders:
+                return f"Take the column {column} from the table {' or '.join(holders)}."
             words = re.findall(r"\w+", query.lower())
-            holders = [table for table, columns in tables.items() if column in map(str.lower, columns)]
             used = [_signature(table, columns) for table, columns in tables.items() if table.lower() in words]
-            where = f"That column is in: {', '.join(holders)}." if holders else "No table has that column."
-            return f"{where} The query's tables are: {'; '.join(used) or 'none'}."
+            return f"No table has a column {column}. The query's tables are: {'; '.join(used) or 'none'}."
         if cause == "interrupted":
             return f"It ran for over {MAX_SECONDS:g} s. Give each join a condition."
         return "Write one SELECT statement, in SQLite's dialect."

@@ -50,7 +50,8 @@ def test_each_fresh_trial_has_a_new_game_and_only_the_engine_says_who_won():
 
     assert (result.success, len(result["history"])) == (True, 3)
     assert "a loss on 'cook chicken wing in oven'" in model.prompts[1]
-    assert "it is not over" in model.prompts[2]
+    assert "Valid instead: cook chicken wing in " in model.prompts[1]
+    assert "the meal was not eaten" in model.prompts[2]
     recorded = tuple(ToolCall(**call) for call in result["history"][2]["tool_calls"])
     assert GAME.evaluators()[0].evaluate(None, Context(tool_calls=recorded)).passed
     wait_until(lambda: not engines())
@@ -64,11 +65,12 @@ def test_a_continued_trial_takes_up_another_runs_game_and_a_crash_ends_the_engin
         act.during_run(Progress([AttemptFinished(1, Attempt("", tool_calls=calls))])),
     ):
         act.before_attempt(2, fresh=False)
-        assert "prepare meal" in act(FINISH[0]).partition("Valid actions: ")[2]
+        act(FINISH[0])
+        assert "prepare meal" in act.choices() and not {FINISH[0], "close fridge"} & set(act.choices())
         with pytest.raises(ValueError, match=r"Valid actions: .*prepare meal"):
             act("eat meal")
         act.before_attempt(3, fresh=False)
         assert ["You have won" in act(action) for action in FINISH[1:]] == [False, True]
-        assert engines()
+        assert engines() and not act.choices()
         raise KeyboardInterrupt
     wait_until(lambda: not engines())

@@ -131,8 +131,9 @@ def test_the_query_is_found_in_chat(query, wrapping):
     ("given", "told"),
     [
         ("SELECT kind FROM animals", "The tables are: keeper, animal."),
-        ("SELECT a.Name FROM animal a", "is in: keeper. The query's tables are: animal(id, kind, legs, keeper)."),
-        ("SELECT id FROM animal, keeper", "That column is in: keeper, animal."),
+        ("SELECT a.Name FROM animal a", "Take the column Name from the table keeper."),
+        ("SELECT tail FROM animal", "a column tail. The query's tables are: animal(id, kind, legs, keeper)."),
+        ("SELECT id FROM animal, keeper", "Take the column id from the table keeper or animal."),
         (f"{KINDS} WHERE kind = 'Owl'", "expected at least one row"),
         ("There are 4.", "expected a SQL query"),
         ("SELECT '\0\udc80';", "Write one SELECT statement"),

@@ -1,6 +1,7 @@
 task: |
   Write a SQLite query on the database {{ database }} for this question: {{ question }}
   Start with print(get_schema()). Try your query with run_sql, then give the query itself as the final answer.
+  Check the joins, and how the table spells the values that you filter on.
 
 answer: The answer is one SELECT query, and not its result.
 no_query: Give the text of the SELECT query, and not its result.

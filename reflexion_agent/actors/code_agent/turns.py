@@ -1,0 +1,118 @@
+"""Steering a small model: what it is asked at each step, and what it may reply."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from smolagents import ActionStep, CodeAgent, PlanningStep, TaskStep
+
+from reflexion_agent.actors.code_agent import gbnf
+from reflexion_agent.actors.code_agent.compact import error_of, printed_at
+from reflexion_agent.actors.code_agent.plain_text import PlainText
+from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.core.text import cut
+from reflexion_agent.evaluators.rules import links_in
+from reflexion_agent.models.tool_calls import tool_call_format
+from reflexion_agent.prompts import render
+
+MAX_CODE_CHARS = 2_000
+
+
+@dataclass(frozen=True)
+class _Turn:
+    text: str
+    grammar: str
+    must_call: bool = False
+    may_call: bool = True
+
+
+def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, reminders: Sequence[str]) -> dict[str, Any]:
+    """The options for a steered actor's next call, given this trial's finished steps."""
+    opening, closing = tags = _tags(agent)
+    team, constraint = _team(agent), profile_of(agent.model).constraint
+    code = _code_allowed(steps, last)
+    turn = _choosing(agent, steps, last) or _calling(agent, steps, code) or _answering(agent, steps, code)
+    text = render("compact.reminded", turn=turn.text, reminders=reminders) if reminders else turn.text
+    calls_in_json = turn.must_call and constraint == "json_schema"
+    options: dict[str, Any] = {
+        "dialect": PlainText(tags, tuple(team) if turn.may_call else (), agent.task or "", text, calls_in_json),
+        # CodeAgent's other stop sequences, such as "Observation:", could stand in an answer.
+        "stop": [] if closing in opening else [closing],
+    }
+    if constraint == "grammar":
+        options["grammar"] = turn.grammar
+    elif calls_in_json:
+        options["response_format"] = tool_call_format(list(team.values()))
+    return options
+
+
+def _choosing(agent: CodeAgent, steps: Sequence[ActionStep], last: bool) -> _Turn | None:
+    """For tools that say what they would take next. Free to answer, a small model makes up the rest of the job."""
+    team = _team(agent)
+    offering = [name for name, member in team.items() if callable(getattr(member, "choices", None))]
+    choices = {name: values for name in offering if not last and (values := list(map(str, team[name].choices())))}
+    others = {name: member.inputs for name, member in team.items() if name not in offering}
+    if not offering or (others and not choices):
+        return None
+    text = render("compact.choosing_turn", task=agent.task, outcomes=map(_outcome, steps), choices=choices)
+    if choices:
+        return _Turn(text, gbnf.choice(_tags(agent), choices, others), must_call=True)
+    return _Turn(text, gbnf.later_step(_tags(agent), _citable_links(agent, steps), code="none"), may_call=False)
+
+
+def _calling(agent: CodeAgent, steps: Sequence[ActionStep], code: gbnf.Code) -> _Turn | None:
+    """Until a call has worked, an answer could only be made up."""
+    functions = {name: member.inputs for name, member in _team(agent).items()}
+    if not (functions and code == "any" and all(step.error for step in steps)):
+        return None
+    text = render("compact.first_turn", task=agent.task, functions=functions, failures=dict(map(_outcome, steps)))
+    return _Turn(text, gbnf.first_step(_tags(agent), functions, filter(str.isidentifier, agent.state)), must_call=True)
+
+
+def _answering(agent: CodeAgent, steps: Sequence[ActionStep], code: gbnf.Code) -> _Turn:
+    task, plan = agent.task or "", _plan(agent)
+    grammar = gbnf.later_step(_tags(agent), _citable_links(agent, steps), code=code)
+    if not steps:
+        return _Turn(f"{task}\n{plan}" if plan else task, grammar)
+    text = render(
+        "compact.later_turn",
+        task=task,
+        outcomes=dict(map(_outcome, steps)),
+        plan=plan,
+        failed=bool(steps[-1].error),
+        brief=profile_of(agent.model).wordy and bool(_team(agent)),
+    )
+    return _Turn(text, grammar)
+
+
+def _code_allowed(steps: Sequence[ActionStep], last: bool) -> gbnf.Code:
+    """The last step must answer, which spares the out-of-steps call. So must one that follows a repeat."""
+    actions = [step.code_action for step in steps]
+    if len(set(actions)) < len(actions):
+        return "none"
+    if last:
+        return "none" if steps else "answer"
+    return "any"
+
+
+def _citable_links(agent: CodeAgent, steps: Sequence[ActionStep]) -> list[str]:
+    """Once tools have supplied links, the answer is held to them: a small model invents others that look alike."""
+    found = [link for step in steps for link in links_in(printed_at(step))]
+    return [*found, *links_in(agent.task or "")] if found else []
+
+
+def _outcome(step: ActionStep) -> tuple[str, tuple[str, str]]:
+    return cut(step.code_action or "nothing", MAX_CODE_CHARS), (printed_at(step), error_of(step))
+
+
+def _plan(agent: CodeAgent) -> str:
+    latest = next((step for step in reversed(agent.memory.steps) if isinstance(step, PlanningStep | TaskStep)), None)
+    return latest.plan if isinstance(latest, PlanningStep) else ""
+
+
+def _team(agent: CodeAgent) -> Mapping[str, Any]:
+    return {name: member for name, member in {**agent.tools, **agent.managed_agents}.items() if name != "final_answer"}
+
+
+def _tags(agent: CodeAgent) -> tuple[str, str]:
+    return agent.code_block_tags[0], agent.code_block_tags[1]
