@@ -45,6 +45,8 @@ class Profile:
     """How much of a trial it is shown when it reflects."""
     reflects_on_criteria: bool = True
     """Show it the criteria that were met, too. A small model then says that they failed."""
+    restates_repairs: bool = False
+    """Ask it for no reflection where code has already said how to repair every failure."""
     thinking_tags: tuple[tuple[str, str], ...] = tuple(
         (f"<{name}>", f"</{name}>") for name in ("think", "thinking", "thought", "reasoning")
     )

@@ -29,7 +29,11 @@ failure: |
   {% if brief %}
   In one short sentence, tell the agent exactly what to do differently. Do not write the answer.
   {% else %}
-  In at most three sentences, say what caused the failure and exactly what to do differently. Do not write the answer.
+  The next attempt starts afresh. Write it a note in this form, leaving out a line that has nothing to say:
+  Known: the facts that it needs from the tools' results.
+  Dead ends: the approaches that cannot work, and why.
+  Next time: exactly what to do differently.
+  Keep each line short. Do not retell the attempt, quote its answer or write the new one.
   {% endif %}
 
 success: |

@@ -129,6 +129,6 @@ class Mover:
         """Only of what the strategy has chosen to tell."""
         if not self.state.trials:
             return self.state.started.lessons
-        last = self.state.trials[-1]
-        is_told = last.note is not None and findings.summarise_findings(last) in guidance
-        return findings.reminders(last, self.brief.requirements) if is_told else ()
+        told = [each for each in self.state.trials if each.note and findings.summarise_findings(each) in guidance]
+        lines = [line for trial in told for line in findings.reminders(trial, self.brief.requirements)]
+        return tuple(dict.fromkeys(lines))

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from string import Formatter
 from typing import Any
 
@@ -22,10 +23,11 @@ from reflexion_agent.prompts import render
 logger = logging.getLogger(__name__)
 
 MAX_REFLECTION_CHARS = 2_000
+MAX_QUOTED_WORDS = 7
 
 TEMPLATE_FIELDS = ("task", "memory_text", "error", "error_type", "answer", "criteria")
 # Asked for one sentence, a wordy model still retells the attempt until its tokens run out.
-_ONE_SENTENCE_OF_ADVICE = r'root ::= "Next time, " ([^.\n] | "." [^ \n])+ "."'
+_ONE_SENTENCE_OF_ADVICE = {"grammar": r'root ::= "Next time, " [^\n]+', "stop": [". "]}
 _STRING_LITERAL = r"""(?P<quote>'{3}|"{3}|'|")(?:\\.|(?!(?P=quote))[^\\])*(?P=quote)"""
 _GIVES_TEXT = re.compile(rf"final_answer\(\s*{_STRING_LITERAL}\s*\)", re.DOTALL)
 
@@ -51,12 +53,16 @@ class Reflector:
 
     def reflect(self, trial: Trial, earlier: Sequence[Note]) -> str:
         """The model's reflection on the trial, or "" where it gives none."""
+        if profile_of(self.model).restates_repairs and self.template is None and _has_repairs(trial):
+            return ""
         try:
             reply = self.model.generate(self._messages(trial, earlier), **self._options(trial))
         except ModelError as error:
             logger.warning("No reflection on trial %d: %s", trial.number, error)
             return ""
         reflection = text_of(reply).strip()
+        if trial.failures and self.template is None:
+            reflection = _without_passages_of(as_text(trial.attempt.answer), reflection)
         return cut(
             reflection + CUT_MARK.rstrip() if reflection and was_cut_off(reply) else reflection, MAX_REFLECTION_CHARS
         )
@@ -65,7 +71,7 @@ class Reflector:
         profile = profile_of(self.model)
         options: dict[str, Any] = {"max_tokens": profile.reflection_tokens} if profile.reflection_tokens else {}
         if profile.wordy and profile.constraint == "grammar" and trial.failures and self.template is None:
-            options["grammar"] = _ONE_SENTENCE_OF_ADVICE
+            options |= _ONE_SENTENCE_OF_ADVICE
         return options
 
     def _messages(self, trial: Trial, earlier: Sequence[Note]) -> list[ChatMessage]:
@@ -94,6 +100,25 @@ class Reflector:
             message("system", render("reflection.system")),
             message("user", render(prompt, earlier=advice, brief=profile_of(self.model).wordy, **fields)),
         ]
+
+
+def _has_repairs(trial: Trial) -> bool:
+    """Judges and tests say what is wrong, but seldom why, so there a reflection has something to add."""
+    return bool(trial.failures) and all(
+        verdict.decider in ("code", "Schema", "function") and any(finding.repair for finding in verdict.findings)
+        for verdict in trial.failures
+    )
+
+
+def _without_passages_of(answer: str, reflection: str) -> str:
+    """Shown a piece of its failed answer, a model gives it again."""
+    words, failed = list(re.finditer(r"\w+", reflection)), re.findall(r"\w+", answer.lower())
+    matcher = SequenceMatcher(None, [word[0].lower() for word in words], failed, autojunk=False)
+    start, _, length = matcher.find_longest_match()
+    if length <= MAX_QUOTED_WORDS:
+        return reflection
+    before, after = reflection[: words[start].start()], reflection[words[start + length - 1].end() :]
+    return _without_passages_of(answer, f"{before}...{after}")
 
 
 def _work(attempt: Attempt) -> tuple[Step, ...]:

@@ -2,10 +2,11 @@
 
 import pytest
 from PIL import Image
-from smolagents import ActionStep, ChatMessageStreamDelta, CodeAgent, TaskStep, Timing, tool
+from smolagents import ActionStep, ChatMessageStreamDelta, CodeAgent, TaskStep, Timing, Tool, tool
 
 from reflexion_agent import Finding, LocalModel, ReflexionAgent, Verdict
 from reflexion_agent.actors.code_agent import compact
+from reflexion_agent.evaluators import Check
 from reflexion_agent.testing import ScriptedModel, answer, code
 
 LOOK_UP = "<code>\nprint(look_up(topic='tides'))\n"
@@ -114,10 +115,10 @@ def test_a_call_that_failed_must_be_corrected_before_the_answer():
 
 
 def test_the_embedded_reflector_is_shown_only_the_criteria_that_failed():
-    criteria = ["At most 9 words.", 'It mentions "moon".']
-    _, (_, reflector, _) = run_embedded("The sun.", "Name the moon.", "The moon.", tools=(), success_criteria=criteria)
+    checks = {"success_criteria": "At most 9 words.", "evaluators": [Check(lambda text: "moon" in text, name="Lunar")]}
+    _, (_, reflector, _) = run_embedded("The sun.", "Name the moon.", "The moon.", tools=(), **checks)
     prompt = reflector["messages"][-1]["content"]
-    assert criteria[1] in prompt and criteria[0] not in prompt
+    assert "Lunar" in prompt and "9 words" not in prompt
 
 
 @tool
@@ -189,3 +190,49 @@ def test_a_lesson_holds_the_advice_without_the_values_and_ends_the_next_tasks_tu
     ask_embedded("Weigh the red parcel.", "1200", **options)
     _, turns = ask_embedded("Weigh the blue parcel.", "900", **options)
     assert turns == ["Weigh the blue parcel.\n\nImportant: The scale shows grams."]
+
+
+class Maze(Tool):
+    name, description, output_type = "walk", "Goes through a door.", "string"
+
+    def __init__(self, *rooms):
+        self.inputs = {"door": {"type": "string", "description": "Its name."}}
+        super().__init__()
+        self.rooms = list(rooms)
+
+    def choices(self):
+        return self.rooms[0] if self.rooms else []
+
+    def forward(self, door):
+        self.rooms.pop(0)
+        return f"Through {door}."
+
+
+def test_a_tool_that_offers_choices_is_called_with_them_until_it_has_none():
+    maze = Maze(["left", 'the "red" one'], ["up"])
+    result, (first, second, closing) = run_embedded('walk("left")', 'walk("up")', 'walk("out")', tools=[maze])
+    assert first["grammar"].startswith(r'root ::= "walk(\"left\")" | "walk(\"the \\\"red\\\" one\")"' + "\n")
+    assert 'walk("left")\nThrough left.\n\nChoices for walk: up\n' in second["messages"][-1]["content"]
+    assert "Through up." in closing["messages"][-1]["content"] and "<code>" not in closing["grammar"]
+    assert result.output == 'walk("out")'
+
+
+def test_choices_leave_the_other_tools_in_reach():
+    replies = LOOK_UP, 'walk("up")', "The moon."
+    result, (first, _, after) = run_embedded(*replies, tools=[Maze(["up"]), look_up])
+    assert "look_up(" in first["grammar"] and "<code>" in after["grammar"]
+    assert result.output == "The moon."
+
+
+def test_the_last_step_answers_though_choices_are_left():
+    result, (_, last) = run_embedded('walk("up")', "Lost.", tools=[Maze(["up"], ["down"])], max_steps=2)
+    assert result.output == "Lost." and "down" not in last["grammar"]
+
+
+def test_a_small_model_is_reminded_of_every_failure_that_it_still_has_notes_on():
+    def not_these(answer):
+        return Verdict(answer == "C", findings=(Finding("the letter", "another", answer, f"Avoid {answer}."),))
+
+    _, requests = run_embedded("A", "B", "D", "C", tools=(), evaluators=[not_these], max_trials=4, max_reflections=2)
+    reminder = requests[-1]["messages"][-1]["content"].partition("Important: ")[2]
+    assert "Avoid B" in reminder and "Avoid D" in reminder and "Avoid A" not in reminder

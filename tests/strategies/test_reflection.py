@@ -1,6 +1,6 @@
 import pytest
 
-from reflexion_agent import LocalModel
+from reflexion_agent import Finding, LocalModel, Verdict
 from reflexion_agent.testing import ScriptedModel, answer, code
 from tests.helpers import is_right, make_agent, never, search, system_prompts
 
@@ -109,3 +109,34 @@ def test_a_wordy_model_is_held_to_one_sentence_of_advice_unless_the_prompt_is_th
     options = {"reflection_model": reflector, "reflection_prompt_template": template}
     make_agent(answer("wrong"), evaluators=[never], max_trials=2, **options).run("Go.")
     assert reflector.options[0].get("grammar", "").startswith('root ::= "Next time, "') is is_held
+
+
+def says_how(answer):
+    return Verdict(False, findings=(Finding("the door", "north", "south", "Go north."),))
+
+
+@pytest.mark.parametrize(
+    ("options", "reflects"),
+    [
+        ({"success_criteria": "No exclamation marks"}, False),
+        ({"evaluators": [says_how]}, False),
+        ({"evaluators": [says_how, never]}, True),
+        ({"evaluators": [says_how], "reflection_prompt_template": "Why? {error}"}, True),
+        ({"success_criteria": "It is polite.", "judge_model": ScriptedModel("No, it shouts")}, True),
+    ],
+)
+def test_a_model_that_would_restate_a_repair_reflects_only_where_code_gave_none(options, reflects):
+    reflector = ScriptedModel("Next time, check it.")
+    reflector.profile = LocalModel.profile
+    agent = make_agent(answer("Go away!"), reflection_model=reflector, max_trials=2, **options)
+    agent.run("Go.")
+    assert bool(reflector.prompts) is reflects
+    assert "Not met" in system_prompts(agent.model)[1]
+
+
+def test_a_reflection_keeps_a_phrase_of_the_failed_answer_but_no_passage():
+    failed = "We open at nine on Monday, and close at five on Friday. Bring your own bags."
+    reflector = ScriptedModel('You wrote "we open at nine on Monday and close at five". Drop "bring your own bags".')
+    agent = make_agent(answer(failed), evaluators=[never], reflection_model=reflector, max_trials=2)
+    agent.run("Go.")
+    assert 'You wrote "...". Drop "bring your own bags".' in system_prompts(agent.model)[1]
