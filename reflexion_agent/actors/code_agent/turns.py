@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from smolagents import ActionStep, CodeAgent, PlanningStep, TaskStep
@@ -24,6 +25,7 @@ class _Turn:
     grammar: str
     must_call: bool = False
     may_call: bool = True
+    choices: tuple[str, ...] = ()
 
 
 def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, reminders: Sequence[str]) -> dict[str, Any]:
@@ -32,6 +34,8 @@ def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, remi
     team, constraint = _team(agent), profile_of(agent.model).constraint
     code = _code_allowed(steps, last)
     turn = _choosing(agent, steps, last) or _calling(agent, steps, code) or _answering(agent, steps, code)
+    if turn.choices:  # Told of a later step, it skips those that lead there.
+        reminders = [reminder for reminder in reminders if any(choice in reminder for choice in turn.choices)]
     text = render("compact.reminded", turn=turn.text, reminders=reminders) if reminders else turn.text
     calls_in_json = turn.must_call and constraint == "json_schema"
     options: dict[str, Any] = {
@@ -56,7 +60,8 @@ def _choosing(agent: CodeAgent, steps: Sequence[ActionStep], last: bool) -> _Tur
         return None
     text = render("compact.choosing_turn", task=agent.task, outcomes=map(_outcome, steps), choices=choices)
     if choices:
-        return _Turn(text, gbnf.choice(_tags(agent), choices, others), must_call=True)
+        grammar = gbnf.choice(_tags(agent), choices, others)
+        return _Turn(text, grammar, must_call=True, choices=tuple(chain(*choices.values())))
     return _Turn(text, gbnf.later_step(_tags(agent), _citable_links(agent, steps), code="none"), may_call=False)
 
 

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from difflib import get_close_matches
 from importlib.util import find_spec
 from random import Random
 from typing import Any
@@ -22,7 +21,6 @@ from reflexion_agent.experiments.tasks import Task
 
 SETTINGS = "numLocations=1,numIngredients=1,numDistractorItems=2,includeDoors=0,limitInventorySize=0"
 MAX_MOVES = 16
-MAX_ALTERNATIVES = 3
 _IDLE = ("examine", "close", "put", "inventory", "take cookbook")
 _FOLDS = (("train", range(1_000), 30), ("test", range(20_000, 21_000), 100))
 
@@ -101,7 +99,7 @@ class Act(Tool, Hook):
         others = [each for each in self.choices() if each != chosen]
         observation, _, _, self._now = self._engine.step(chosen)
         self._done.append(chosen)
-        nearest = get_close_matches(chosen, others, MAX_ALTERNATIVES, cutoff=0) if self._now["taskfailure"] else []
+        nearest = _nearest(chosen, others) if self._now["taskfailure"] else []
         return render("cooking.move", observation=" ".join(observation.split()), ending=self._ending(), nearest=nearest)
 
     def _ending(self) -> str:
@@ -123,6 +121,12 @@ def generate() -> tuple[Task, ...]:
         Game(f"cooking-{number:03}", render("cooking.task", number=number), fold=fold, seed=seed)
         for number, (fold, seed) in enumerate(games)
     )
+
+
+def _nearest(action: str, others: list[str]) -> list[str]:
+    """Those that share most words with it. A model tries whatever it is offered, so nothing further off is named."""
+    shared = {other: len(set(action.split()) & set(other.split())) for other in others}
+    return [other for other in others if shared[other] == max(shared.values())]
 
 
 def _moves(calls: Iterable[ToolCall]) -> list[ToolCall]:
