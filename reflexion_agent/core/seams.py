@@ -84,6 +84,11 @@ class Actor(Hook, ABC):
         return False
 
     @property
+    def is_steered(self) -> bool:
+        """Whether it is a small model that is led step by step, and is given its whole prompt again at each."""
+        return False
+
+    @property
     def conversation(self) -> tuple[tuple[str, str], ...]:
         """What was said before this run, as roles and texts."""
         return ()

@@ -120,6 +120,10 @@ choosing_turn: |
   {{ printed or error }}
 
   {% endfor %}
+  {% if plan %}
+  {{ plan }}
+
+  {% endif %}
   {% for name, values in choices.items() %}
   Choices for {{ name }}: {{ values | join(", ") }}
   {% endfor %}

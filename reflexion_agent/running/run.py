@@ -200,7 +200,7 @@ class Run:
 
         def reflect(trial: Trial) -> str:
             model, template = models.reflector(trial.number), settings.reflection_prompt_template
-            reflector = Reflector(model, self.request.task, self._requirements, template)
+            reflector = Reflector(model, self.request.task, self._requirements, template, settings.lessons is not None)
             return reflector.reflect(trial, self.progress.memory.notes)
 
         return NoteTaker(

@@ -28,6 +28,8 @@ MAX_QUOTED_WORDS = 7
 TEMPLATE_FIELDS = ("task", "memory_text", "error", "error_type", "answer", "criteria")
 # Asked for one sentence, a wordy model still retells the attempt until its tokens run out.
 _ONE_SENTENCE_OF_ADVICE = {"grammar": r'root ::= "Next time, " [^\n]+', "stop": [". "]}
+# Case and operators count, since a correction may differ in nothing else.
+_WORD = re.compile(r"""[^\s"'`.,;:!?](?:\S*[^\s"'`.,;:!?])?""")
 _STRING_LITERAL = r"""(?P<quote>'{3}|"{3}|'|")(?:\\.|(?!(?P=quote))[^\\])*(?P=quote)"""
 _GIVES_TEXT = re.compile(rf"final_answer\(\s*{_STRING_LITERAL}\s*\)", re.DOTALL)
 
@@ -50,10 +52,11 @@ class Reflector:
     task: str
     criteria: Sequence[str]
     template: str | None = None
+    keeps_lessons: bool = False
 
     def reflect(self, trial: Trial, earlier: Sequence[Note]) -> str:
         """The model's reflection on the trial, or "" where it gives none."""
-        if profile_of(self.model).restates_repairs and self.template is None and _has_repairs(trial):
+        if self._would_add_nothing(trial):
             return ""
         try:
             reply = self.model.generate(self._messages(trial, earlier), **self._options(trial))
@@ -66,6 +69,11 @@ class Reflector:
         return cut(
             reflection + CUT_MARK.rstrip() if reflection and was_cut_off(reply) else reflection, MAX_REFLECTION_CHARS
         )
+
+    def _would_add_nothing(self, trial: Trial) -> bool:
+        """A user's template may ask for anything, and a lesson needs words that hold beyond this task."""
+        is_for_this_run = self.template is None and not self.keeps_lessons
+        return is_for_this_run and profile_of(self.model).restates_repairs and _has_repairs(trial)
 
     def _options(self, trial: Trial) -> dict[str, Any]:
         profile = profile_of(self.model)
@@ -112,8 +120,8 @@ def _has_repairs(trial: Trial) -> bool:
 
 def _without_passages_of(answer: str, reflection: str) -> str:
     """Shown a piece of its failed answer, a model gives it again."""
-    words, failed = list(re.finditer(r"\w+", reflection)), re.findall(r"\w+", answer.lower())
-    matcher = SequenceMatcher(None, [word[0].lower() for word in words], failed, autojunk=False)
+    words = list(_WORD.finditer(reflection))
+    matcher = SequenceMatcher(None, [word[0] for word in words], _WORD.findall(answer), autojunk=False)
     start, _, length = matcher.find_longest_match()
     if length <= MAX_QUOTED_WORDS:
         return reflection

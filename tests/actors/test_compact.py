@@ -8,6 +8,7 @@ from reflexion_agent import Finding, LocalModel, ReflexionAgent, Verdict
 from reflexion_agent.actors.code_agent import compact
 from reflexion_agent.evaluators import Check
 from reflexion_agent.testing import ScriptedModel, answer, code
+from reflexion_agent.tools import deferred, once
 
 LOOK_UP = "<code>\nprint(look_up(topic='tides'))\n"
 
@@ -200,7 +201,7 @@ class Maze(Tool):
         super().__init__()
         self.rooms = list(rooms)
 
-    def choices(self):
+    def next_choices(self):
         return self.rooms[0] if self.rooms else []
 
     def forward(self, door):
@@ -227,6 +228,34 @@ def test_choices_leave_the_other_tools_in_reach():
 def test_the_last_step_answers_though_choices_are_left():
     result, (_, last) = run_embedded('walk("up")', "Lost.", tools=[Maze(["up"], ["down"])], max_steps=2)
     assert result.output == "Lost." and "down" not in last["grammar"]
+
+
+def test_a_choice_keeps_its_type_and_one_that_changes_nothing_ends_the_choosing():
+    result, requests = run_embedded("walk(1)", "walk(1)", "Stuck.", tools=[Maze(*[[1, 2]] * 9)])
+    assert requests[0]["grammar"].startswith('root ::= "walk(1)" | "walk(2)"')
+    assert result.output == "Stuck." and "walk" not in requests[2]["grammar"]
+
+
+def test_a_dead_end_is_recalled_only_when_it_is_on_offer():
+    def not_down(answer):
+        maze.rooms = [["left"], ["down", "out"]]
+        return Verdict(False, findings=(Finding("way", "a safe one", "a pit", "Do not go down."),))
+
+    trial = 'walk("left")', 'walk("down")', "Fell."
+    maze = Maze(["left"], ["down", "out"])
+    _, requests = run_embedded(*trial * 2, tools=[maze], evaluators=[not_down], max_trials=2)
+    assert ["Do not go down" in each["messages"][-1]["content"] for each in requests[3:5]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("given", "is_undone", "is_told"),
+    [(look_up, False, True), (look_up, True, False), (once(look_up), True, True), (deferred(look_up), True, True)],
+)
+def test_a_small_model_is_told_of_earlier_calls_unless_all_were_undone(given, is_undone, is_told, tmp_path):
+    replies = LOOK_UP, "The sun!", LOOK_UP, "The moon."
+    options = {"success_criteria": "No exclamation marks", "workspace": tmp_path if is_undone else None}
+    _, requests = run_embedded(*replies, tools=[given], **options)
+    assert ("earlier attempts made these tool calls" in requests[2]["messages"][0]["content"]) is is_told
 
 
 def test_a_small_model_is_reminded_of_every_failure_that_it_still_has_notes_on():

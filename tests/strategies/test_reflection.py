@@ -122,10 +122,14 @@ def says_how(answer):
         ({"evaluators": [says_how]}, False),
         ({"evaluators": [says_how, never]}, True),
         ({"evaluators": [says_how], "reflection_prompt_template": "Why? {error}"}, True),
+        ({"evaluators": [says_how], "lessons": "lessons.db"}, True),
         ({"success_criteria": "It is polite.", "judge_model": ScriptedModel("No, it shouts")}, True),
     ],
 )
-def test_a_model_that_would_restate_a_repair_reflects_only_where_code_gave_none(options, reflects):
+def test_a_model_that_would_restate_a_repair_reflects_only_where_code_gave_none(
+    options, reflects, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     reflector = ScriptedModel("Next time, check it.")
     reflector.profile = LocalModel.profile
     agent = make_agent(answer("Go away!"), reflection_model=reflector, max_trials=2, **options)
@@ -134,9 +138,18 @@ def test_a_model_that_would_restate_a_repair_reflects_only_where_code_gave_none(
     assert "Not met" in system_prompts(agent.model)[1]
 
 
-def test_a_reflection_keeps_a_phrase_of_the_failed_answer_but_no_passage():
-    failed = "We open at nine on Monday, and close at five on Friday. Bring your own bags."
-    reflector = ScriptedModel('You wrote "we open at nine on Monday and close at five". Drop "bring your own bags".')
-    agent = make_agent(answer(failed), evaluators=[never], reflection_model=reflector, max_trials=2)
+QUERY = "SELECT name FROM singer WHERE age > 30 AND country = 'france' ORDER BY age"
+
+
+@pytest.mark.parametrize(
+    ("failed", "written", "kept"),
+    [
+        (QUERY, f'You gave "{QUERY}". Drop "ORDER BY age".', 'You gave "...". Drop "ORDER BY age".'),
+        (QUERY, "Use WHERE age >= 30 AND country = 'France' ORDER BY age.", None),
+        ("See https://a.example/b/c/d/e/f/g/h.", "Known: https://a.example/b/c/d/e/f/g/h is the source.", None),
+    ],
+)
+def test_a_reflection_keeps_its_corrections_and_facts_but_no_passage_of_the_failed_answer(failed, written, kept):
+    agent = make_agent(answer(failed), evaluators=[never], reflection_model=ScriptedModel(written), max_trials=2)
     agent.run("Go.")
-    assert 'You wrote "...". Drop "bring your own bags".' in system_prompts(agent.model)[1]
+    assert (kept or written) in system_prompts(agent.model)[1]

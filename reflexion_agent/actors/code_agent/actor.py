@@ -46,6 +46,10 @@ class SteeredCodeAgent(CodeAgent):
             kwargs["prompt_templates"] = compact.prompt_templates()
         super().__init__(**kwargs)
 
+    @property
+    def is_steered(self) -> bool:
+        return self._compact_style and profile_of(self.model).steered and not self._use_structured_outputs_internally
+
     def guidance_between_trials(self) -> str:
         return ""
 
@@ -74,8 +78,7 @@ class SteeredCodeAgent(CodeAgent):
 
     def _step_stream(self, memory_step: ActionStep) -> Generator[Any, None, None]:
         steering = self.steering
-        is_steered = self._compact_style and profile_of(self.model).steered
-        if steering.brief and is_steered and not self._use_structured_outputs_internally:
+        if steering.brief and self.is_steered:
             last = self.step_number >= (steering.brief.max_steps or self.max_steps)
             steering.step_options = turns.step_options(self, steering.steps, last, steering.brief.reminders)
         try:
@@ -109,6 +112,10 @@ class CodeAgentActor(AgentActor):
     """Puts the guidance at the end of the system prompt, where other agents get it with the task."""
 
     agent: SteeredCodeAgent
+
+    @property
+    def is_steered(self) -> bool:
+        return self.agent.is_steered
 
     @contextmanager
     def during_run(self, state: Progress) -> Iterator[None]:

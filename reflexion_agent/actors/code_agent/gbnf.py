@@ -32,9 +32,9 @@ def first_step(tags: tuple[str, str], functions: Mapping[str, Inputs], variables
     return f"root ::= {_printing(tags, f'{calls} | number')}{_VALUES}"
 
 
-def choice(tags: tuple[str, str], choices: Mapping[str, Iterable[str]], others: Mapping[str, Inputs]) -> str:
+def choice(tags: tuple[str, str], choices: Mapping[str, Iterable[object]], others: Mapping[str, Inputs]) -> str:
     """A bare call with one of its function's choices, or else a call of one of the others."""
-    replies = [_text(f"{name}({_text(value)})") for name, values in choices.items() for value in values]
+    replies = [_text(f"{name}({_literal(value)})") for name, values in choices.items() for value in values]
     if others:
         replies.append(_printing(tags, _calls(others, [])))
     return f"root ::= {' | '.join(replies)}{_VALUES}"
@@ -92,6 +92,10 @@ def _block(tags: tuple[str, str], statement: str) -> str:
 def _first_of_text(character: str) -> str:
     """Neither the start of a tag, nor white space, nor a colon that the link rules would miss."""
     return f"[^\\U{ord(character):08x}: \\n]"
+
+
+def _literal(value: object) -> str:
+    return _text(value) if isinstance(value, str) else repr(value)
 
 
 def _text(text: str) -> str:

@@ -52,16 +52,17 @@ def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, remi
 
 def _choosing(agent: CodeAgent, steps: Sequence[ActionStep], last: bool) -> _Turn | None:
     """For tools that say what they would take next. Free to answer, a small model makes up the rest of the job."""
-    team = _team(agent)
-    offering = [name for name, member in team.items() if callable(getattr(member, "choices", None))]
-    choices = {name: values for name in offering if not last and (values := list(map(str, team[name].choices())))}
+    team, outcomes = _team(agent), list(map(_outcome, steps))
+    offering = [name for name, member in team.items() if hasattr(member, "next_choices") and len(member.inputs) == 1]
+    must_end = last or (len(outcomes) > 1 and outcomes[-1] == outcomes[-2])
+    choices = {name: values for name in offering if not must_end and (values := list(team[name].next_choices()))}
     others = {name: member.inputs for name, member in team.items() if name not in offering}
     if not offering or (others and not choices):
         return None
-    text = render("compact.choosing_turn", task=agent.task, outcomes=map(_outcome, steps), choices=choices)
+    text = render("compact.choosing_turn", task=agent.task, outcomes=outcomes, plan=_plan(agent), choices=choices)
     if choices:
         grammar = gbnf.choice(_tags(agent), choices, others)
-        return _Turn(text, grammar, must_call=True, choices=tuple(chain(*choices.values())))
+        return _Turn(text, grammar, must_call=True, choices=tuple(map(str, chain(*choices.values()))))
     return _Turn(text, gbnf.later_step(_tags(agent), _citable_links(agent, steps), code="none"), may_call=False)
 
 

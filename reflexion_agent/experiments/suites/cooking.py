@@ -80,7 +80,7 @@ class Act(Tool, Hook):
             for move in _moves(self._run.calls_behind_last_answer):
                 self.forward(move.arguments["action"])
 
-    def choices(self) -> list[str]:
+    def next_choices(self) -> list[str]:
         """The valid actions, less those that cannot help: no recipe needs anything examined, closed or put down."""
         if not self._engine or self._ending():
             return []
@@ -95,8 +95,9 @@ class Act(Tool, Hook):
             return ending
         valid = {each.lower(): each for each in self._now["validActions"]}
         if not (chosen := valid.get(" ".join(str(action).lower().split()))):
-            raise ValueError(render("cooking.invalid", actions=self.choices()))
-        others = [each for each in self.choices() if each != chosen]
+            raise ValueError(render("cooking.invalid", actions=self.next_choices()))
+        dead_ends = {chosen, *(move.arguments["action"] for move in _fatal(self._run.tool_calls))}
+        others = [each for each in self.next_choices() if each not in dead_ends]
         observation, _, _, self._now = self._engine.step(chosen)
         self._done.append(chosen)
         nearest = _nearest(chosen, others) if self._now["taskfailure"] else []
@@ -133,12 +134,18 @@ def _moves(calls: Iterable[ToolCall]) -> list[ToolCall]:
     return [call for call in calls if call.name == Act.name and not call.error]
 
 
+def _fatal(calls: Iterable[ToolCall]) -> list[ToolCall]:
+    """A move made after a loss is told of that alone."""
+    lost = render("cooking.lost")
+    return [move for move in _moves(calls) if lost in str(move.result) and move.result != lost]
+
+
 def _is_won(answer: Any, context: Context) -> Verdict:
     """By what the engine is on record as saying, since the attempt may have been another process's."""
     moves = _moves(context.tool_calls)
     if any(move.result.endswith(render("cooking.won")) for move in moves):
         return Verdict(True, "The game is won.")
-    if fatal := next((move for move in moves if render("cooking.lost") in move.result), None):
+    if fatal := next(iter(_fatal(moves)), None):
         action, alternatives = fatal.arguments["action"], fatal.result.partition(render("cooking.lost"))[2].strip()
         repair = render("cooking.after_loss", action=action, alternatives=alternatives)
         finding = Finding("the game", "a win", f"a loss on {action!r}", repair)

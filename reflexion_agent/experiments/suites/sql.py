@@ -26,7 +26,7 @@ Row = tuple[Any, ...]
 
 class QueryError(ValueError):
     def __init__(self, cause: str, hint: str) -> None:
-        super().__init__(f"{cause}. {hint}")
+        super().__init__(f"{cause}. {hint}".rstrip())
         self.cause, self.hint = cause, hint
 
 
@@ -64,21 +64,23 @@ class Database:
         return "\n".join(lines)
 
     def _hint(self, cause: str, query: str) -> str:
-        """What would have been valid."""
+        """What would have been valid, where that is known."""
         tables = self.tables()
         if cause.startswith("no such table"):
             return f"The tables are: {', '.join(tables)}."
-        if cause.startswith(("no such column", "ambiguous column")):
-            column = re.split(r": |\.", cause)[-1]
-            holders = [table for table, columns in tables.items() if column.lower() in map(str.lower, columns)]
-            if holders:
-                return f"Take the column {column} from the table {' or '.join(holders)}."
-            words = re.findall(r"\w+", query.lower())
-            used = [_signature(table, columns) for table, columns in tables.items() if table.lower() in words]
-            return f"No table has a column {column}. The query's tables are: {'; '.join(used) or 'none'}."
+        column, words = re.split(r": |\.", cause)[-1], re.findall(r"\w+", query.lower())
+        holders = [table for table, columns in tables.items() if column.lower() in map(str.lower, columns)]
+        used = [table for table in tables if table.lower() in words]
+        if cause.startswith("ambiguous column"):
+            return f"Write {' or '.join(f'{table}.{column}' for table in holders if table in used)}."
+        if cause.startswith("no such column") and holders:
+            return f"Take the column {column} from the table {' or '.join(holders)}."
+        if cause.startswith("no such column"):
+            signatures = "; ".join(_signature(table, tables[table]) for table in used)
+            return f"No table has a column {column}. The query's tables are: {signatures or 'none'}."
         if cause == "interrupted":
             return f"It ran for over {MAX_SECONDS:g} s. Give each join a condition."
-        return "Write one SELECT statement, in SQLite's dialect."
+        return ""
 
     def _of_each_table(self, columns: str, pragma: str) -> list[Row]:
         with self._connect() as connection:

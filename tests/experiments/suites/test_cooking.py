@@ -50,11 +50,20 @@ def test_each_fresh_trial_has_a_new_game_and_only_the_engine_says_who_won():
 
     assert (result.success, len(result["history"])) == (True, 3)
     assert "a loss on 'cook chicken wing in oven'" in model.prompts[1]
-    assert "Valid instead: cook chicken wing in " in model.prompts[1]
     assert "the meal was not eaten" in model.prompts[2]
     recorded = tuple(ToolCall(**call) for call in result["history"][2]["tool_calls"])
     assert GAME.evaluators()[0].evaluate(None, Context(tool_calls=recorded)).passed
     wait_until(lambda: not engines())
+
+
+def test_a_loss_names_the_nearest_actions_that_have_not_lost_before():
+    model = ScriptedModel(*(play(*FETCH, f"cook chicken wing in {place}") for place in ("oven", "stove", "oven")))
+    agent = ReflexionAgent(GAME.tools(), model, evaluators=GAME.evaluators(), strategy="feedback", verbosity_level=-1)
+    agent.run(GAME.task)
+    assert (
+        'in oven" loses. Valid instead: cook chicken wing in stove, cook chicken wing in toaster.' in model.prompts[2]
+    )
+    assert 'in stove" loses. Valid instead: cook chicken wing in toaster.' in model.prompts[2]
 
 
 def test_a_continued_trial_takes_up_another_runs_game_and_a_crash_ends_the_engine():
@@ -66,11 +75,11 @@ def test_a_continued_trial_takes_up_another_runs_game_and_a_crash_ends_the_engin
     ):
         act.before_attempt(2, fresh=False)
         act(FINISH[0])
-        assert "prepare meal" in act.choices() and not {FINISH[0], "close fridge"} & set(act.choices())
+        assert "prepare meal" in act.next_choices() and not {FINISH[0], "close fridge"} & set(act.next_choices())
         with pytest.raises(ValueError, match=r"Valid actions: .*prepare meal"):
             act("eat meal")
         act.before_attempt(3, fresh=False)
         assert ["You have won" in act(action) for action in FINISH[1:]] == [False, True]
-        assert engines() and not act.choices()
+        assert engines() and not act.next_choices()
         raise KeyboardInterrupt
     wait_until(lambda: not engines())

@@ -133,10 +133,10 @@ def test_the_query_is_found_in_chat(query, wrapping):
         ("SELECT kind FROM animals", "The tables are: keeper, animal."),
         ("SELECT a.Name FROM animal a", "Take the column Name from the table keeper."),
         ("SELECT tail FROM animal", "a column tail. The query's tables are: animal(id, kind, legs, keeper)."),
-        ("SELECT id FROM animal, keeper", "Take the column id from the table keeper or animal."),
+        ("SELECT id FROM animal, keeper", "Write keeper.id or animal.id."),
         (f"{KINDS} WHERE kind = 'Owl'", "expected at least one row"),
         ("There are 4.", "expected a SQL query"),
-        ("SELECT '\0\udc80';", "Write one SELECT statement"),
+        ("SELECT '\0\udc80';", "expected no error"),
     ],
 )
 def test_the_loop_is_told_what_would_be_valid(task, given, told):

@@ -3,7 +3,7 @@ task: |
   Start with print(get_schema()). Try your query with run_sql, then give the query itself as the final answer.
   Check the joins, and how the table spells the values that you filter on.
 
-answer: The answer is one SELECT query, and not its result.
+answer: The answer is one SELECT query alone, without its result or any explanation.
 no_query: Give the text of the SELECT query, and not its result.
 no_rows: Look at how the table spells the values that you filter on, and check the joins.
 get_schema: Returns the database's tables, their columns and their foreign keys.
