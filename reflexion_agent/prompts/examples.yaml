@@ -8,11 +8,3 @@ worked: |
   {% if answer %}
   Answer: {{ answer }}
   {% endif %}
-
-steps: |
-  {% for code, output in steps %}
-  {{ code }}
-  {% if output %}
-  # gave: {{ output }}
-  {% endif %}
-  {% endfor %}

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 
 MAX_TASK_CHARS = 400
 MAX_WORK_CHARS = 1_200
-MAX_OUTPUT_CHARS = 200
 MAX_ANSWER_CHARS = 400
-LEAST_OUTPUT_CHARS = 40
 
 
 def worked_example(progress: Progress) -> str:
@@ -50,19 +48,13 @@ def keep_example(connection: Connection, example: str, progress: Progress, task:
 
 
 def _work(progress: Progress, trial: Trial) -> str:
-    """The steps that ran without error, or else the tool calls: a mended attempt's steps hold an answer that failed."""
+    """Without what came back: a small model takes that for its own result, and skips the look-up."""
     attempt = trial.attempt
     if attempt.move == "afresh" and attempt.steps and not attempt.edits:
-        done = [(column_text(step.code), column_text(step.output)) for step in attempt.steps if not step.error]
-    else:
-        calls = [call for call in progress.calls_behind_last_answer if not call.error]
-        done = [(column_text(_call(call)), column_text(as_text(call.result))) for call in calls]
-    steps = dict.fromkeys((code.strip(), " ".join(output.split())) for code, output in done)
-    # What was done matters more than what came back, so outputs give way first.
-    spare = MAX_WORK_CHARS - len(render("examples.steps", steps=[(code, " ") for code, _ in steps]))
-    room = min(spare // max(len(steps), 1), MAX_OUTPUT_CHARS)
-    shown = [(code, cut(output, room) if room >= LEAST_OUTPUT_CHARS else "") for code, output in steps]
-    return cut(render("examples.steps", steps=shown), MAX_WORK_CHARS)
+        done = [(step.code.strip(), step.output) for step in attempt.steps if not step.error]
+    else:  # A mended attempt's steps hold an answer that failed.
+        done = [(_call(call), as_text(call.result)) for call in progress.calls_behind_last_answer if not call.error]
+    return cut("\n".join(column_text(code) for code, _ in dict.fromkeys(done)), MAX_WORK_CHARS)
 
 
 def _call(call: ToolCall) -> str:

@@ -38,9 +38,7 @@ def test_a_success_is_kept_without_its_slips_and_only_for_other_similar_tasks(st
     replies = answer("wrong"), "<code>1 / 0</code>", LOOK, LOOK, answer("right")
     make_agent(*replies, tools=[capital], evaluators=[is_right], lessons=store).run(PERU)
 
-    assert store.recall_examples(CHILE) == [
-        f"Task: {PERU}\nSteps:\nprint(capital('Peru'))\n# gave: The capital of Peru is Lima.\nfinal_answer('right')"
-    ]
+    assert store.recall_examples(CHILE) == [f"Task: {PERU}\nSteps:\nprint(capital('Peru'))\nfinal_answer('right')"]
     assert store.recall_examples(PERU) == store.recall_examples("Bake a cake.") == []
     assert store.recall(CHILE) == [lesson.text for lesson in store.lessons()] == ["Reflection 1."]
 
@@ -55,17 +53,20 @@ def test_only_a_verified_success_is_kept(store, checks):
 def test_a_mended_attempt_shows_its_calls_and_not_the_answer_that_failed(move):
     calls = ToolCall("capital", {"country": "Per"}, error="Unknown."), ToolCall("capital", {"country": "Peru"}, "Lima")
     failed = Attempt("wrong", (Step("final_answer('wrong')"),), tool_calls=calls)
-    assert example_of(failed, Attempt("Lima", move=move)).endswith(
-        "Steps:\ncapital(country='Peru')\n# gave: Lima\nAnswer: Lima"
-    )
+    assert example_of(failed, Attempt("Lima", move=move)).endswith("Steps:\ncapital(country='Peru')\nAnswer: Lima")
 
 
-def test_a_long_success_loses_output_before_it_loses_steps():
+def test_an_example_is_short_and_shows_the_steps_without_their_output():
     attempt = Attempt("a" * 9_000, tuple(Step(f"print(turn({number}))", "o" * 9_000) for number in range(15)))
     example = example_of(attempt)
     assert all(step.code in example for step in attempt.steps)
-    assert len(example) < 2_000
+    assert "oo" not in example and len(example) < 2_000
     assert len(example_of(replace(attempt, steps=(Step("c" * 9_000, "o"),)))) < 2_000
+
+
+def test_a_repeated_step_stays_if_it_brought_something_new():
+    steps = tuple(Step("print(next_page())", page) for page in ("one", "two", "two"))
+    assert example_of(Attempt("Lima", steps)).count("next_page") == 2
 
 
 def test_no_part_of_a_key_survives_the_shortening(store, tmp_path):
