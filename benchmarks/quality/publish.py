@@ -4,9 +4,11 @@ Run from the project's folder: python -m benchmarks.quality.publish
 """
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from benchmarks.quality.keep import LESSON_ARMS, TRIALS, kept
+from reflexion_agent.core.usage import total
 from reflexion_agent.experiments.analysis.curves import passed
 from reflexion_agent.experiments.analysis.statistics import Estimate, paired_difference, pass_rate
 from reflexion_agent.experiments.analysis.summary import ArmSummary, Summary, summarise
@@ -31,6 +33,7 @@ def _summary(name: str) -> Summary:
 def _arms(name: str) -> str:
     summary = _summary(name)
     leads = {each.arm: [_lead(each.at_equal_trials), _lead(each.at_equal_tokens)] for each in summary.comparisons}
+    reflections = Counter(run.arm for run in kept(name) for trial in run.trials if total(trial.reflection_usage).tokens)
     has_hidden = summary.tasks_with_hidden_answer > 0
     rates = ["own checks, by trial", "hidden, by trial"] if has_hidden else ["by trial"]
 
@@ -38,9 +41,11 @@ def _arms(name: str) -> str:
         own = _by_trial([each.own_pass_rate for each in arm.by_trial])
         hidden = [_by_trial([each.pass_rate.value for each in arm.by_trial])] if has_hidden else []
         tokens = f"{arm.by_trial[-1].tokens:,.0f}"
-        return [f"`{arm.arm}`", own, *hidden, _rate(arm.pass_rate), tokens, *leads.get(arm.arm, ["", ""])]
+        costs = tokens, str(reflections[arm.arm])
+        return [f"`{arm.arm}`", own, *hidden, _rate(arm.pass_rate), *costs, *leads.get(arm.arm, ["", ""])]
 
-    headings = [f"{summary.tasks} tasks", *rates, "passed", "tokens", "lead at equal trials", "at equal tokens"]
+    headings = [f"{summary.tasks} tasks", *rates, "passed", "tokens", "reflections"]
+    headings += ["lead at equal trials", "at equal tokens"]
     return _table(headings, [row(arm) for arm in summary.arms])
 
 

@@ -253,7 +253,8 @@ def test_a_dead_end_is_recalled_only_when_it_is_on_offer():
 )
 def test_a_small_model_is_told_of_earlier_calls_unless_all_were_undone(given, is_undone, is_told, tmp_path):
     replies = LOOK_UP, "The sun!", LOOK_UP, "The moon."
-    options = {"success_criteria": "No exclamation marks", "workspace": tmp_path if is_undone else None}
+    (folder := tmp_path / "work").mkdir()
+    options = {"success_criteria": "No exclamation marks", "workspace": folder if is_undone else None}
     _, requests = run_embedded(*replies, tools=[given], **options)
     assert ("earlier attempts made these tool calls" in requests[2]["messages"][0]["content"]) is is_told
 
