@@ -64,9 +64,8 @@ def test_text_stays_text_and_keys_are_hidden(passes, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", KEY)
     text, verdicts = f"{MARKUP} {KEY}", iter([False, passes])
     checks = [lambda _: (next(verdicts), text)]
-    agent = make_agent(
-        code("final_answer(text)"), evaluators=checks, max_trials=2, reflection_model=ScriptedModel(text)
-    )
+    quoting = {"reflection_model": ScriptedModel(text), "reflection_prompt_template": "{error}"}
+    agent = make_agent(code("final_answer(text)"), evaluators=checks, max_trials=2, **quoting)
     messages = stream_to_gradio(agent, "Go.", additional_args={"text": text})
     ours = [message.content for message in messages if "<div" in message.content]
     assert sum(MARKUP in as_page(content).text for content in ours) == (3 if passes else 4)

@@ -51,6 +51,7 @@ def test_a_failure_says_so_and_its_text_stays_text(kind, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", KEY)
     text = f"{HOSTILE} {KEY} \x1b[2J"
     options = {"evaluators": [never, lambda _: (False, text)], "reflection_model": ScriptedModel(text)}
+    options["reflection_prompt_template"] = "{error}"  # Else a reflection may not quote the answer.
     output = shown(make_agent(answer(text), max_trials=2, **options).run("Go."))[kind]
     seen = Page(output).text if kind == "text/html" else output
     assert "did not pass" in seen.lower()
