@@ -124,7 +124,7 @@ def _without_passages_of(answer: str, reflection: str) -> str:
     matcher = SequenceMatcher(None, [word[0] for word in words], _WORD.findall(answer), autojunk=False)
     start, _, length = matcher.find_longest_match()
     if length <= MAX_QUOTED_WORDS:
-        return reflection
+        return reflection if words else ""
     before, after = reflection[: words[start].start()], reflection[words[start + length - 1].end() :]
     return _without_passages_of(answer, f"{before}...{after}")
 

@@ -153,3 +153,8 @@ def test_a_reflection_keeps_its_corrections_and_facts_but_no_passage_of_the_fail
     agent = make_agent(answer(failed), evaluators=[never], reflection_model=ScriptedModel(written), max_trials=2)
     agent.run("Go.")
     assert (kept or written) in system_prompts(agent.model)[1]
+
+
+def test_a_reflection_that_only_quotes_the_answer_leaves_the_findings():
+    agent = make_agent(answer(QUERY), answer("right"), evaluators=[is_right], reflection_model=ScriptedModel(QUERY))
+    assert agent.run("Go.").reflections == ["- Not met: is_right\n  it is not right"]
