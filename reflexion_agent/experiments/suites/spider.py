@@ -59,7 +59,7 @@ class SqlQuestion(Task):
             if not (query := query_in(as_text(answer))):
                 finding = Finding("answer", "a SQL query", repr(cut(as_text(answer), 80)), render("spider.no_query"))
             elif not self.database.rows(query, 1):
-                finding = Finding("the query", "at least one row", "none", render("spider.no_rows"))
+                finding = Finding("the query", "at least one row", "none", repair="")
             else:
                 return Verdict(True, "It runs, and finds rows.")
         except QueryError as error:

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 import time
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,10 @@ _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION,
 _FENCED = re.compile(r"```(?:sql\w*)?(.*?)(?:```|\Z)", re.DOTALL | re.IGNORECASE)
 # In the middle of a sentence, only capitals tell the keyword from the English word.
 _START = re.compile(r"""([`"']?)(?:(?im:(?:^|(?<=[:`"'])) *(?:select\b|with\b.*\bas\s*\())|\bSELECT\b|\bWITH\b)""")
+_AFTER_A_TABLE = "where|on|using|join|inner|left|right|full|cross|natural|group|order|limit|union|intersect|except|from"
+_SOURCE = re.compile(
+    rf"""(?i)(?:\bfrom|\bjoin|,)[\s"`]*+(\w++)["`]?(?![.(])(?:\s+(?:as\s+)?(?!(?:{_AFTER_A_TABLE})\b)(\w+))?"""
+)
 _STATEMENT = re.compile(r"""(?:'[^']*'|"[^"]*"|[^;])*""")
 
 Row = tuple[Any, ...]
@@ -68,15 +73,16 @@ class Database:
         tables = self.tables()
         if cause.startswith("no such table"):
             return f"The tables are: {', '.join(tables)}."
-        column, words = re.split(r": |\.", cause)[-1], re.findall(r"\w+", query.lower())
+        written = cause.rpartition(": ")[2]
+        column, sources = written.rpartition(".")[2], _sources(query, tables)
         holders = [table for table, columns in tables.items() if column.lower() in map(str.lower, columns)]
-        used = [table for table in tables if table.lower() in words]
-        if cause.startswith("ambiguous column"):
-            return f"Write {' or '.join(f'{table}.{column}' for table in holders if table in used)}."
+        valid = [f"{name}.{column}" for name, table in sources.items() if table in holders]
+        if cause.startswith(("ambiguous column", "no such column")) and valid and written not in valid:
+            return f"Write {' or '.join(valid)}."
         if cause.startswith("no such column") and holders:
             return f"Take the column {column} from the table {' or '.join(holders)}."
         if cause.startswith("no such column"):
-            signatures = "; ".join(_signature(table, tables[table]) for table in used)
+            signatures = "; ".join(_signature(table, tables[table]) for table in dict.fromkeys(sources.values()))
             return f"No table has a column {column}. The query's tables are: {signatures or 'none'}."
         if cause == "interrupted":
             return f"It ran for over {MAX_SECONDS:g} s. Give each join a condition."
@@ -104,6 +110,12 @@ def query_in(answer: str) -> str:
     query, quote = text[start.end(1) :], start[1]
     statement: str = _STATEMENT.findall(query.rsplit(quote, 1)[0] if quote else query)[0]
     return statement.strip().removesuffix(".")
+
+
+def _sources(query: str, tables: Iterable[str]) -> dict[str, str]:
+    """The query's tables, by what it calls them. A table that has an alias no longer answers to its name."""
+    known = {table.lower(): table for table in tables}
+    return {alias or name: known[name.lower()] for name, alias in _SOURCE.findall(query) if name.lower() in known}
 
 
 def _signature(table: str, columns: list[str]) -> str:

@@ -5,7 +5,6 @@ task: |
 
 answer: The answer is one SELECT query alone, without its result or any explanation.
 no_query: Give the text of the SELECT query, and not its result.
-no_rows: Look at how the table spells the values that you filter on, and check the joins.
 get_schema: Returns the database's tables, their columns and their foreign keys.
 run_sql: Runs a query and returns its first rows.
 query: One SELECT statement.
