@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from reflexion_agent.core.attempts import Step, ToolCall
+from reflexion_agent.core.passages import without_passages_of
 from reflexion_agent.core.state import Trial
 from reflexion_agent.core.text import as_text, cut
 from reflexion_agent.core.verdicts import Verdict
@@ -53,15 +54,15 @@ def account(steps: tuple[Step, ...], limit: int) -> str:
     return _fit(parts, limit)
 
 
-def account_of_calls(calls: Iterable[ToolCall], limit: int) -> str:
-    """Each distinct call, and what came of it."""
-    return _fit(list(dict.fromkeys(map(describe_call, calls))), limit)
+def account_of_calls(calls: Iterable[ToolCall], failed_answers: str, limit: int) -> str:
+    """Each distinct call, and what came of it. An answer that was tried out with a tool is not shown again."""
+    return _fit(list(dict.fromkeys(describe_call(call, failed_answers) for call in calls)), limit)
 
 
-def describe_call(call: ToolCall) -> str:
+def describe_call(call: ToolCall, unquoted: str = "") -> str:
     arguments = cut(", ".join(f"{name}={value!r}" for name, value in call.arguments.items()), MAX_OUTPUT_CHARS)
     outcome = f"failed: {call.error}" if call.error else f"returned: {as_text(call.result)}"
-    return f"{call.name}({arguments}) {outcome}"
+    return f"{call.name}({without_passages_of(unquoted, arguments)}) {outcome}"
 
 
 def _imperative(verdict: Verdict) -> str:

@@ -46,7 +46,7 @@ class Profile:
     reflects_on_criteria: bool = True
     """Show it the criteria that were met, too. A small model then says that they failed."""
     restates_repairs: bool = False
-    """Where code has said how to repair every failure, its reflection only says so again, so none is bought."""
+    """Where code has said how to repair every failure, its reflection only says so again, so none is asked for."""
     thinking_tags: tuple[tuple[str, str], ...] = tuple(
         (f"<{name}>", f"</{name}>") for name in ("think", "thinking", "thought", "reasoning")
     )

@@ -94,15 +94,17 @@ class Mover:
         return replace(attempt, tool_calls=calls, observations=observations, queued=self.ledger.queue)
 
     def _told(self, brief: Brief, move: Afresh, *, is_fresh: bool = False) -> Brief:
-        was_put_back = is_fresh and self.puts_world_back
-        # A steered model has to do undone work over anyway, and would pay for an account of it at every step.
-        is_moot = self.actor.is_steered and was_put_back and not (self.state.effects or self._dropped())
-        calls = self._calls_as_they_stand() if move.shows_tool_calls and not is_moot else []
+        calls = self._calls_as_they_stand() if move.shows_tool_calls else []
+        if is_fresh and self.actor.is_steered:
+            # It has to make those moves over anyway, and would pay for an account of them at every step.
+            restarted = {getattr(tool, "name", "") for tool in self.actor.tools if isinstance(tool, Hook)}
+            calls = [call for call in calls if call.name not in restarted]
+        failed = "\n".join(as_text(trial.attempt.answer) for trial in self.state.trials if trial.failures)
         record = render(
             "actor.record",
-            calls=findings.account_of_calls(calls, self.max_account_chars),
+            calls=findings.account_of_calls(calls, failed, self.max_account_chars),
             dropped=self._dropped() if is_fresh else [],
-            was_put_back=was_put_back,
+            was_put_back=is_fresh and self.puts_world_back,
             feedback=self.state.feedback,
         )
         guidance = "\n\n".join(filter(None, (record, move.guidance)))

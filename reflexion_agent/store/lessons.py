@@ -8,6 +8,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from reflexion_agent.core.findings import advice, summarise_findings
+from reflexion_agent.core.note_form import without_facts
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import cut
 from reflexion_agent.store import lesson_tables as tables
@@ -193,10 +194,10 @@ class LessonStore:
 
 
 def _taught_by(trial: Trial, criteria: tuple[str, ...]) -> str:
-    """A reflection as it is. Bare findings would show another task this one's values, so only their advice is kept."""
+    """Only the advice: a reflection's facts, and bare findings, would show another task this one's values."""
     note = trial.note.text if trial.note else ""
     is_findings = note == summarise_findings(trial)
-    return (advice(trial, criteria) if is_findings else "") or note
+    return (advice(trial, criteria) if is_findings else "") or without_facts(note)
 
 
 def _lesson_text(note: str) -> str:

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from string import Formatter
 from typing import Any
 
@@ -14,6 +13,7 @@ from reflexion_agent.core.attempts import Attempt, Step
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.core.events import Note
 from reflexion_agent.core.findings import account, summarise_findings
+from reflexion_agent.core.note_form import without_quotations
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.state import Trial
 from reflexion_agent.core.text import CUT_MARK, as_text, cut
@@ -23,13 +23,10 @@ from reflexion_agent.prompts import render
 logger = logging.getLogger(__name__)
 
 MAX_REFLECTION_CHARS = 2_000
-MAX_QUOTED_WORDS = 7
 
 TEMPLATE_FIELDS = ("task", "memory_text", "error", "error_type", "answer", "criteria")
 # Asked for one sentence, a wordy model still retells the attempt until its tokens run out.
 _ONE_SENTENCE_OF_ADVICE = {"grammar": r'root ::= "Next time, " [^\n]+', "stop": [". "]}
-# Case and operators count, since a correction may differ in nothing else.
-_WORD = re.compile(r"""[^\s"'`.,;:!?](?:\S*[^\s"'`.,;:!?])?""")
 _STRING_LITERAL = r"""(?P<quote>'{3}|"{3}|'|")(?:\\.|(?!(?P=quote))[^\\])*(?P=quote)"""
 _GIVES_TEXT = re.compile(rf"final_answer\(\s*{_STRING_LITERAL}\s*\)", re.DOTALL)
 
@@ -65,7 +62,7 @@ class Reflector:
             return ""
         reflection = text_of(reply).strip()
         if trial.failures and self.template is None:
-            reflection = _without_passages_of(as_text(trial.attempt.answer), reflection)
+            reflection = without_quotations(as_text(trial.attempt.answer), reflection)
         return cut(
             reflection + CUT_MARK.rstrip() if reflection and was_cut_off(reply) else reflection, MAX_REFLECTION_CHARS
         )
@@ -116,17 +113,6 @@ def _has_repairs(trial: Trial) -> bool:
         verdict.decider in ("code", "Schema", "function") and any(finding.repair for finding in verdict.findings)
         for verdict in trial.failures
     )
-
-
-def _without_passages_of(answer: str, reflection: str) -> str:
-    """Shown a piece of its failed answer, a model gives it again."""
-    words = list(_WORD.finditer(reflection))
-    matcher = SequenceMatcher(None, [word[0] for word in words], _WORD.findall(answer), autojunk=False)
-    start, _, length = matcher.find_longest_match()
-    if length <= MAX_QUOTED_WORDS:
-        return reflection if words else ""
-    before, after = reflection[: words[start].start()], reflection[words[start + length - 1].end() :]
-    return _without_passages_of(answer, f"{before}...{after}")
 
 
 def _work(attempt: Attempt) -> tuple[Step, ...]:

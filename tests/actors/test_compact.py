@@ -6,9 +6,9 @@ from smolagents import ActionStep, ChatMessageStreamDelta, CodeAgent, TaskStep, 
 
 from reflexion_agent import Finding, LocalModel, ReflexionAgent, Verdict
 from reflexion_agent.actors.code_agent import compact
+from reflexion_agent.core.seams import Hook
 from reflexion_agent.evaluators import Check
 from reflexion_agent.testing import ScriptedModel, answer, code
-from reflexion_agent.tools import deferred, once
 
 LOOK_UP = "<code>\nprint(look_up(topic='tides'))\n"
 
@@ -247,16 +247,17 @@ def test_a_dead_end_is_recalled_only_when_it_is_on_offer():
     assert ["Do not go down" in each["messages"][-1]["content"] for each in requests[3:5]] == [False, True]
 
 
-@pytest.mark.parametrize(
-    ("given", "is_undone", "is_told"),
-    [(look_up, False, True), (look_up, True, False), (once(look_up), True, True), (deferred(look_up), True, True)],
-)
-def test_a_small_model_is_told_of_earlier_calls_unless_all_were_undone(given, is_undone, is_told, tmp_path):
-    replies = LOOK_UP, "The sun!", LOOK_UP, "The moon."
+def test_a_small_model_is_told_of_earlier_calls_except_moves_in_a_game_that_restarts(tmp_path):
+    class Restarting(Maze, Hook):
+        def before_attempt(self, trial, fresh):
+            self.rooms = [["left"]]
+
+    trial = 'walk("left")', LOOK_UP
     (folder := tmp_path / "work").mkdir()
-    options = {"success_criteria": "No exclamation marks", "workspace": folder if is_undone else None}
-    _, requests = run_embedded(*replies, tools=[given], **options)
-    assert ("earlier attempts made these tool calls" in requests[2]["messages"][0]["content"]) is is_told
+    options = {"success_criteria": "No exclamation marks", "workspace": folder}
+    _, requests = run_embedded(*trial, "The sun!", *trial, "The moon.", tools=[Restarting(), look_up], **options)
+    record = requests[3]["messages"][0]["content"].partition("earlier attempts made these tool calls")[2]
+    assert "look_up(" in record and "walk(" not in record
 
 
 def test_a_small_model_is_reminded_of_every_failure_that_it_still_has_notes_on():

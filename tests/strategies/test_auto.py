@@ -1,4 +1,4 @@
-from reflexion_agent.evaluators import Schema
+from reflexion_agent.evaluators import Grounded, Schema
 from reflexion_agent.testing import ScriptedModel, answer
 from tests.helpers import is_right, make_agent, system_prompts
 
@@ -18,6 +18,11 @@ def test_a_fault_of_form_is_mended_in_the_conversation_and_then_afresh():
 def test_a_broken_schema_is_a_fault_of_form():
     _, result = run({"n": "x"}, {"n": 1}, evaluators=[Schema({"properties": {"n": {"type": "integer"}}})])
     assert (result.success, result.history[1]["move"]) == (True, "continue")
+
+
+def test_an_invented_source_is_no_fault_of_form():
+    _, result = run("See https://made.example/up", "No source.", evaluators=[Grounded()])
+    assert result.history[1]["move"] == "afresh"
 
 
 def test_a_repeat_is_sampled_again_with_no_notes():

@@ -1,6 +1,8 @@
 import pytest
+from smolagents import tool
 
 from reflexion_agent import Finding, LocalModel, Verdict
+from reflexion_agent.store import LessonStore
 from reflexion_agent.testing import ScriptedModel, answer, code
 from tests.helpers import is_right, make_agent, never, search, system_prompts
 
@@ -147,6 +149,7 @@ QUERY = "SELECT name FROM singer WHERE age > 30 AND country = 'france' ORDER BY 
         (QUERY, f'You gave "{QUERY}". Drop "ORDER BY age".', 'You gave "...". Drop "ORDER BY age".'),
         (QUERY, "Use WHERE age >= 30 AND country = 'France' ORDER BY age.", None),
         ("See https://a.example/b/c/d/e/f/g/h.", "Known: https://a.example/b/c/d/e/f/g/h is the source.", None),
+        (QUERY, f"**Known:**\n- {QUERY}\nNext time: not {QUERY}", f"**Known:**\n- {QUERY}\nNext time: not ..."),
     ],
 )
 def test_a_reflection_keeps_its_corrections_and_facts_but_no_passage_of_the_failed_answer(failed, written, kept):
@@ -155,6 +158,34 @@ def test_a_reflection_keeps_its_corrections_and_facts_but_no_passage_of_the_fail
     assert (kept or written) in system_prompts(agent.model)[1]
 
 
-def test_a_reflection_that_only_quotes_the_answer_leaves_the_findings():
-    agent = make_agent(answer(QUERY), answer("right"), evaluators=[is_right], reflection_model=ScriptedModel(QUERY))
+@pytest.mark.parametrize("written", [QUERY, f"Next time, {QUERY}."])
+def test_a_reflection_that_only_quotes_the_answer_leaves_the_findings(written):
+    agent = make_agent(answer(QUERY), answer("right"), evaluators=[is_right], reflection_model=ScriptedModel(written))
     assert agent.run("Go.").reflections == ["- Not met: is_right\n  it is not right"]
+
+
+def test_a_failed_answer_that_was_tried_with_a_tool_is_not_shown_again():
+    @tool
+    def run_sql(query: str) -> str:
+        """Runs a query.
+
+        Args:
+            query: Its text.
+        """
+        return "No rows."
+
+    steps = code(f'run_sql("SELECT 1"); run_sql("{QUERY}")'), answer(QUERY), answer("right")
+    agent = make_agent(*steps, tools=[run_sql], evaluators=[is_right])
+    agent.run("Go.")
+    told = system_prompts(agent.model)[-1]
+    assert "run_sql(query='SELECT 1') returned: No rows." in told and "'france'" not in told
+
+
+def test_a_lesson_leaves_out_the_facts_of_its_own_task(tmp_path):
+    reflector = ScriptedModel("Known: order 4411 weighs 1200 g.\nNext time: divide by 1000.")
+    lessons = LessonStore(tmp_path / "lessons.db")
+    options = {"evaluators": [is_right], "reflection_model": reflector, "lessons": lessons}
+    agent = make_agent(answer(1200), answer("right"), **options)
+    agent.run("Weigh the parcel of order 4411.")
+    assert "weighs 1200 g" in system_prompts(agent.model)[1]
+    assert lessons.recall("Weigh the parcel of order 9002.") == ["Next time: divide by 1000."]

@@ -40,18 +40,13 @@ def choice(tags: tuple[str, str], choices: Mapping[str, Iterable[object]], other
     return f"root ::= {' | '.join(replies)}{_VALUES}"
 
 
-def expression(tags: tuple[str, str]) -> str:
-    """One line of code, whose value is the answer."""
-    return f"root ::= {_answering(tags)}{_VALUES}"
-
-
 def later_step(tags: tuple[str, str], links: Iterable[str], *, code: Code) -> str:
     """An answer in plain text, or as much code as is allowed. If any links are given, the text can hold no others."""
     replies = [f"{_first_of_text(tags[0][0])} text"]
     if code == "any":
         replies.append(f"{_text(tags[0])} anything")
     elif code == "answer":
-        replies.append(_answering(tags))
+        replies.append(_block(tags, '"final_answer(" line ")"'))
     addresses = dict.fromkeys(link.partition("://")[2] for link in links)
     known = " | ".join(_text(address) for address in addresses if address)
     text = f"link ::= {known}{_TEXT_WITH_KNOWN_LINKS}" if known else "text ::= anything"
@@ -78,10 +73,6 @@ def _call(name: str, inputs: Inputs, variables: list[str]) -> str:
 
 def _printing(tags: tuple[str, str], value: str) -> str:
     return _block(tags, f'"print(" ({value}) ")"')
-
-
-def _answering(tags: tuple[str, str]) -> str:
-    return _block(tags, '"final_answer(" line ")"')
 
 
 def _block(tags: tuple[str, str], statement: str) -> str:

@@ -1,0 +1,21 @@
+"""The parts of a reflection that follows the form in prompts/reflection.yaml."""
+
+import re
+
+from reflexion_agent.core.passages import without_passages_of
+
+_FACTS = re.compile(r"(?ims)(^[^\w\n]*known[^\w\n]*:.*?(?=^[^\w\n]*(?:dead ends|next time)\b|\Z))")
+_HEADING = re.compile(r"(?i)known|dead ends|next time")
+
+
+def without_quotations(answer: str, note: str) -> str:
+    """A fact from a tool stays, though the answer had it too. Nothing stays of a note that only quoted."""
+    parts = _FACTS.split(note)
+    parts[::2] = [without_passages_of(answer, part) for part in parts[::2]]
+    kept = "".join(parts)
+    return kept if re.search(r"\w", _HEADING.sub("", kept)) else ""
+
+
+def without_facts(note: str) -> str:
+    """What may hold for another task."""
+    return _FACTS.sub("", note)
