@@ -4,7 +4,7 @@ import re
 
 from reflexion_agent.core.passages import without_passages_of
 
-_FACTS = re.compile(r"(?ims)(^[^\w\n]*known[^\w\n]*:.*?(?=^[^\w\n]*(?:dead ends|next time)\b|\Z))")
+_FACTS = re.compile(r"(?ims)(^[^\w\n]*known[^\w\n]*:.*?(?=[*_]*\b(?:dead ends|next time)\b|\Z))")
 _HEADING = re.compile(r"(?i)known|dead ends|next time")
 
 

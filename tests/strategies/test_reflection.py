@@ -181,8 +181,9 @@ def test_a_failed_answer_that_was_tried_with_a_tool_is_not_shown_again():
     assert "run_sql(query='SELECT 1') returned: No rows." in told and "'france'" not in told
 
 
-def test_a_lesson_leaves_out_the_facts_of_its_own_task(tmp_path):
-    reflector = ScriptedModel("Known: order 4411 weighs 1200 g.\nNext time: divide by 1000.")
+@pytest.mark.parametrize("gap", ["\n", " "])
+def test_a_lesson_leaves_out_the_facts_of_its_own_task(tmp_path, gap):
+    reflector = ScriptedModel(f"Known: order 4411 weighs 1200 g.{gap}Next time: divide by 1000.")
     lessons = LessonStore(tmp_path / "lessons.db")
     options = {"evaluators": [is_right], "reflection_model": reflector, "lessons": lessons}
     agent = make_agent(answer(1200), answer("right"), **options)
