@@ -82,6 +82,8 @@ class Attempt:
     changed: tuple[str, ...] = ()
     """The workspace's paths that differ from what the run found; `diff` shows how."""
     diff: str = ""
+    not_undone: tuple[str, ...] = ()
+    """What it did in the workspace that a rollback leaves, in words."""
 
     @property
     def answered(self) -> bool:

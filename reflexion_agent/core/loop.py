@@ -91,6 +91,8 @@ class Loop:
             number += 1
 
     def _finish(self, ending: RunComplete) -> Iterator[Event]:
+        for hook in self.hooks:
+            ending = hook.before_end(ending)
         announced = isinstance(self.progress.events[-1], Approved | LimitReached)
         match ending.stop_reason:
             case "passed" if not announced:

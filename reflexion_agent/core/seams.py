@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 
 from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.budget import Meter
-from reflexion_agent.core.events import Event, Note
+from reflexion_agent.core.events import Event, Note, RunComplete
 from reflexion_agent.core.moves import Move
 from reflexion_agent.core.state import Progress, Trial
 
@@ -34,7 +34,15 @@ class Hook:
         """The attempt as it is to be recorded. It holds the tool calls."""
         return attempt
 
+    def during_lasting_call(self) -> AbstractContextManager[None]:
+        """Spans a tool call that will not be made again, so that what it does must outlast any rollback."""
+        return nullcontext()
+
     def before_verdict(self, trial: int) -> None: ...
+
+    def before_end(self, ending: RunComplete) -> RunComplete:
+        """The ending as it is to be recorded."""
+        return ending
 
     def on_event(self, event: Event) -> None: ...
 

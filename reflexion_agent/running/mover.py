@@ -85,7 +85,7 @@ class Mover:
             hook.before_attempt(trial, fresh)
 
     def _attempt(self, brief: Brief) -> Attempting:
-        scope = Scope(brief, self.ledger, self.watch)
+        scope = Scope(brief, self.ledger, self.watch, self.hooks)
         with scope.entered():
             made = self.actor.attempt(brief)
             attempt = made if isinstance(made, Attempt) else (yield from made)

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from reflexion_agent.core.attempts import ToolCall
-from reflexion_agent.core.seams import Brief
+from reflexion_agent.core.seams import Brief, Hook
 from reflexion_agent.core.text import as_text, is_json
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.support.waiting import in_background, outcome_of
@@ -32,6 +32,7 @@ class Scope:
     brief: Brief
     ledger: Ledger
     watch: Watch
+    hooks: Sequence[Hook]
     outer: "Scope | None" = field(default_factory=_scope.get)
     """The attempt in whose tool or managed agent this run takes place."""
     calls: list[ToolCall] = field(default_factory=list)

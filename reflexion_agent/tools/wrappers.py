@@ -121,6 +121,9 @@ class Wrapper:
             for each in scope.chain:  # A run inside another run's tool obeys both.
                 if not call.settled:
                     stack.enter_context(each.ledger.guarding(call, self))
+            if call.kind == "once" and not call.settled:
+                for hook in (hook for each in scope.chain for hook in each.hooks):
+                    stack.enter_context(hook.during_lasting_call())
             yield call
 
     def _refuse_a_namesake(self, scope: Scope) -> None:
