@@ -16,7 +16,7 @@ from reflexion_agent.models import CachedModel, choose_model
 from reflexion_agent.models.local import LocalModel
 from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.report.terminal import show_event, show_result
-from reflexion_agent.strategies.flags import Strategy
+from reflexion_agent.strategies.base import Strategy
 from reflexion_agent.tools.scope import current_trial
 
 __all__ = [

@@ -16,7 +16,7 @@ from reflexion_agent.actors import managed
 from reflexion_agent.actors.code_agent.actor import CodeAgentActor, SteeredCodeAgent
 from reflexion_agent.actors.code_agent.full_result import run_result_fields
 from reflexion_agent.actors.code_agent.mistaken_model import refuse_an_actor, watch_first_reply
-from reflexion_agent.actors.team import check_team, refuse_unseen_effects
+from reflexion_agent.actors.watching import check_team, refuse_unseen_effects
 from reflexion_agent.arguments import Options, Settings, whole_number
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.core.events import Event, Note
@@ -30,7 +30,7 @@ from reflexion_agent.report.chat import Chat, is_read_by_chat_page
 from reflexion_agent.report.terminal import PrintableOnly, show_event
 from reflexion_agent.running.request import Request
 from reflexion_agent.running.run import Run
-from reflexion_agent.strategies.named import as_strategy
+from reflexion_agent.strategies.built_in import as_strategy
 
 
 class ReflexionAgent(SteeredCodeAgent, Options):

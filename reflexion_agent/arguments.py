@@ -19,8 +19,8 @@ from reflexion_agent.evaluators.inspection import needs_judge
 from reflexion_agent.evaluators.protocol import Evaluator
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import ModelLike
-from reflexion_agent.strategies.base import BaseStrategy
-from reflexion_agent.strategies.named import as_strategy
+from reflexion_agent.strategies.base import Strategy
+from reflexion_agent.strategies.built_in import as_strategy
 from reflexion_agent.strategies.reflection import check_template
 
 PathLike = str | os.PathLike[str]
@@ -33,7 +33,7 @@ class Settings:
     reflection_model: Model | None
     criteria: Criteria | None
     evaluators: tuple[Evaluator, ...]
-    strategy: BaseStrategy
+    strategy: Strategy
     budget: Budget
     store: Store | None
     lessons: Lessons | None
@@ -61,8 +61,6 @@ class Settings:
             raise ValueError('Reflecting needs a model. Pass model=, or choose strategy="feedback", which calls none.')
         if not self.judge_model and needs_judge(self.checks):
             raise ValueError("Some of the criteria or evaluators need a model to judge them. Pass model=.")
-        if strategy.rewords and tries_again:
-            raise ValueError(f"The strategy {strategy.name!r} needs a model for its edits. Pass model=.")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -77,7 +75,7 @@ class Options:
     evaluators: Sequence[EvaluatorLike] = ()
     judge_model: ModelLike | None = None
     reflection_model: ModelLike | None = None
-    strategy: str | BaseStrategy = "reflect"
+    strategy: str | Strategy = "reflect"
     budget: Budget | Mapping[str, float] | None = None
     patience: int | None = None
     reflect_on_success: bool = False

@@ -2,7 +2,21 @@
 
 from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.events import Note
-from reflexion_agent.core.moves import Afresh, Edit, GoOn
+from reflexion_agent.core.moves import Afresh, GoOn
 from reflexion_agent.core.seams import Actor, Brief
+from reflexion_agent.strategies.built_in import Auto, Continue, Feedback, Reflect, Retry, Revise
 
-__all__ = ["Actor", "Afresh", "Attempt", "Brief", "Edit", "GoOn", "Note"]
+__all__ = [
+    "Actor",
+    "Afresh",
+    "Attempt",
+    "Auto",
+    "Brief",
+    "Continue",
+    "Feedback",
+    "GoOn",
+    "Note",
+    "Reflect",
+    "Retry",
+    "Revise",
+]

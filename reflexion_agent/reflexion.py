@@ -10,7 +10,7 @@ from smolagents import MultiStepAgent
 
 from reflexion_agent.actors.agents import AgentActor
 from reflexion_agent.actors.function import FunctionActor
-from reflexion_agent.actors.team import check_team
+from reflexion_agent.actors.watching import check_team
 from reflexion_agent.arguments import Options, Settings, as_criteria, as_evaluators
 from reflexion_agent.core.events import Event
 from reflexion_agent.core.results import ReflexionResult

@@ -17,13 +17,13 @@ FILES = {
 # Lowest first. A module may import from its own layer and from those before it.
 LAYERS = [
     "core prompts",
-    "support readers events extending",
+    "support readers events",
     "models",
     "evaluators store",
     "tools strategies",
     "actors arguments",
     "report running saving",
-    "agent reflexion __init__ testing",
+    "agent reflexion __init__ extending testing",
     "experiments",
     "cli __main__",
 ]

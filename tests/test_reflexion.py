@@ -68,7 +68,6 @@ def test_a_model_error_is_no_trial_and_holds_the_work_so_far():
     "options",
     [
         {},
-        {"strategy": "repair"},
         {"strategy": "retry", "reflect_on_success": True},
         {"strategy": "retry", "success_criteria": "It is kind."},
     ],

@@ -1,7 +1,6 @@
 """Any smolagents agent as an actor, through its public methods alone."""
 
 import threading
-import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -16,13 +15,13 @@ from smolagents import (
     MemoryStep,
     MultiStepAgent,
     TaskStep,
-    Timing,
 )
 
 from reflexion_agent.actors.code_agent.out_of_steps import answer_in
 from reflexion_agent.actors.interpreter import Interpreter
 from reflexion_agent.actors.recorder import Recorder
-from reflexion_agent.actors.team import enlisted, runs_remotely, settled, staff_of
+from reflexion_agent.actors.team import enlisted, settled
+from reflexion_agent.actors.watching import runs_remotely, staff_of
 from reflexion_agent.core.attempts import Attempt, snapshot
 from reflexion_agent.core.seams import Actor, Attempting, Brief
 from reflexion_agent.core.state import Progress
@@ -100,20 +99,6 @@ class AgentActor(Actor):
             answer, rejection = self.closing_answer(answer)
             return replace(attempt, answer=answer, out_of_steps=True, rejection=rejection)
         return attempt
-
-    def adopt(self, edited_answer: str) -> bool:
-        """It becomes the last word of the conversation, unless `final_answer_checks` object."""
-        agent = self.agent
-        if objection_to(edited_answer, agent):
-            return False
-        if self.can_go_on:  # Else the run was resumed, and has no steps to add to.
-            code, now = f"final_answer({edited_answer!r})", time.time()
-            opening, closing = getattr(agent, "code_block_tags", ("", ""))
-            step = ActionStep(agent.step_number, Timing(now, now), model_output=f"{opening}\n{code}\n{closing}")
-            agent.memory.steps.append(
-                replace(step, code_action=code, action_output=edited_answer, is_final_answer=True)
-            )
-        return True
 
     @contextmanager
     def briefed(self, brief: Brief, task: str, arguments: dict[str, Any]) -> Iterator[Any]:

@@ -15,7 +15,7 @@ from reflexion_agent.cli import options
 from reflexion_agent.cli.own_agent import Agent, Overrides, build_agent, store_for
 from reflexion_agent.cli.setup import Setup, name_to_choose_again
 from reflexion_agent.core.text import as_text, is_json, printable
-from reflexion_agent.strategies.named import STRATEGIES, as_strategy
+from reflexion_agent.strategies.built_in import STRATEGIES, as_strategy
 from reflexion_agent.support.redaction import redact
 
 STRATEGY, MAX_TRIALS, MAX_STEPS = "reflect", 5, 6

@@ -70,7 +70,7 @@ class Attempt:
     rejection: str = ""
     """Why an out-of-steps answer cannot pass: it was cut off, or `final_answer_checks` refused it."""
     edits: tuple[str, ...] = ()
-    """What was changed to get the answer: in the steps' answer or, if there are no steps, in the trial before's."""
+    """What an editor changed to get the answer. Only stored runs have any, as only they have the move "edit"."""
     crashed: bool = False
     """Whether the actor raised the error of its last step, and so gave no answer."""
     move: Literal["afresh", "continue", "edit"] = "afresh"

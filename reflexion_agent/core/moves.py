@@ -23,14 +23,4 @@ class GoOn:
     why: str = ""
 
 
-@dataclass(frozen=True)
-class Edit:
-    """Edit the text that failed, or do `otherwise` where that cannot mend it."""
-
-    otherwise: Afresh
-    rewords: bool = True
-    """Let the model propose edits, too."""
-    why: str = ""
-
-
-Move = Afresh | GoOn | Edit
+Move = Afresh | GoOn

@@ -106,10 +106,6 @@ class Actor(Hook, ABC):
         """Where a reopened run looks for the `deferred` tools that an earlier process queued."""
         return ()
 
-    def adopt(self, edited_answer: str) -> bool:
-        """Take an edited text as the last attempt's answer, or refuse it."""
-        return True
-
 
 class Policy(Protocol):
     """A strategy, as the loop sees it."""

@@ -10,32 +10,20 @@ from reflexion_agent.core.events import Note
 from reflexion_agent.core.moves import Move
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.prompts import render
-from reflexion_agent.strategies.base import BaseStrategy
-from reflexion_agent.strategies.flags import Strategy
-from reflexion_agent.strategies.named import STRATEGIES
+from reflexion_agent.strategies.base import Strategy
+from reflexion_agent.strategies.built_in import STRATEGIES, Retry
 
 SINGLE = Strategy("single")
 """One try. Its attempt and verdict are also the first of every other arm."""
 
-ARMS: dict[str, BaseStrategy] = {
+ARMS: dict[str, Strategy] = {
     "single": SINGLE,
     "retry": STRATEGIES["retry"],
-    "generic": Strategy("generic", notice=render("experiment.failed")),
-    "tidy": Strategy("tidy", tidies=True),
+    "generic": Retry("generic", notice=render("experiment.failed")),
 } | STRATEGIES
 
-# Released programs may spell a built-in arm out.
-_AS_FLAGS = (
-    Strategy("retry"),
-    Strategy("feedback", findings=True),
-    Strategy("reflect", findings=True, reflects=True),
-    Strategy("revise", findings=True, reflects=True, revises=True),
-    Strategy("repair", findings=True, tidies=True, rewords=True),
-)
-_RESERVED = ("single", "generic", "tidy", *(arm.name for arm in _AS_FLAGS))
 
-
-def as_arms(arms: str | Sequence[str | BaseStrategy]) -> tuple[BaseStrategy, ...]:
+def as_arms(arms: str | Sequence[str | Strategy]) -> tuple[Strategy, ...]:
     listed = [name.strip() for name in arms.split(",") if name.strip()] if isinstance(arms, str) else arms
     chosen = tuple(_as_arm(arm) for arm in listed)
     names = [arm.name.lower() for arm in chosen]
@@ -46,20 +34,20 @@ def as_arms(arms: str | Sequence[str | BaseStrategy]) -> tuple[BaseStrategy, ...
     return chosen
 
 
-def _as_arm(arm: str | BaseStrategy) -> BaseStrategy:
+def _as_arm(arm: str | Strategy) -> Strategy:
     if isinstance(arm, str) and arm in ARMS:
         return ARMS[arm]
-    if not isinstance(arm, BaseStrategy):
+    if not isinstance(arm, Strategy):
         raise ValueError(f"An arm is one of {', '.join(ARMS)} or a Strategy object, not {arm!r}.")
-    if arm.name in _RESERVED and not is_built_in(arm):
+    if arm.name in ARMS and not is_built_in(arm):
         raise ValueError(f"{arm.name!r} names a built-in arm. Give your strategy another name.")
     if not re.fullmatch(r"\w[\w .+-]{0,39}", arm.name):
         raise ValueError(f"An arm's name is up to 40 letters, digits, spaces or any of . + - _, unlike {arm.name!r}.")
     return arm
 
 
-def is_built_in(arm: BaseStrategy) -> bool:
-    return arm in (*ARMS.values(), *_AS_FLAGS)
+def is_built_in(arm: Strategy) -> bool:
+    return arm in ARMS.values()
 
 
 def seed_of(*parts: object) -> int:
@@ -67,19 +55,21 @@ def seed_of(*parts: object) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Controlled(BaseStrategy):
+class Controlled(Strategy):
     """An arm under an experiment's controls: a common first prompt, temperature schedule and seeds."""
 
-    arm: BaseStrategy
+    arm: Strategy
     common: Strategy
     sample: str
-    reflects: bool
-    rewords: bool
 
     @classmethod
-    def of(cls, arm: BaseStrategy, temperatures: tuple[float, ...], sample: str) -> Self:
+    def of(cls, arm: Strategy, temperatures: tuple[float, ...], sample: str) -> Self:
         common = Strategy("common", temperatures=temperatures)
-        return cls(arm.name, arm=arm, common=common, sample=sample, reflects=arm.reflects, rewords=arm.rewords)
+        return cls(arm.name, arm=arm, common=common, sample=sample)
+
+    @property
+    def reflects(self) -> bool:  # type: ignore[override]
+        return self.arm.reflects
 
     def note(self, trial: Trial, reflect: Callable[[], str]) -> Note | None:
         return self.arm.note(trial, reflect)

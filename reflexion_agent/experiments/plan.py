@@ -12,8 +12,7 @@ from reflexion_agent.experiments.arms import is_built_in
 from reflexion_agent.experiments.recognition import describe_code
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.reflexion import Reflexion
-from reflexion_agent.strategies.base import BaseStrategy
-from reflexion_agent.strategies.flags import Strategy
+from reflexion_agent.strategies.base import Strategy
 
 AgentFactory = Callable[[Task], ReflexionAgent | Reflexion]
 
@@ -22,7 +21,7 @@ AgentFactory = Callable[[Task], ReflexionAgent | Reflexion]
 class Plan:
     """The settings that shape results. None of them may change within one folder."""
 
-    arms: tuple[BaseStrategy, ...]
+    arms: tuple[Strategy, ...]
     trials: int
     repeats: int
     seed: int
@@ -63,6 +62,6 @@ def check_positive(name: str, value: object) -> None:
         raise ValueError(f"{name} must be a number above 0, not {value!r}.")
 
 
-def _describe_arm(arm: BaseStrategy) -> str:
+def _describe_arm(arm: Strategy) -> str:
     traits = ", ".join(f"{field.name}={getattr(arm, field.name)!r}" for field in fields(Strategy))
     return traits if type(arm) is Strategy else f"{describe_code(type(arm))}: {traits}"

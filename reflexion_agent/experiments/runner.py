@@ -15,7 +15,7 @@ from reflexion_agent.experiments.plan import AgentFactory, Plan
 from reflexion_agent.experiments.selection import select_tasks
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.experiments.workers.jobs import Job
-from reflexion_agent.strategies.base import BaseStrategy
+from reflexion_agent.strategies.base import Strategy
 
 DEFAULT_ARMS = ("single", "retry", "reflect")
 DEFAULT_TEMPERATURES = (0.2, 0.55, 0.9)
@@ -27,7 +27,7 @@ def run_experiment(
     make_agent: AgentFactory,
     out: PathLike,
     *,
-    arms: str | Sequence[str | BaseStrategy] = DEFAULT_ARMS,
+    arms: str | Sequence[str | Strategy] = DEFAULT_ARMS,
     trials: int = 3,
     repeats: int = 1,
     seed: int = 0,

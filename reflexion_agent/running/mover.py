@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 from reflexion_agent.core import findings
 from reflexion_agent.core.attempts import Attempt, ToolCall
-from reflexion_agent.core.moves import Afresh, Edit, GoOn, Move
+from reflexion_agent.core.moves import Afresh, GoOn, Move
 from reflexion_agent.core.seams import Actor, Attempting, Brief, Hook, Policy
-from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_text
 from reflexion_agent.prompts import render
-from reflexion_agent.strategies.editing import Editor
 from reflexion_agent.tools.ledger import Ledger, Watch
 from reflexion_agent.tools.scope import Scope
 
@@ -19,15 +18,12 @@ from reflexion_agent.tools.scope import Scope
 class Mover:
     state: Progress
     actor: Actor
-    editor: Editor
     strategy: Policy
     hooks: Sequence[Hook]
     ledger: Ledger
     watch: Watch
     brief: Brief
     """What every attempt of the run is given."""
-    model: object
-    """The one that proposes edits."""
     puts_world_back: bool
     max_account_chars: int
 
@@ -38,12 +34,10 @@ class Mover:
                 attempt = yield from self._afresh(brief, move)
             case GoOn() if self.state.trials:
                 attempt = yield from self._go_on(brief, move)
-            case Edit() if self.state.trials and not self.state.has_unread_feedback:  # An edit would not read it.
-                attempt = yield from self._edit(brief, move)
-            case GoOn() | Edit():
+            case GoOn():
                 attempt = yield from self._afresh(brief, move.otherwise)
             case _:
-                raise TypeError(f"A strategy's move must be Afresh, GoOn or Edit, not {move!r}.")
+                raise TypeError(f"A strategy's move must be Afresh or GoOn, not {move!r}.")
         attempt = replace(attempt, why=move.why)
         for hook in self.hooks:
             attempt = hook.after_attempt(trial, attempt)
@@ -64,20 +58,6 @@ class Mover:
             brief = self._told(brief, replace(move.otherwise, guidance=move.otherwise.guidance + queue))
         attempt = yield from self._attempt(brief)
         return replace(attempt, move="continue", observations=before.observations + attempt.observations)
-
-    def _edit(self, brief: Brief, move: Edit) -> Attempting:
-        """The judge is asked about one draft at most: of the text that failed, or else of the fresh attempt's."""
-        failed = self.state.trials[-1]
-        model = brief.models.actor(brief.trial, self.model) if move.rewords else None
-        draft = self.editor.propose(failed, model, brief.sampling)
-        if draft and (edited := self.editor.confirmed(draft, failed.attempt, brief)) and self.actor.adopt(draft.text):
-            self._begin(brief.trial, fresh=False)
-            return replace(edited, move="edit", steps=(), tool_calls=())
-        fresh = yield from self._afresh(brief, move.otherwise)
-        tidy = None if draft else self.editor.propose(Trial(brief.trial, fresh), None, {})
-        if tidy and (edited := self.editor.confirmed(tidy, fresh, brief)) and self.actor.adopt(tidy.text):
-            return edited
-        return fresh
 
     def _begin(self, trial: int, *, fresh: bool) -> None:
         self.ledger.begin_attempt(carried=() if fresh else self.state.trials[-1].attempt.queued)

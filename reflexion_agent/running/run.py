@@ -29,7 +29,6 @@ from reflexion_agent.report.tracers import tracing_hooks
 from reflexion_agent.running.examiner import Examiner
 from reflexion_agent.running.mover import Mover
 from reflexion_agent.running.request import Request
-from reflexion_agent.strategies.editing import Editor
 from reflexion_agent.strategies.reflection import Reflector
 from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.support.identity import identify_inputs
@@ -182,15 +181,11 @@ class Run:
         return Mover(
             state=self.progress,
             actor=self._actor,
-            editor=Editor(
-                settings.checks, has_judge=bool(settings.judge_model or settings.model), decoy_test=settings.decoy_test
-            ),
             strategy=settings.strategy,
             hooks=hooks,
             ledger=ledger,
             watch=watch,
             brief=brief,
-            model=settings.model,
             puts_world_back=self._puts_world_back,
             max_account_chars=min(profile_of(settings.model).account_chars // 2, MAX_CALLS_TOLD_CHARS),
         )

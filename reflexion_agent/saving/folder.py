@@ -6,7 +6,7 @@ from typing import Any
 
 from smolagents import MultiStepAgent
 
-from reflexion_agent.actors.team import staff_of
+from reflexion_agent.actors.watching import staff_of
 from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.saving.requirements import write_requirements
 from reflexion_agent.saving.wrappers import MODELS, export_wrappers

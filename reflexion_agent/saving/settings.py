@@ -10,7 +10,7 @@ from smolagents.models import MODEL_REGISTRY
 from reflexion_agent.arguments import as_budget, as_lessons, as_store
 from reflexion_agent.models.local import LocalModel
 from reflexion_agent.saving.wrappers import MODELS
-from reflexion_agent.strategies.flags import Strategy
+from reflexion_agent.strategies.base import Strategy
 from reflexion_agent.support.redaction import redact
 
 MODEL_REGISTRY["LocalModel"] = LocalModel

@@ -1,1 +1,1 @@
-"""What to do after a failed trial, one strategy to a file."""
+"""What to do after a failed trial."""

@@ -1,25 +1,38 @@
 """What a strategy does unless it says otherwise."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
 
 from reflexion_agent.core.events import Note
 from reflexion_agent.core.moves import Afresh, Move
 from reflexion_agent.core.state import Memory, Progress, Trial
+from reflexion_agent.core.text import as_text, cut
 from reflexion_agent.prompts import render
+
+MAX_SHOWN_ANSWER_CHARS = 20_000
 
 
 @dataclass(frozen=True)
-class BaseStrategy:
+class Strategy:
     """Notes nothing, and starts afresh with the lessons and any notes that the run began with."""
 
     name: str
+    _: KW_ONLY
+    notice: str = ""
+    """A fixed text for every fresh trial that follows a failure."""
+    temperatures: Sequence[float] = ()
+    """The actor's temperature in each trial; the last goes on repeating."""
 
-    # Known ahead, so that a run can be checked before it spends anything.
-    takes_notes = False
-    reflects = False
-    rewords = False
+    reflects: ClassVar[bool] = False
+    """Whether `note` calls `reflect`. A run that has no model for it is then refused before it spends anything."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "temperatures", tuple(self.temperatures))
+
+    @property
+    def takes_notes(self) -> bool:
+        return type(self).note is not Strategy.note
 
     def note(self, trial: Trial, reflect: Callable[[], str]) -> Note | None:
         return None
@@ -29,11 +42,18 @@ class BaseStrategy:
 
     def guidance(self, memory: Memory) -> str:
         """The text that ends the system prompt."""
-        return guidance_from(memory)
+        return self._guidance(memory, answer="")
+
+    def guidance_with_answer(self, memory: Memory) -> str:
+        """The same, with the answer that failed last."""
+        previous = memory.previous
+        answer = cut(as_text(previous.answer), MAX_SHOWN_ANSWER_CHARS) if previous and previous.answered else ""
+        return self._guidance(memory, answer)
 
     def sampling(self, trial: int) -> dict[str, Any]:
-        return {}
+        if not self.temperatures:
+            return {}
+        return {"temperature": self.temperatures[min(trial, len(self.temperatures)) - 1]}
 
-
-def guidance_from(memory: Memory, *, notice: str = "", answer: str = "") -> str:
-    return render("actor.guidance", **vars(memory), notice=notice, answer=answer)
+    def _guidance(self, memory: Memory, answer: str) -> str:
+        return render("actor.guidance", **vars(memory), notice=self.notice if memory.previous else "", answer=answer)

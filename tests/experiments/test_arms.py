@@ -26,19 +26,17 @@ def test_the_first_attempt_is_bought_once_and_counted_in_every_arm(tmp_path):
         "single": [False],
         "retry": [False, False],
         "generic": [False, False],
-        "tidy": [False, False],
         "feedback": [False, False],
         "reflect": [False, True],
         "revise": [False, True],
-        "repair": [False, False],
         "continue": [False, False],
         "auto": [False, True],
     }
     assert all(arm.trials[0].usage == arms["single"].trials[0].usage for arm in arms.values())
     assert arms["reflect"].trials[0].reflection_usage["reflector"].calls == 1
-    assert result.spent.calls == len(rig.calls()) == 1 + 9 + 3
+    assert result.spent.calls == len(rig.calls()) == 1 + 7 + 3
     counted = sum(total(arm.usage).tokens for arm in arms.values())
-    assert result.spent.tokens == counted - 9 * total(arms["single"].usage).tokens
+    assert result.spent.tokens == counted - 7 * total(arms["single"].usage).tokens
 
 
 def test_each_arm_is_told_only_what_its_name_says(tmp_path):
@@ -81,7 +79,7 @@ def test_a_users_strategy_is_an_arm_from_the_second_trial_on(tmp_path):
         ("", "at least one"),
         ("retry,retry", "twice"),
         ("reflct", "one of single"),
-        ([Strategy("retry", findings=True)], "built-in"),
+        ([Strategy("retry")], "built-in"),
         ([Strategy("../up")], "name is up to"),
     ],
 )

@@ -13,7 +13,7 @@ SETTINGS = {
     "max_steps": 3,
     "success_criteria": ["At most 5 words."],
     "reflection_prompt_template": "{task} {error}",
-    "strategy": Strategy("warm", findings=True, temperatures=(0.1, 0.8)),
+    "strategy": Strategy("warm", temperatures=(0.1, 0.8)),
     "patience": 2,
     "instructions": "Be brief.",
     "code_block_tags": ("<py>", "</py>"),

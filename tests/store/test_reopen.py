@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from reflexion_agent import Budget, Reflexion, Strategy, Verdict
+from reflexion_agent import Budget, Reflexion, Verdict
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import ScriptedModel, answer
 from reflexion_agent.tools import deferred, recorded
@@ -51,7 +51,7 @@ def test_patience_counts_anew(store):
     assert (agent.run("Go.", run_id="r").trials, agent.reopen("r").trials) == (2, 4)
 
 
-@pytest.mark.parametrize("strategy", ["retry", "reflect", "continue", "repair"])
+@pytest.mark.parametrize("strategy", ["retry", "reflect", "continue"])
 @pytest.mark.parametrize("verdict", [True, None])
 def test_a_persons_feedback_rejects_the_answer_and_reaches_the_next_trial(store, strategy, verdict):
     def actor(task, guidance):
@@ -172,16 +172,6 @@ def test_a_trial_after_feedback_is_told_that_the_mail_has_gone(store, strategy):
     loop.reopen("r", "Say more.")
     assert "mail(text='Draft 2') returned: Sent." in told[2]
     assert "Make them again" not in told[2] and "Still queued" not in told[2]
-
-
-def test_feedback_is_not_passed_over_by_an_edit_of_another_trial(store):
-    answers = iter([("hi",), "Hello there!", "dear ann"])
-    criteria = ["No exclamation marks.", "All lowercase."]
-    loop = Reflexion(lambda *_: next(answers), ScriptedModel("Yes"), strategy="feedback", max_trials=2, store=store)
-    loop.evaluators = [lambda text: isinstance(text, str)]
-    loop.run("Greet.", run_id="r", success_criteria=criteria)
-    loop.strategy = Strategy("tidy", tidies=True)
-    assert loop.reopen("r", "Be formal.").output == "dear ann"
 
 
 def test_a_task_that_held_a_key_is_named_as_the_obstacle(store):

@@ -1,6 +1,6 @@
 import pytest
 
-from reflexion_agent import Reflexion, Strategy
+from reflexion_agent import Reflexion
 from reflexion_agent.testing import answer, code
 from tests.helpers import capital, is_right, make_agent
 
@@ -32,9 +32,3 @@ def test_a_function_is_shown_its_answer():
     loop = Reflexion(lambda _, told: "right" if "my draft" in told else "my draft", evaluators=[is_right])
     loop.strategy = "continue"
     assert loop.run("Go.").trials == 2
-
-
-def test_no_reflection_is_paid_for_that_an_edit_would_not_read():
-    both = Strategy("both", findings=True, reflects=True, tidies=True)
-    agent = make_agent(answer("one two"), answer("one"), success_criteria="At most 1 word", strategy=both)
-    assert agent.run("Go.").success and not agent.reflection_model.calls

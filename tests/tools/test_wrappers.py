@@ -63,7 +63,7 @@ def test_every_call_is_on_record_with_no_wrapper(charge, tmp_path):
     assert agent.run("Bill Ann.", run_id=result.run_id).history == result.history
 
 
-@pytest.mark.parametrize("strategy", ["retry", "feedback", "reflect", "revise", "repair", "continue"])
+@pytest.mark.parametrize("strategy", ["retry", "feedback", "reflect", "revise", "auto", "continue"])
 def test_a_later_trial_is_told_what_the_tools_did(charge, strategy):
     first = code("print(charge('Ann', 5))"), answer("wrong")
     agent = make_agent(*first, answer("right"), tools=[charge], evaluators=[is_right], strategy=strategy)
@@ -188,17 +188,6 @@ def test_a_continued_trial_keeps_the_queue_unless_it_replaces_it(charge, done, a
     replies = trial("charge('Ann', 5)", "wrong"), trial(again, "right")
     assert make_agent(*replies, tools=[deferred(charge)], evaluators=[is_right], strategy="continue").run("Go.").success
     assert done == [made]
-
-
-def test_a_text_is_not_edited_away_from_what_was_queued(done):
-    post, texts = deferred(done.append), iter(["  # a  ", "b"])
-
-    def actor(task, guidance):
-        post(text := next(texts))
-        return text
-
-    loop = Reflexion(actor, ScriptedModel("b"), success_criteria='It starts with "b".', strategy="repair")
-    assert [loop.run("Post.").output] == done == ["b"]
 
 
 def test_arguments_that_the_store_cannot_keep_are_never_sent_altered(tmp_path, done):

@@ -18,7 +18,7 @@ from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import GivenLessons, Job, Report, Workers
 from reflexion_agent.experiments.workers.model_calls import HOPELESS
 from reflexion_agent.store.lessons import LessonStore
-from reflexion_agent.strategies.base import BaseStrategy
+from reflexion_agent.strategies.base import Strategy
 
 OUTAGES_IN_A_ROW = 10
 GRACE_SECONDS = 5
@@ -33,7 +33,7 @@ class Draw:
     task: Task
     repeat: int
 
-    def run_id(self, arm: BaseStrategy) -> str:
+    def run_id(self, arm: Strategy) -> str:
         return f"t{self.place}-r{self.repeat}-{arm.name}"
 
 
@@ -100,7 +100,7 @@ class Coordinator:
         run_id = draw.run_id(SINGLE)
         return self._ledger.outcome(run_id) or self._send(draw, SINGLE, self._tracker(run_id))
 
-    def _run_arm(self, draw: Draw, arm: BaseStrategy, first_attempt: Callable[[], Outcome | None]) -> None:
+    def _run_arm(self, draw: Draw, arm: Strategy, first_attempt: Callable[[], Outcome | None]) -> None:
         tracker, lessons = self._tracker(draw.run_id(arm)), self._recall(draw, arm)
         # Lessons change the first prompt, so a run that is given any makes a first attempt of its own.
         if not tracker.progress.events and lessons in (None, GivenLessons()):
@@ -119,7 +119,7 @@ class Coordinator:
         return RunTracker(run_id, self._ledger, self._limits)
 
     def _send(
-        self, draw: Draw, arm: BaseStrategy, tracker: RunTracker, lessons: GivenLessons | None = None
+        self, draw: Draw, arm: Strategy, tracker: RunTracker, lessons: GivenLessons | None = None
     ) -> Outcome | None:
         """Have a worker take the run to its end. None if the experiment was stopped first."""
         job = replace(
@@ -136,7 +136,7 @@ class Coordinator:
         self._check_model(report)
         return outcome
 
-    def _keep(self, arm: BaseStrategy, outcome: Outcome) -> None:
+    def _keep(self, arm: Strategy, outcome: Outcome) -> None:
         self._ledger.save_outcome(outcome)
         if arm in self._plan.arms:
             self._on_outcome(outcome)
@@ -148,12 +148,12 @@ class Coordinator:
                 self._limits.stop("The model failed.")
                 raise ModelError(report.error)
 
-    def _lessons_of(self, draw: Draw, arm: BaseStrategy) -> LessonStore | None:
+    def _lessons_of(self, draw: Draw, arm: Strategy) -> LessonStore | None:
         keeps_lessons = self._plan.lessons and arm.takes_notes
         with self._lock:
             return self._lesson_store(f"{arm.name}-{draw.repeat}") if keeps_lessons else None
 
-    def _recall(self, draw: Draw, arm: BaseStrategy) -> GivenLessons | None:
+    def _recall(self, draw: Draw, arm: Strategy) -> GivenLessons | None:
         if not (store := self._lessons_of(draw, arm)):
             return None
         # A task's lessons are kept only once its run is over, so it could meet them only if it were listed twice.
@@ -162,7 +162,7 @@ class Coordinator:
         return GivenLessons(tuple(store.recall(task)), tuple(store.recall_examples(task)))
 
 
-def _outcome(draw: Draw, arm: BaseStrategy, tracker: RunTracker, report: Report) -> Outcome | None:
+def _outcome(draw: Draw, arm: Strategy, tracker: RunTracker, report: Report) -> Outcome | None:
     if report.ending == "stopped":
         return None
     ended = tracker.progress.ended if report.ending == "finished" else None

@@ -14,7 +14,7 @@ from reflexion_agent.experiments.outcomes import Ending
 from reflexion_agent.experiments.plan import AgentFactory, Plan
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.models.failures import Kind
-from reflexion_agent.strategies.base import BaseStrategy
+from reflexion_agent.strategies.base import Strategy
 
 Request = tuple[Any, ...]
 """The name of a method of `RunTracker`, then its arguments."""
@@ -41,7 +41,7 @@ class Job:
     make_agent: AgentFactory
     plan: Plan
     task: Task
-    arm: BaseStrategy
+    arm: Strategy
     repeat: int = 1
     run_id: str | None = None
     """None to build the agent and describe it, without running it."""
