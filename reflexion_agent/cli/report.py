@@ -13,6 +13,7 @@ from reflexion_agent.core.text import printable
 from reflexion_agent.report.pages import overview_page, run_page
 from reflexion_agent.store import RunStore
 from reflexion_agent.store.summaries import Overview
+from reflexion_agent.support.files import write_whole
 
 
 def report(
@@ -32,7 +33,7 @@ def report(
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"{path} exists and is not a page. Name a file that ends in .html.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, encoding="utf-8")
+    write_whole(path, page)
     print(printable(f"Wrote {path}"))
 
 

@@ -16,7 +16,7 @@ from reflexion_agent.cli.own_agent import Agent, Overrides, build_agent, store_f
 from reflexion_agent.cli.setup import Setup, name_to_choose_again
 from reflexion_agent.core.text import as_text, is_json, printable
 from reflexion_agent.strategies.built_in import STRATEGIES, as_strategy
-from reflexion_agent.support.redaction import redact
+from reflexion_agent.support.redaction import redact, remember_address
 
 STRATEGY, MAX_TRIALS, MAX_STEPS = "reflect", 5, 6
 
@@ -45,6 +45,7 @@ def run(
     With --agent, the defaults are that agent's own settings.
     """
     check_task(task)
+    remember_address(api_base or "")
     if no_store and (store or run_id is not None):
         raise ValueError("--no-store cannot go with --store or --run-id.")
     success_criteria = options.gather_criteria(criteria, criteria_file)

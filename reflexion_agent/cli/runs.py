@@ -21,6 +21,7 @@ from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.report.terminal import plain
 from reflexion_agent.store import RunStore, RunSummary
+from reflexion_agent.support.files import write_whole
 from reflexion_agent.support.redaction import REDACTED
 
 EXPORT_FORMAT = 1
@@ -120,7 +121,7 @@ def export(
         return
     if output.exists():
         raise ValueError(f"{output} exists already. Name a new file.")
-    output.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+    write_whole(output, json.dumps(document, indent=2) + "\n")
 
 
 @app.command()

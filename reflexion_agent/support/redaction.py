@@ -1,65 +1,44 @@
-"""Removing keys from text before it is shown or stored."""
+"""Removing credentials from text, by their exact values.
+
+Call `redact` where text comes in, before it is cut: half a key cannot be recognised. Nothing is ever guessed from what
+a text looks like, since a wrong guess would damage an answer.
+"""
 
 import json
+import operator
 import os
 import re
-from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
-from urllib.parse import quote
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlsplit
 
 REDACTED = "[redacted]"
+_MAX_DEPTH = 320
 
+# Most keys are not credentials (SORT_KEY) and most tokens are (HF_TOKEN), so each list names the fewer kinds.
+_SECRET_KEYS = (
+    "api|access|secret|private|auth|master|admin|account|service|role|subscription|signing|encryption|licen[cs]e"
+    "|openai|anthropic|claude|gemini|groq|mistral|openrouter|litellm|azure|fal|stripe|supabase"
+)
+_PLAIN_TOKENS = "bos|eos|pad|unk|sep|cls|mask|start|stop|end|split|separator|delimiter|page|next|continuation|max|per"
 _SECRET_NAME = re.compile(
-    r"(?:(?:^|[_-])(?:key|pass|pat|auth|cookie)|apikey|token|secret|password|passwd|credentials?|authorization)"
-    r"(?:[_-]?\d+)?$|(?:^|[_-])(?:api[_-]?keys?|secret[_-]key)[_-]?\w*(?<!file)(?<!path)(?<!name)(?<!url)$",
-    re.IGNORECASE,
+    rf"""(?: (?:^|_)(?:{_SECRET_KEYS})_?keys?
+           | ^(?!(?:.*_)?(?:{_PLAIN_TOKENS})_token).*token
+           | secret | password | passwd | passphrase | authorization | (?:^|_)(?:auth|cookie|pat|(?:db|smtp)_pass)
+         )
+         (?:_?\d+|_(?:prod|production|staging|dev|test|backup|old|new|base))?$""",
+    re.VERBOSE,
 )
-# Values that stand in for a key, or say where one is. Removing them would only damage ordinary text.
-_HARMLESS = re.compile(
-    r".{0,7}|[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,11}|not[-_ ](?:needed|required|used)|lm-studio|[~.]?(?:/[a-z_.-]+)+/?"
-)
-
-
-def _starting_a_word(prefix: str) -> str:
-    """The prefix comes before the look-behind so that the search can skip to it. In JSON, `\\n` ends a word too."""
-    return rf"{prefix}(?:(?<![A-Za-z0-9-]{prefix})|(?<=\\[nrt]{prefix}))"
-
-
-_KEY_SHAPES = [
-    re.compile(_starting_a_word(prefix) + rest, re.ASCII)
-    for prefix, rest in {
-        "sk-": r"[\w-]{20,}",
-        "AIza": r"[\w-]{30,}",
-        "hf_": r"[A-Za-z0-9]{30,}",
-        "gsk_": r"[A-Za-z0-9]{30,}",
-        "xai-": r"[A-Za-z0-9]{30,}",
-        "gh[pousr]_": r"[A-Za-z0-9]{30,}",
-        "github_pat_": r"\w{30,}",
-        "xox[abprs]-": r"[\w-]{20,}",
-        "A[KS]IA": r"[A-Z0-9]{16}\b",
-    }.items()
-]
-_LABELLED_VALUES = [
-    re.compile(r"(Bearer )([\w.~+/-]{20,}=*)", re.ASCII),
-    re.compile(r"([?&](?i:(?:api[_-]?)?key|(?:access_)?token|password|(?:client_)?secret)=)([\w.~%+/-]{16,}=*)"),
-]
-# What code and manuals put where a password goes.
-_PLACEHOLDER = (
-    r"(?i:(?:your|my|db)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token)|x+)|\*+|%s|\$[A-Z_]+"
-    r"|\$?\{+[\w.()]*\}+|<[\w-]+>|\[[\w-]+\]"
-)
-_URL_PASSWORD = re.compile(
-    rf"""://[^\s/:@"'\\)]{{0,256}}+:(?!\d{{1,5}}[,;)|]|(?:{_PLACEHOLDER})@[^\s/@]*+(?!@))[^\s/?#"'\\]{{1,512}}@"""
-)
-# sk-learn-for-beginners-2024 and YOUR_API_KEY_HERE have a key's prefix or place, but none of its randomness.
-_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,18}|[A-Z]{1,15}|[xX]+|\d{1,4})(?:[-_./]|\Z))++")
+# What people type where a server needs no key. It cannot be told from the text around it.
+_PLACEHOLDER = re.compile(r".{0,7}|[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|not[-_ ](?:needed|required|used)|lm-studio")
 
 _remembered: set[str] = set()
 
 
 def is_secret_name(name: str) -> bool:
     """Whether a variable, argument or header of this name holds a credential."""
-    return _SECRET_NAME.search(name) is not None
+    return _SECRET_NAME.search(name.lower().replace("-", "_")) is not None
 
 
 def remember(secret: str) -> None:
@@ -67,36 +46,58 @@ def remember(secret: str) -> None:
     _remembered.add(secret)
 
 
-def redact(text: str, extra: Iterable[str] = ()) -> str:
-    """The text without secret variables' values, remembered keys, `extra`, URL passwords and what looks like a key.
-
-    A value under 8 characters, or a plain word, is left alone: it cannot be told from the text around it.
-    """
-    in_environment = [os.environ.get(name, "") for name in _secret_names(tuple(os.environ))]
-    secrets = {form for secret in (*in_environment, *_remembered.copy(), *extra) for form in _spellings(secret)}
-    # Longest first, so that a key which contains another goes whole.
-    for secret in sorted((secret for secret in secrets if secret in text), key=len, reverse=True):
-        text = text.replace(secret, REDACTED)
-    for shape in _KEY_SHAPES:
-        text = shape.sub(lambda match: _unless_words(match[0]), text)
-    for labelled in _LABELLED_VALUES:
-        text = labelled.sub(lambda match: match[1] + _unless_words(match[2]), text)
-    return _URL_PASSWORD.sub(f"://{REDACTED}@", text)
+def remember_address(address: str) -> None:
+    """The same for the credentials in the address of a model's server."""
+    remember(_login(address))
+    for name, value in parse_qsl(address.partition("?")[2]):
+        if name == "key" or is_secret_name(name):
+            remember(value)
 
 
-def _unless_words(candidate: str) -> str:
-    return candidate if _WORDS.fullmatch(candidate) else REDACTED
+def redact(text: str) -> str:
+    """The text without the credentials that are in the environment, or were remembered."""
+    clean: str = redact_data(text)
+    return clean
 
 
-@lru_cache(maxsize=4)
-def _secret_names(names: tuple[str, ...]) -> list[str]:
-    return [name for name in names if is_secret_name(name)]
+def redact_data(data: Any) -> Any:
+    """`redact` for each text in nested dicts, lists, tuples and sets. Data that holds no key is returned itself."""
+    secrets = _known_secrets()
+    return _without(secrets, data, inside=()) if secrets else data
 
 
-@lru_cache(maxsize=1024)
-def _spellings(secret: str) -> frozenset[str]:
-    """The secret as it is, as it stands in JSON and as it stands in a URL."""
-    secret = secret.strip()
-    if _HARMLESS.fullmatch(secret):
-        return frozenset()
-    return frozenset({secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace")})
+def _without(secrets: list[str], data: Any, inside: tuple[int, ...]) -> Any:
+    if isinstance(data, str):
+        for secret in secrets:
+            data = data.replace(secret, REDACTED) if secret in data else data
+        return data
+    if type(data) not in (dict, list, tuple, set, frozenset) or id(data) in inside or len(inside) > _MAX_DEPTH:
+        return data
+    parts = list(data.items() if type(data) is dict else data)
+    cleaned = [_without(secrets, part, (*inside, id(data))) for part in parts]
+    return data if all(map(operator.is_, cleaned, parts)) else type(data)(cleaned)
+
+
+def _known_secrets() -> list[str]:
+    return _secrets(tuple(os.environ.items()), frozenset(_remembered))
+
+
+@lru_cache(maxsize=1)
+def _secrets(environment: tuple[tuple[str, str], ...], remembered: frozenset[str]) -> list[str]:
+    """Each as it is, as JSON and as part of a URL. The longest come first, so a key that holds another goes whole."""
+    values = remembered.union(value if is_secret_name(name) else _login(value) for name, value in environment)
+    spellings = {
+        spelling
+        for secret in map(str.strip, values)
+        if not _PLACEHOLDER.fullmatch(secret)
+        for spelling in (secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"))
+    }
+    return sorted(spellings, key=len, reverse=True)
+
+
+def _login(address: str) -> str:
+    """The `user:password` of an address such as DATABASE_URL's, or "" if it has no password."""
+    with suppress(ValueError):
+        if (parts := urlsplit(address)).password:
+            return parts.netloc.rpartition("@")[0]
+    return ""

@@ -9,8 +9,10 @@ from reflexion_agent.core.events import AttemptFinished, Note, ReflectionWritten
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.support.redaction import remember
 
 KEY = "sk-" + "a1B2c3D4" * 4
+remember(KEY)
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 

@@ -190,7 +190,7 @@ def test_an_id_that_cannot_be_stored_is_refused(store, run_id):
 def test_keys_never_reach_the_file(tmp_path, monkeypatch):
     secret = "zq81-plain-secret-77x"
     monkeypatch.setenv("SERVICE_TOKEN", secret)
-    store = RunStore(tmp_path / "runs.db", settings={"api_base": "https://me:hunter2pass@host/v1"})
+    store = RunStore(tmp_path / "runs.db", settings={"api_base": f"https://me:{secret}@host/v1"})
     reply = code(f"print({secret!r})\nfinal_answer([{KEY!r}])")
     agent = make_agent(
         reply,
@@ -203,7 +203,7 @@ def test_keys_never_reach_the_file(tmp_path, monkeypatch):
     assert agent.run(f"Call it with {secret}.", run_id="a").output == [KEY]
     written = bytes_in(tmp_path)
     assert b"Call it with [redacted]" in written
-    assert not any(part in written for part in (b"zq81", KEY[3:].encode(), KEY[3:].lower().encode(), b"hunter2"))
+    assert not any(part in written for part in (b"zq81", KEY[3:].encode(), KEY[3:].lower().encode()))
     assert agent.run(f"Call it with {secret}.", run_id="a").output == ["[redacted]"]
 
 

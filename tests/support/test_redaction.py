@@ -2,15 +2,27 @@ import json
 
 import pytest
 
-from reflexion_agent.support.redaction import REDACTED, redact, remember
+from reflexion_agent.support.redaction import REDACTED, redact, redact_data, remember, remember_address
 
 RANDOM = "q7Zt" + "X2mK9vB4" * 5
 
 
 @pytest.mark.parametrize(
-    "name", ["GEMINI_API_KEY", "HF_TOKEN", "DB_PASSWORD", "AWS_SECRET_ACCESS_KEY", "client_secret", "MY_API_KEY_PROD"]
+    "name",
+    [
+        "GEMINI_API_KEY",
+        "HF_TOKEN",
+        "SLACK_BOT_TOKEN",
+        "DB_PASSWORD",
+        "PGPASSWORD",
+        "AWS_SECRET_ACCESS_KEY",
+        "client_secret",
+        "MY_API_KEY_PROD",
+        "OPENAI_API_KEY_2",
+        "OPENAI_KEY",
+    ],
 )
-def test_a_secret_variables_value_goes(name, monkeypatch):
+def test_a_credentials_value_goes(name, monkeypatch):
     monkeypatch.setenv(name, "first-value-1")
     assert redact("a first-value-1 b") == f"a {REDACTED} b"
     monkeypatch.setenv(name, "second-value-2")
@@ -20,11 +32,19 @@ def test_a_secret_variables_value_goes(name, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
+        ("SORT_KEY", "created_at"),
+        ("PARTITION_KEY", "customer_id"),
+        ("CACHE_KEY", RANDOM),
+        ("KEY", "order_number"),
+        ("EOS_TOKEN", "<|endoftext|>"),
+        ("NEXT_PAGE_TOKEN", RANDOM),
+        ("FIRST_PASS", "spell_check"),
         ("MAX_TOKENS", "1000000000000"),
         ("TOKENIZERS_PARALLELISM", "false-for-now-1"),
-        ("MONKEY", "capuchin-no-7"),
         ("API_KEY_FILE", "keys/Gemini1.txt"),
+        ("API_KEY_HEADER", "X-Api-Key"),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/home/me/account.json"),
+        ("SHOP_URL", f"https://example.org/?token={RANDOM}"),
         ("DB_PASSWORD", "password"),
         ("OPENAI_API_KEY", "ollama"),
         ("OPENAI_API_KEY", ""),
@@ -35,45 +55,42 @@ def test_other_values_stay(name, value, monkeypatch):
     assert redact(f"a {value} b") == f"a {value} b"
 
 
-def test_remembered_and_extra_secrets_go_whole_and_in_escaped_form():
-    remember('pa"ss/word-93')
+def test_a_remembered_secret_goes_whole_and_in_escaped_form():
+    for secret in ('pa"ss/word-93', "short-key-1", "short-key-1-and-more"):
+        remember(secret)
     assert redact(json.dumps(['pa"ss/word-93', "pa%22ss%2Fword-93"])) == json.dumps([REDACTED, REDACTED])
-    assert redact("short-key-1-and-more", extra=["short-key-1", "short-key-1-and-more"]) == REDACTED
+    assert redact("short-key-1-and-more") == REDACTED
 
 
-@pytest.mark.parametrize("prefix", ["sk-", "sk-ant-api03-", "sk-proj-", "AIza", "hf_", "gsk_", "ghp_", "xoxb-"])
-def test_well_known_key_shapes_go_from_text_and_from_json(prefix):
-    assert redact(f"key={prefix}{RANDOM}.") == f"key={REDACTED}."
-    assert json.loads(redact(json.dumps(f"key:\n{prefix}{RANDOM}"))) == f"key:\n{REDACTED}"
+def test_the_login_of_an_address_in_the_environment_goes_but_not_its_words(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://shop_dev:shop_dev@db/shop_dev")
+    assert redact("No postgres://shop_dev:shop_dev@db/shop_dev") == f"No postgres://{REDACTED}@db/shop_dev"
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("https://me:pass@9f2@example.org/a", "https://[redacted]@example.org/a"),
-        ("https://me:password1@example.org/a", "https://[redacted]@example.org/a"),
-        ("https://me:p@ss@example.org/a", "https://[redacted]@example.org/a"),
-        (f"https://example.org/v1?alt=sse&key={RANDOM}&b=1", "https://example.org/v1?alt=sse&key=[redacted]&b=1"),
-        (f"Authorization: Bearer {RANDOM}", "Authorization: Bearer [redacted]"),
-    ],
-)
-def test_credentials_in_addresses_and_headers_go(text, expected):
-    assert redact(text) == redact(expected) == expected
+def test_the_credentials_in_a_models_address_go():
+    address = "https://me:p@ss-71@example.org/v1?api-version=2024-10-21&key=in-the-query-5"
+    remember_address(address)
+    assert redact(address) == f"https://{REDACTED}@example.org/v1?api-version=2024-10-21&key={REDACTED}"
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "A risk-adjusted-return-on-capital model and a task-4f9c2b7e1d8a4c6f9e0b3a5d.",
-        "See https://example.org/sk-learn-for-beginners-2024 and https://example.org/?key=climate-change-report",
-        "The Bearer responsibilities-and-duties clause; token = next(tokens); password: required",
-        '["http://example.org:80","me@example.org"] ssh://git@example.org/a https://example.org:8080/@me',
-        "http://example.org:8080,me@example.org |http://example.org:80|me@example.org|",
-        "postgresql://user:password@localhost/db redis://:<password>@host amqp://me:****@host",
-        'f"mysql://{user}:{quote(word)}@{host}" https://${USER}:${WORD}@host "ftp://%s:%s@host"',
-        "Bearer YOUR_ACCESS_TOKEN_HERE ?api_key=YOUR_API_KEY_HERE sk-xxxxxxxxxxxxxxxxxxxxxxxx",
-        "Commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 123e4567-e89b-12d3-a456-426614174000, hf_hub_download",
+        f"https://example.org/reset?token={RANDOM}&key={RANDOM}",
+        f"Authorization: Bearer {RANDOM}",
+        f"sk-{RANDOM} hf_{RANDOM}",
+        "postgresql://reader:s3cr3t-of-a-manual@localhost/db",
     ],
 )
-def test_ordinary_text_is_unchanged(text):
+def test_nothing_is_guessed_from_what_a_text_looks_like(text):
     assert redact(text) == text
+
+
+def test_data_keeps_its_shape_and_is_copied_only_if_it_holds_a_key(monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", RANDOM)
+    data = {RANDOM: [(f"a {RANDOM}", 1), {RANDOM}], "plain": [None]}
+    assert redact_data(data) == {REDACTED: [(f"a {REDACTED}", 1), {REDACTED}], "plain": [None]}
+    assert RANDOM in data
+    endless = ["text"]
+    endless += [endless, endless]
+    assert redact_data(endless) is endless
