@@ -4,13 +4,13 @@ import inspect
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from reflexion_agent.core.attempts import snapshot
 from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.verdicts import PASS_MARK, Verdict
-from reflexion_agent.evaluators.mistakes import USE_COMMAND, BadVerdictError, warn_of_crash, warn_of_integer
+from reflexion_agent.evaluators.mistakes import BadVerdictError, warn_of_crash
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 
 EvaluatorLike = Evaluator | Callable[..., Any]
@@ -52,15 +52,16 @@ class Check:
             outcome = outcome.item()  # NumPy's scalars
         if isinstance(outcome, bool):
             return Verdict(outcome, reason)
+        if isinstance(outcome, Integral) or hasattr(outcome, "returncode"):
+            raise BadVerdictError(
+                f"The evaluator {self.name} returned {returned!r}, which may be an exit status, a count or a score. "
+                "Return a bool, such as `status == 0`, or a float for a score. evaluators.Command runs a program."
+            )
         if isinstance(outcome, Real) and 0 <= (score := float(outcome)) <= 1:
-            if isinstance(outcome, int):
-                warn_of_integer(self.name, outcome, context)
             return Verdict(score >= self.threshold, reason or f"Scored {score:g}; {self.threshold:g} passes.", score)
         advice = "Return a bool, a score from 0 to 1, either with a reason as a pair, or a Verdict."
         if returned is None:
             advice = f"If it only asserts, end it with `return True`. {advice}"
-        elif isinstance(outcome, int) or hasattr(outcome, "returncode"):
-            advice = f"{advice} {USE_COMMAND}"
         raise BadVerdictError(f"The evaluator {self.name} returned {returned!r}. {advice}")
 
 

@@ -14,7 +14,6 @@ from reflexion_agent.support.redaction import redact
 logger = logging.getLogger(__name__)
 
 MAX_WARNING_CHARS = 4_000
-USE_COMMAND = "To pass on a program's exit status, use evaluators.Command, or return `status == 0`."
 
 _CALLERS = ("reflexion_agent", "asyncio", "concurrent")
 
@@ -29,21 +28,15 @@ def warn_of_crash(name: str, error: Exception, context: Context) -> None:
     own, last = frames[0], frames[-1]
     if isinstance(error, AssertionError) or (_is_a_raise(last) and last.tb_frame.f_globals is own.tb_frame.f_globals):
         return
-    _warn_once(
-        context,
-        f"{name} raised {type(error).__name__} at {own.tb_frame.f_code.co_filename}:{own.tb_lineno}",
-        f"The evaluator {name} raised an error, which fails the answer. If the fault is the evaluator's own, "
-        f"no answer can pass.\n{''.join(traceback.format_exception(type(error), error, own))}",
-    )
-
-
-def warn_of_integer(name: str, number: int, context: Context) -> None:
-    _warn_once(
-        context,
-        f"{name} returned an integer",
-        f"The evaluator {name} returned the integer {number}, which is read as a score: 1 passes and 0 fails. "
-        f"{USE_COMMAND} Return a bool or a float to silence this.",
-    )
+    subject = f"{name} raised {type(error).__name__} at {own.tb_frame.f_code.co_filename}:{own.tb_lineno}"
+    key = f"warned of {hashlib.sha256(ascii(subject).encode()).hexdigest()[:12]}"
+    if key not in context.memo:
+        context.memo[key] = True
+        warning = (
+            f"The evaluator {name} raised an error, which fails the answer. If the fault is the evaluator's own, "
+            f"no answer can pass.\n{''.join(traceback.format_exception(type(error), error, own))}"
+        )
+        logger.warning("%s", cut(printable(redact(warning)), MAX_WARNING_CHARS).rstrip())
 
 
 def _is_a_raise(frame: TracebackType) -> bool:
@@ -58,10 +51,3 @@ def _frames(error: Exception) -> Iterator[TracebackType]:
     while frame:
         yield frame
         frame = frame.tb_next
-
-
-def _warn_once(context: Context, subject: str, warning: str) -> None:
-    key = f"warned of {hashlib.sha256(ascii(subject).encode()).hexdigest()[:12]}"
-    if key not in context.memo:
-        context.memo[key] = True
-        logger.warning("%s", cut(printable(redact(warning)), MAX_WARNING_CHARS).rstrip())

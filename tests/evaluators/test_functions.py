@@ -1,6 +1,8 @@
 import asyncio
 import json
+import signal
 from functools import partial
+from subprocess import CompletedProcess
 
 import numpy as np
 import pytest
@@ -24,7 +26,7 @@ def verdict_of(function):
         (False, False, 0),
         (0.9, True, 0.9),
         (0.89, False, 0.89),
-        (1, True, 1),
+        (1.0, True, 1),
         ((False, "why"), False, 0),
         ((0.95, "why"), True, 0.95),
         (np.True_, True, 1),
@@ -143,17 +145,13 @@ def test_an_evaluator_that_only_asserts_is_told_to_return_true():
         make_agent(answer("right"), evaluators=[asserts]).run("Go.")
 
 
-@pytest.mark.parametrize(("status", "success"), [(1, True), (0, False), (np.int64(0), False), ((0, "output"), False)])
-def test_a_bare_integer_is_a_score_with_one_warning(status, success, caplog):
-    agent = make_agent(answer("x"), evaluators=[lambda _: status], max_trials=2, strategy="retry")
-    assert agent.run("Go.").success is success
-    (warning,) = caplog.messages
-    assert "Command" in warning
-
-
-def test_an_integer_that_is_no_score_names_command_too():
-    with pytest.raises(TypeError, match="Command"):
-        verdict_of(lambda _: 2)
+@pytest.mark.parametrize(
+    "status",
+    [1, 0, 2, np.int64(1), np.array(1), (1, "output"), signal.SIGHUP, CompletedProcess([], 1), CompletedProcess([], 0)],
+)
+def test_an_integer_or_a_process_is_refused(status):
+    with pytest.raises(TypeError, match=r"status == 0.*Command"):
+        make_agent(answer("x"), evaluators=[lambda _: status]).run("Go.")
 
 
 @pytest.mark.parametrize("returned", [True, 1.0, np.True_])
