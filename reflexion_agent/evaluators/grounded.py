@@ -48,6 +48,14 @@ _WORD = re.compile(
 )
 _ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt/'"])""")
 _ENTITY = re.compile(r"&#?\w{1,10};")
+_FAILURE = re.compile(
+    r"""(?ix)
+    ^\W*(?:\w*(?:error|exception)(?:\s*:|\ (?:\d|(?:fetch|read|load|open)ing|while))|an?\ (?:\w+\ )?error\ occurred
+        |(?:failed|unable)\ to|could\ ?n[o']t|(?:page\ )?not\ found|no\ (?:results|matches|such)|404\s*(?:[:-]|$))
+    |\b[45]\d\d\W+(?:(?:page\ )?not\ found|gone|forbidden|unauthorized|(?:client|server|internal\ server)\ error)
+    |\b(?:http|status(?:.code)?)\W{1,4}[45]\d\d\b|\breturned\ 404\b|["']error["']:\ ?["'{][^"'}]
+    """
+)
 _ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?([^/?#]*)([^?#]*)([^#]*)(.*)", re.IGNORECASE | re.DOTALL)
 
 
@@ -77,17 +85,15 @@ class Grounded:
         links = {_address(link): link for text in texts for link in _links(text)}
         quotations = {_words(quotation): quotation for text in texts for quotation in _quotations(text)}
 
-        # A tool's data arrives as JSON or a repr, so each observation is also read with its escapes undone.
-        results = [*context.observations, *(as_text(call.result) for call in context.earlier_tool_calls)]
-        sources = {reading for seen in results for reading in (seen, _unescaped(seen))}
-        addresses = {_address(link) for source in sources for link in _links(source)}
-        prose = {reading for text in map(_without_links, sources) for reading in (text, _MARKUP.sub(" ", text))}
+        results = list(_results(context))
+        addresses = {address for result in results for address in result.addresses}
+        prose = {reading for result in results for reading in result.prose}
         passages = list(map(_words, prose)) if quotations else []
 
         findings = [_invented("link", link) for address, link in links.items() if address not in addresses]
         findings += [_invented("quotation", each) for each in quotations.values() if not _occurs(each, passages)]
         cited = len(links) + len(quotations)
-        if findings and any(CUT_MARK in seen for seen in results):
+        if findings and any(CUT_MARK in result.text for result in results):
             return _unjudged(f"A tool's result was too long to keep whole, and may hold the {findings[0].where}.")
         if findings:
             return self._verdict(f"{len(findings)} of {cited} links and quotations came from no tool.", findings)
@@ -99,6 +105,51 @@ class Grounded:
 
     def _verdict(self, reason: str, findings: list[Finding]) -> Verdict:
         return Verdict(not findings, reason, None, tuple(findings[:MAX_FINDINGS]), CRITERION, decider="code")
+
+
+@dataclass(frozen=True)
+class _Result:
+    """What a tool returned. Whatever it only repeats from its arguments was written by the actor, and is no source."""
+
+    text: str
+    arguments: tuple[str, ...] = ()
+
+    @property
+    def readings(self) -> set[str]:
+        """A tool's data arrives as JSON or a repr, so it is also read with its escapes undone."""
+        return {self.text, _unescaped(self.text)}
+
+    @property
+    def addresses(self) -> set[str]:
+        given = {_address(link) for argument in self.arguments for link in (argument, *_links(argument))}
+        return {_address(link) for reading in self.readings for link in _links(reading)} - given
+
+    @property
+    def prose(self) -> set[str]:
+        texts = [_without_links(self._without_echoes(reading)) for reading in self.readings]
+        return {reading for text in texts for reading in (text, _MARKUP.sub(" ", text))}
+
+    def _without_echoes(self, text: str) -> str:
+        """An echo is set off from the text around it. A search may also find its query within a sentence."""
+        for argument in filter(None, map(str.strip, self.arguments)):
+            for spelling in {argument, as_text([argument])[2:-2]}:
+                text = re.sub(rf"""(?im)(^|: |for |["'“‘]){re.escape(spelling)}(?=[.:]? *$|["'”’:])""", r"\1", text)
+        return text
+
+
+def _results(context: Context) -> Iterator[_Result]:
+    calls = [call for call in (*context.tool_calls, *context.earlier_tool_calls) if not call.error]
+    results = [_Result(as_text(call.result), tuple(_texts(call.arguments))) for call in calls]
+    # Calls in a sandbox cannot be watched, and only what they printed is known.
+    watched = {result.text for result in results}
+    results += [_Result(text) for text in context.observations if text not in watched]
+    return (result for result in results if not _reports_a_failure(result.text))
+
+
+def _reports_a_failure(text: str) -> bool:
+    """Many tools return their errors as text, in place of raising them."""
+    opening = _without_links(text.lstrip().partition("\n")[0])[:200]
+    return _FAILURE.search(opening) is not None
 
 
 def _unjudged(reason: str) -> Verdict:

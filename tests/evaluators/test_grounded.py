@@ -1,9 +1,13 @@
 import json
 
 import pytest
+from smolagents import tool
 
+from reflexion_agent import ReflexionAgent
+from reflexion_agent.core.attempts import ToolCall
 from reflexion_agent.evaluators import Grounded
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.testing import ScriptedModel, code
 
 SEARCH = """## Search Results
 
@@ -165,3 +169,73 @@ def test_a_repeated_source_counts_once():
 def test_a_bad_count_is_refused(count):
     with pytest.raises(ValueError, match="min_sources"):
         Grounded(count)
+
+
+LINK = "https://shop.example/returns"
+
+
+def after(*calls, answer=f"See {LINK}"):
+    return Grounded().evaluate(answer, Context(tool_calls=calls)).passed
+
+
+def test_a_link_that_only_a_404_repeats_is_not_grounded_in_any_trial():
+    @tool
+    def visit(url: str) -> str:
+        """Reads a page.
+
+        Args:
+            url: Its address.
+        """
+        return f"Error fetching the webpage: 404 Client Error: Not Found for url: {url}"
+
+    model = ScriptedModel(code(f"visit({LINK!r})\nfinal_answer('See {LINK}')"), code(f"final_answer('At {LINK}')"))
+    agent = ReflexionAgent([visit], model, evaluators=[Grounded()], strategy="retry", max_trials=2, verbosity_level=-1)
+    result = agent.run("How do I return a parcel?")
+    assert (result.success, result.trials) == (False, 2)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        f"404 Not Found: {LINK}",
+        f"GET {LINK} returned 404",
+        f"Error: the server at {LINK} did not answer",
+        f"ConnectionError: {LINK}",
+        f"Could not open {LINK}",
+        f"HTTP 503\nTry {LINK} later.",
+        json.dumps({"url": LINK, "status_code": 410}),
+        json.dumps({"error": "no such page", "url": LINK}),
+    ],
+)
+def test_an_error_message_is_no_source(message):
+    assert after(ToolCall("open", {"page": "returns"}, message)) is False
+    assert check(f"See {LINK}", message).passed is False
+
+
+@pytest.mark.parametrize(
+    "opening", ["Error handling in Python", "404 people replied", '{"error": null, "status": 200}']
+)
+def test_a_result_may_speak_of_errors(opening):
+    assert after(ToolCall("search", {"query": "help"}, f"{opening} {LINK}\nFix a 404 Not Found")) is True
+
+
+@pytest.mark.parametrize("arguments", [{"url": LINK}, {"url": "shop.example/returns"}, {"notes": [f"Read {LINK}."]}])
+def test_a_link_that_a_tool_was_given_must_come_from_another_call(arguments):
+    echo = ToolCall("use", arguments, f"Done with {LINK}/")
+    assert after(echo) is False
+    assert after(echo, ToolCall("search", {"query": "returns"}, LINK)) is True
+
+
+@pytest.mark.parametrize(
+    ("result", "passed"),
+    [
+        ("Nothing matches 'returns are always free'.", False),
+        ("Results for returns are always free:\n1. Delivery takes a week.", False),
+        ({"query": "returns are always free", "hits": []}, False),
+        ("Our returns are always free of charge.", True),
+        ("Results for returns are always free:\n1. Our returns are always free.", True),
+    ],
+)
+def test_a_query_is_a_source_only_where_the_search_found_it(result, passed):
+    call = ToolCall("search", {"query": "returns are always free"}, result)
+    assert after(call, answer='It says "returns are always free".') is passed
