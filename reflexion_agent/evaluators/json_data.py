@@ -5,17 +5,18 @@ import json
 import math
 import re
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, NoReturn, Self
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, AliasPath, BaseModel, RootModel
 from pydantic_core import to_jsonable_python
 
 from reflexion_agent.core.text import cut
 
 MAX_DEPTH = 100
 
+_COLLECTIONS = (list, tuple, set, frozenset)
 _FENCED = re.compile(r"```(\w*)(.*?)(?:```[ \t]*\r?$|\Z)", re.DOTALL | re.MULTILINE)
 
 
@@ -35,10 +36,48 @@ class WrittenNumber(float):
         return self.digits
 
 
-def read_json(answer: Any) -> Any:
+def _as_output(model: BaseModel) -> Any:
+    return model.model_dump(by_alias=True, round_trip=True, warnings=False)
+
+
+def as_input(model: BaseModel) -> Any:
+    """The data that would build the model again. A field may be read under another name than it is written."""
+    dumped = _as_output(model)
+    if isinstance(model, RootModel) or not isinstance(dumped, dict):
+        return model.root if isinstance(model, RootModel) and _holds_a_model(model.root) else dumped
+    data = dict(model.model_extra or {})
+    for name, field in type(model).model_fields.items():
+        if name in vars(model):
+            held = getattr(model, name)
+            value = held if _holds_a_model(held) else dumped.get(field.serialization_alias or name, held)
+            alias = field.validation_alias if model.model_config.get("validate_by_alias", True) else None
+            alias = alias.choices[0] if isinstance(alias, AliasChoices) else alias
+            data = _placed(value, alias.path if isinstance(alias, AliasPath) else [alias or name], data)
+    return data
+
+
+def _holds_a_model(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, _COLLECTIONS) else ()
+    return isinstance(value, BaseModel) or any(map(_holds_a_model, items))
+
+
+def _placed(value: Any, path: Sequence[str | int], data: Any) -> Any:
+    """The data, with the value at the end of the path."""
+    if not path:
+        return value
+    step, *rest = path
+    if isinstance(step, str):
+        return {**(data or {}), step: _placed(value, rest, (data or {}).get(step))}
+    items = list(data or [])
+    items += [None] * ((step + 1 if step >= 0 else -step) - len(items))
+    items[step] = _placed(value, rest, items[step])
+    return items
+
+
+def read_json(answer: Any, dump: Callable[[BaseModel], Any] = _as_output) -> Any:
     """The data in JSON text, fenced JSON or a Python value. A ValueError says why there is none."""
     try:
-        return _plain(_loads(answer) if isinstance(answer, str) else answer, depth=0)
+        return _plain(_loads(answer) if isinstance(answer, str) else answer, dump, depth=0)
     except RecursionError:
         raise ValueError("data nested too deeply") from None
 
@@ -89,19 +128,19 @@ def _refuse_number(text: str) -> NoReturn:
     raise ValueError(f"{cut(text, 40)}, which is not a finite number")
 
 
-def _plain(value: Any, depth: int) -> Any:
+def _plain(value: Any, dump: Callable[[BaseModel], Any], depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise RecursionError
     if isinstance(value, BaseModel):
-        value = value.model_dump(by_alias=True, round_trip=True, warnings=False)
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return _plain(dump(value), dump, depth)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = dataclasses.asdict(value)
     elif hasattr(value, "tolist"):  # NumPy's arrays and scalars
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(to_jsonable_python(key)): _plain(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [_plain(item, depth + 1) for item in value]
+        return {str(to_jsonable_python(key)): _plain(item, dump, depth + 1) for key, item in value.items()}
+    if isinstance(value, _COLLECTIONS):
+        return [_plain(item, dump, depth + 1) for item in value]
     if isinstance(value, float | Decimal):
         return WrittenNumber(str(value))
     return to_jsonable_python(value)

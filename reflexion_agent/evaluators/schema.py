@@ -12,7 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Finding, Verdict
-from reflexion_agent.evaluators.json_data import field_path, read_json, shown, without_prose
+from reflexion_agent.evaluators.json_data import as_input, field_path, read_json, shown, without_prose
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.schema_rules import Rule, faults_under, name_of
 
@@ -32,6 +32,7 @@ class Schema:
         if any(map(inspect.iscoroutinefunction, rules)):
             raise TypeError("A rule cannot be async. Make it a plain function.")
         self.rules = rules
+        self._is_a_model = not isinstance(schema, Mapping)
         self._parse: Callable[[Any], tuple[Any, list[Finding]]]
         if isinstance(schema, type) and issubclass(schema, BaseModel):
             self._name = schema.__name__
@@ -70,7 +71,7 @@ class Schema:
 
     def _read(self, answer: Any) -> Any:
         if not isinstance(answer, str):
-            return read_json(answer)
+            return read_json(answer, as_input) if self._is_a_model else read_json(answer)
         if not self._describes_text:
             return read_json(without_prose(answer))
         return read_json(answer) if re.fullmatch(r'"(?:[^"\\]|\\.)*"', answer) else answer.strip()

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, RootModel, model_validator
 
 from reflexion_agent import ReflexionAgent
 from reflexion_agent.core.verdicts import Finding, Verdict
@@ -269,3 +269,37 @@ def test_repr_is_stable_and_tells_schemas_apart():
 
 def test_the_actor_is_shown_the_shape():
     assert '"total": {"type": "number"}' in Schema(Bill).requirement
+
+
+class Customer(BaseModel):
+    name: str = Field(validation_alias="fullName")
+    city: str = Field(validation_alias=AliasChoices(AliasPath("address", "lines", 1), "town"))
+    age: int = Field(0, ge=0, validation_alias="years", serialization_alias="ageInYears")
+    code: str = Field(alias="customerCode", exclude=True)
+
+
+class Order(BaseModel):
+    buyers: list[Customer] = Field(serialization_alias="Buyers")
+
+
+def ann():
+    return Customer(fullName="Ann", town="Leeds", years=40, customerCode="A1")
+
+
+@pytest.mark.parametrize(
+    ("model", "given", "parsed"),
+    [
+        (Customer, ann(), ann()),
+        (Order, Order(buyers=[ann()]), Order(buyers=[ann()])),
+        (Order, {"buyers": [ann()]}, Order(buyers=[ann()])),
+        (RootModel[list[Customer]], RootModel[list[Customer]]([ann()]), RootModel[list[Customer]]([ann()])),
+    ],
+)
+def test_an_instance_with_aliases_passes_with_all_its_values(model, given, parsed):
+    verdict = Schema(model).evaluate(given, Context())
+    assert (verdict.passed, verdict.value) == (True, parsed)
+
+
+def test_an_instance_with_aliases_is_still_validated():
+    spoiled = ann().model_copy(update={"age": -1})
+    assert [each.where for each in Schema(Customer).evaluate(spoiled, Context()).findings] == ["years"]
