@@ -71,7 +71,7 @@ def _contents(path: Path) -> bytes:
 def _parse(text: str, path: Path, known: Sequence[str]) -> Records:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in (".yaml", ".yml"):
-        return parse_yaml(text, path)
+        return parse_yaml(text, path, known)
     if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and text.lstrip()[0] in "[{"):
-        return parse_json(text, path)
+        return parse_json(text, path, known)
     return parse_table(text, path, known)

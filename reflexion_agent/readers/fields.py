@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from typing import Any
 
-from reflexion_agent.readers.record import Record, Records, is_record_list
+from reflexion_agent.readers.record import Record, Records, field_name, is_record_list
 
 _CRITERIA = ("criteria", "criterion", "success_criteria")
 """What the product itself calls them, in one place or another. Each stands for the others."""
@@ -24,6 +25,30 @@ def check_fields(records: Records, required: Sequence[str], optional: Sequence[s
         refuse_repeated_ids((record.identifier("id"), record) for record in records if record.identifier("id"))
     if unknown := dict.fromkeys(name for record in records for name in record if name not in known):
         records.notes.append(f"Ignored {', '.join(map(repr, unknown))}: the fields read are {', '.join(known)}.")
+
+
+def list_name(value: Any, known: Sequence[str], notes: list[str]) -> str | None:
+    """The key of the records, if the value only wraps them, as `{"name": "Mine", "tasks": [...]}` does.
+
+    A value with a field of its own is a record, so that criteria beside the list are not dropped.
+    """
+    if not isinstance(value, dict):
+        return None
+    lists = [name for name, items in value.items() if is_record_list(items)]
+    if len(value) > 1:
+        lists = [name for name in lists if any(_names_a_field(key, known) for key in value[name][0])]
+    others = [name for name in value if name not in lists]
+    if len(lists) != 1 or any(_names_a_field(name, known) for name in others):
+        return None
+    if others:
+        notes.append(f"Ignored {', '.join(map(repr, others))}, beside the list {lists[0]!r}.")
+    return str(lists[0])
+
+
+def _names_a_field(written: str, known: Sequence[str]) -> bool:
+    name = field_name(written)
+    is_one_word = "_" not in name  # A "task_count" says something about the file.
+    return name in _CRITERIA or (is_one_word and any(resembles(name, field) for field in known))
 
 
 def refuse_repeated_ids(identified: Iterable[tuple[str, Record]]) -> None:

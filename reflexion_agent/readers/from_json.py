@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NoReturn
 
-from reflexion_agent.readers.record import RecordError, Records, record_of, wraps_records
+from reflexion_agent.readers.fields import list_name
+from reflexion_agent.readers.record import RecordError, Records, record_of
 
 # Joining files leaves byte-order marks between their records.
 _SPACE = re.compile(r"[\s\ufeff]*")
-_SPACE_OR_COMMA = re.compile(r"[\s,]*")
-_BEFORE_FIRST_ITEM = re.compile(r'(?:\{\s*"(?:[^"\\]|\\.)*"\s*:\s*)?\[\s*')
+_BETWEEN_ITEMS = re.compile(r"[\s,:]*")
+_DECODE = json.JSONDecoder(parse_int=str).raw_decode
 _HINTS = (
     (re.compile(r"(?://|/\*|#).*"), "JSON has no comments: remove it."),
     (re.compile(r",?\s*[\]}].*|,\s*"), "Look for a comma with nothing after it, and remove it."),
@@ -20,12 +21,12 @@ _HINTS = (
 )
 
 
-def parse_json(text: str, path: Path) -> Records:
+def parse_json(text: str, path: Path, known: Sequence[str]) -> Records:
     decoder = json.JSONDecoder(object_pairs_hook=_object, parse_float=Decimal, parse_constant=_refuse_constant)
     records = Records([])
     line, counted = 1, 0
     try:
-        for start in _record_starts(text):
+        for start in _record_starts(text, known, records.notes):
             line, counted = line + text.count("\n", counted, start), start
             records.append(record_of(decoder.raw_decode(text, start)[0], path, line))
     except json.JSONDecodeError as error:
@@ -37,22 +38,32 @@ def parse_json(text: str, path: Path) -> Records:
     return records
 
 
-def _record_starts(text: str) -> Iterator[int]:
+def _record_starts(text: str, known: Sequence[str], notes: list[str]) -> Iterator[int]:
     """Where each record begins. The standard decoder checks the syntax, but does not say where it found things."""
-    decode = json.JSONDecoder(parse_int=str).raw_decode
     start = _skip(_SPACE, text, 0)
     while start < len(text):
-        value, end = decode(text, start)
-        if isinstance(value, list) or wraps_records(value):
-            item = _skip(_BEFORE_FIRST_ITEM, text, start)
-            while text[item] != "]":
-                yield item
-                item = _skip(_SPACE_OR_COMMA, text, decode(text, item)[1])
-            if text[item + 1 : end].strip() not in ("", "}"):
-                raise json.JSONDecodeError("The name of the list is given twice", text, item)
+        value, end = _DECODE(text, start)
+        if isinstance(value, list):
+            yield from _item_starts(text, start)
+        elif (name := list_name(value, known, notes)) is not None:
+            members = list(_item_starts(text, start))
+            named = [
+                item for key, item in zip(members[::2], members[1::2], strict=True) if _DECODE(text, key)[0] == name
+            ]
+            if len(named) > 1:
+                raise json.JSONDecodeError("The name of the list is given twice", text, named[1])
+            yield from _item_starts(text, named[0])
         else:
             yield start
         start = _skip(_SPACE, text, end)
+
+
+def _item_starts(text: str, opening: int) -> Iterator[int]:
+    """Where each item of a valid list begins, or each key and value of an object."""
+    position = opening + 1
+    while text[position := _skip(_BETWEEN_ITEMS, text, position)] not in "]}":
+        yield position
+        position = _DECODE(text, position)[1]
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -1,6 +1,7 @@
 """CSV and TSV. The header is found by its names, which also settles the separator."""
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ MAX_ROWS_ABOVE_HEADER = 30
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|N/A|REF!|VALUE!|DIV/0!|NUM!|NULL!|ERROR!|SPILL!)")
+_TSV_CELL_IN_QUOTES = re.compile(r'(?<![^\t\n]) *+(?:"(?:[^"]|"")*+"(?= *[\t\n])|(?P<plain>"[^"\t\n]*"[^\t\n]+))')
 _QUOTING = 'Put a cell in double quotes if it has a separator, a quote or a line break, and write its quotes as "".'
 
 
@@ -68,7 +70,10 @@ def _likeness(names: Collection[str], known: Sequence[str]) -> tuple[int, int]:
 
 def _rows(lines: list[str], header: _Header, path: Path) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, from the header on, each with its first line."""
-    reader = csv.reader(lines[header.line - 1 :], delimiter=header.separator, skipinitialspace=True, strict=True)
+    body = "".join(lines[header.line - 1 :])
+    if header.separator == "\t":
+        body = _TSV_CELL_IN_QUOTES.sub(_quoted_if_plain, body)
+    reader = csv.reader(io.StringIO(body), delimiter=header.separator, skipinitialspace=True, strict=True)
     line = header.line
     try:
         for cells in reader:
@@ -77,6 +82,11 @@ def _rows(lines: list[str], header: _Header, path: Path) -> Iterator[tuple[int, 
             line = header.line + reader.line_num
     except csv.Error:
         raise RecordError.at(path, line, f"a quote is not closed, or text follows its end. {_QUOTING}") from None
+
+
+def _quoted_if_plain(cell: re.Match[str]) -> str:
+    """Many programs write TSV with no quoting, so a cell whose text goes on after a quotation is as written."""
+    return '"' + cell["plain"].replace('"', '""') + '"' if cell["plain"] else cell[0]
 
 
 def _record(cells: list[str], header: _Header, path: Path, line: int) -> Record:

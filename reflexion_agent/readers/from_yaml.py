@@ -1,19 +1,20 @@
 """YAML, with every value kept as the text that was written: `no`, `007` and `12:30` stay what they are."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from reflexion_agent.readers.record import Record, RecordError, Records, record_of, wraps_records
+from reflexion_agent.readers.fields import list_name
+from reflexion_agent.readers.record import Record, RecordError, Records, record_of
 
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _LIKE_TEXT_AFTER_HASH = re.compile(r"\s+(#[^\s#].*)")
 
 
-def parse_yaml(text: str, path: Path) -> Records:
+def parse_yaml(text: str, path: Path, known: Sequence[str]) -> Records:
     document = _Document(text, path)
     try:
         roots = list(yaml.compose_all(text, Loader=yaml.SafeLoader))
@@ -22,7 +23,8 @@ def parse_yaml(text: str, path: Path) -> Records:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise RecordError.at(path, line, "YAML does not allow this control character. Remove it.") from None
-    return Records(record for root in roots for record in document.records(root))
+    notes: list[str] = []
+    return Records([record for root in roots for record in document.records(root, known, notes)], notes)
 
 
 class _Document:
@@ -31,12 +33,12 @@ class _Document:
         self.path = path
         self._values: dict[yaml.Node, Any] = {}
 
-    def records(self, root: yaml.Node) -> Iterator[Record]:
+    def records(self, root: yaml.Node, known: Sequence[str], notes: list[str]) -> Iterator[Record]:
         value = self.value(root)
         if value is None:
             return
-        if wraps_records(value):
-            root = root.value[0][1]
+        if (name := list_name(value, known, notes)) is not None:
+            root = next((item for key, item in root.value if key.value == name), root)
         for node in root.value if isinstance(root, yaml.SequenceNode) else [root]:
             yield record_of(self.value(node), self.path, node.start_mark.line + 1)
 

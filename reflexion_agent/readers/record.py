@@ -73,8 +73,3 @@ def record_of(value: Any, path: Path, line: int) -> Record:
 
 def is_record_list(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
-
-
-def wraps_records(value: Any) -> bool:
-    """Whether the value only puts a name on a list of records, as `{"tasks": [...]}` does."""
-    return isinstance(value, dict) and len(value) == 1 and is_record_list(*value.values())

@@ -72,6 +72,34 @@ def test_json_numbers_keep_their_digits(read):
     assert record["expected"] == Decimal("0.10000000000000000010")
 
 
+@pytest.mark.parametrize("cell", ['"tax" appears at most twice', '"Paris" and "Kyoto"', '"Yes", or nothing'])
+def test_a_tsv_cell_may_begin_with_a_quotation(read, cell):
+    records = read("a.tsv", f'task\tcriteria\n"Say\n""a"" b"\t{cell}\n{cell}\tshort\n')
+    assert records == [{"task": 'Say\n"a" b', "criteria": cell}, {"task": cell, "criteria": "short"}]
+    assert [record.line for record in records] == [2, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "ignored"),
+    [
+        ("a.json", json.dumps({"name": "Mine", "tasks": CLEAN}), "'name'"),
+        (
+            "a.json",
+            json.dumps({"id": 1, "tasks": CLEAN, "by": [{"name": "]"}], "task_count": 2}),
+            "'id', 'by', 'task_count'",
+        ),
+        ("a.yaml", f"version: 2\ntasks:\n{YAML}", "'version'"),
+    ],
+)
+def test_what_describes_the_file_may_stand_beside_its_list(read, name, contents, ignored):
+    records = read(name, contents)
+    assert (records, records.notes) == (CLEAN, [f"Ignored {ignored}, beside the list 'tasks'."])
+
+
+def test_a_record_that_holds_a_list_is_no_wrapper(read):
+    assert read("a.json", '{"task": "a", "steps": [{"task": "b"}]}')[0]["task"] == "a"
+
+
 def test_a_long_cell_is_read(read):
     assert len(read("a.csv", "task\n" + "x" * 150_000)[0]["task"]) == 150_000
 
@@ -107,6 +135,10 @@ def test_a_long_cell_is_read(read):
         ("a.json", '// mine\n[{"task": "a"}]', "line 1: .* JSON has no comments"),
         ("a.json", '{"t": [{"task": "a"}], "t": [{"task": "b"}]}', "given twice"),
         ("a.json", '{"criteria": "c", "tasks": [{"task": "a"}]}', "'task' is missing"),
+        ("a.json", '{"name": "n", "expected": 1, "tasks": [{"task": "a"}]}', "'task' is missing"),
+        ("a.json", '{"train": [{"task": "a"}], "test": [{"task": "b"}]}', "'task' is missing"),
+        ("a.yaml", "success_criteria: c\ntasks:\n- task: a\n", "'task' is missing"),
+        ("a.tsv", 'task\texpected\n"a\t1\nb\t2\n', "line 2: a quote is not closed"),
         ("a.json", '["Say hello"]', "'Say hello' is not a record"),
         pytest.param("a.json", "[" * 5000, "nested too deeply", id="deep"),
         ("a.yaml", "- task: a\n  expected: 1\n  task: b\n", "line 3: 'task' is given twice"),
