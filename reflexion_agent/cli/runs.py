@@ -20,9 +20,10 @@ from reflexion_agent.core.results import result_of
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.report.terminal import plain
+from reflexion_agent.saving.strategies import current_name
 from reflexion_agent.store import RunStore, RunSummary
 from reflexion_agent.support.files import write_whole
-from reflexion_agent.support.redaction import REDACTED
+from reflexion_agent.support.redaction import REDACTED, remember_address
 
 EXPORT_FORMAT = 1
 
@@ -179,7 +180,10 @@ def _as_it_began(own: Agent | None, runs: RunStore, progress: Progress, api_base
 
 def _flags(kind: type[Flags], stored: dict[str, Any], run_id: str, api_base: str | None) -> Flags:
     if api_base:
+        remember_address(api_base)
         stored = stored | {"api_base": api_base}
+    if stored.get("strategy"):
+        stored = stored | {"strategy": current_name(stored["strategy"])}
     try:
         flags = kind(**stored)
     except TypeError:

@@ -8,12 +8,9 @@ from smolagents.agents import AGENT_REGISTRY
 from smolagents.models import MODEL_REGISTRY
 
 from reflexion_agent.arguments import as_budget, as_lessons, as_store
-from reflexion_agent.models.local import LocalModel
+from reflexion_agent.saving.strategies import export_strategy, import_strategy
 from reflexion_agent.saving.wrappers import MODELS
-from reflexion_agent.strategies.base import Strategy
-from reflexion_agent.support.redaction import redact
-
-MODEL_REGISTRY["LocalModel"] = LocalModel
+from reflexion_agent.support.redaction import redact_data
 
 _PLAIN = (
     "max_trials",
@@ -45,13 +42,11 @@ _FROM_CODE_AGENT = (
 
 
 def export_settings(agent: Any, *, has_own_executor: bool, structured_outputs: bool) -> dict[str, Any]:
-    saved = {name: getattr(agent, name) for name in _PLAIN}
-    if isinstance(agent.strategy, str | Strategy):
-        saved["strategy"] = agent.strategy if isinstance(agent.strategy, str) else asdict(agent.strategy)
+    saved: dict[str, Any] = redact_data({name: getattr(agent, name) for name in (*_PLAIN, "reflections")})
+    saved["strategy"] = export_strategy(agent.strategy)
     saved["budget"] = None if agent.budget is None else asdict(as_budget(agent.budget))
     saved["code_block_tags"] = list(agent.code_block_tags)
     saved["use_structured_outputs_internally"] = structured_outputs
-    saved["reflections"] = [redact(text) for text in agent.reflections]
     for name in ("judge_model", "reflection_model"):
         if model := getattr(agent, name):
             saved[name] = {"class": type(model).__name__, "data": model.to_dict()}
@@ -61,7 +56,7 @@ def export_settings(agent: Any, *, has_own_executor: bool, structured_outputs: b
     saved["workspace"] = agent.workspace and str(agent.workspace)
     # Code cannot be saved. Losing a check or a sandbox silently would be worse than refusing to load.
     saved["needs"] = [name for name in ("evaluators", "final_answer_checks") if getattr(agent, name)]
-    if type(agent.strategy) not in (str, Strategy):
+    if saved["strategy"] is None:
         saved["needs"].append("strategy")
     if has_own_executor:
         saved["needs"].append("executor")
@@ -76,7 +71,6 @@ def import_arguments(saved: dict[str, Any], overrides: dict[str, Any]) -> dict[s
     as_saved = (
         *_PLAIN,
         *_FROM_CODE_AGENT,
-        "strategy",
         "budget",
         "store",
         "lessons",
@@ -94,8 +88,8 @@ def import_arguments(saved: dict[str, Any], overrides: dict[str, Any]) -> dict[s
     arguments["additional_authorized_imports"] = kept.get("authorized_imports")
     if "code_block_tags" in kept:
         arguments["code_block_tags"] = tuple(kept["code_block_tags"])
-    if isinstance(kept.get("strategy"), dict):
-        arguments["strategy"] = Strategy(**kept["strategy"])
+    if "strategy" in kept:
+        arguments["strategy"] = import_strategy(kept["strategy"])
     return arguments | overrides
 
 

@@ -11,6 +11,7 @@ from reflexion_agent.core.profiles import DEFAULT, Profile, profile_of
 from reflexion_agent.models.local import LocalModel
 from reflexion_agent.models.profiled import ProfiledModel
 from reflexion_agent.models.wrapper import innermost, name_of
+from reflexion_agent.saving.models import holds_credential, savable
 from reflexion_agent.tools import deferred, once, recorded, reused
 from reflexion_agent.tools.wrappers import wrapper_of
 
@@ -26,7 +27,9 @@ def unwrapped(agent: Agent) -> Agent:
     bare.tools = {name: _bare_tool(tool) for name, tool in agent.tools.items()}
     bare.managed_agents = agent.managed_agents | {name: unwrapped(each) for name, each in _plain_staff(agent).items()}
     for role, model in _models_of(agent).items():
-        setattr(bare, role, model.wrapped if isinstance(model, ProfiledModel) else model)
+        setattr(bare, role, savable(model.wrapped if isinstance(model, ProfiledModel) else model))
+    if settings := getattr(agent, "executor_kwargs", None):  # A remote executor also finds its key in the environment.
+        bare.executor_kwargs = {name: value for name, value in settings.items() if not holds_credential(value, name)}
     return bare
 
 

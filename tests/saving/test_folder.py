@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 from smolagents import CodeAgent, tool
 
-from reflexion_agent import LocalModel, ReflexionAgent, Strategy
+from reflexion_agent import LocalModel, ReflexionAgent
+from reflexion_agent.extending import Feedback, Reflect, Retry, Revise
 from reflexion_agent.testing import ScriptedModel, answer, code
+from reflexion_agent.tools.wrappers import wrapper_of
 from tests.helpers import is_right, make_agent
 from tests.mock_provider import KEY, MockProvider
 
@@ -79,7 +81,24 @@ def test_an_agent_saved_by_the_first_release_loads(tmp_path):
     shutil.unpack_archive(Path(__file__).parent / "fixture" / "version-1.zip", tmp_path)
     agent = ReflexionAgent.from_folder(tmp_path, model=ScriptedModel(code("final_answer(capital('Peru'))")))
     assert (agent.max_trials, agent.budget["calls"], agent.reflections) == (2, 9, [])
-    assert agent.strategy == Strategy("warm", findings=True, temperatures=(0.1, 0.8))
+    assert agent.strategy == Feedback("warm", temperatures=(0.1, 0.8))
     assert (agent.judge_model.model_id, agent.managed_agents["worker"].max_trials) == ("openai/gpt-4.1", 4)
     result = agent.run("What is the capital of Peru?")
     assert (result.success, result.output) == (True, "Lima")
+
+
+def test_an_agent_saved_with_repair_or_with_flags_loads_and_says_what_changed(tmp_path, caplog):
+    shutil.unpack_archive(Path(__file__).parent / "fixture" / "version-2.zip", tmp_path)
+    agent = ReflexionAgent.from_folder(tmp_path, model=ScriptedModel(code("final_answer(capital('Peru'))")))
+    assert (agent.strategy, agent.reflections, agent.budget["calls"]) == ("feedback", ["Be brief."], 9)
+    assert wrapper_of(agent.tools["capital"]).kind == "once"
+    assert {name: getattr(each, "strategy", None) for name, each in agent.managed_agents.items()} == {
+        "repair": "feedback",
+        "bare": Retry("bare", notice="Try again."),
+        "tidies": Feedback("tidies"),
+        "reflects": Reflect("reflects", temperatures=(0.1, 0.8)),
+        "revises": Revise("revises"),
+        "plain": None,
+    }
+    assert ['"repair"' in message for message in caplog.messages] == [True, False, True]
+    assert agent.run("What is the capital of Peru?").output == "Lima"

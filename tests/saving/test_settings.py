@@ -4,6 +4,7 @@ import pytest
 from smolagents import CodeAgent, LocalPythonExecutor
 
 from reflexion_agent import Budget, LocalModel, ReflexionAgent, Strategy
+from reflexion_agent.extending import Feedback
 from reflexion_agent.testing import ScriptedModel, answer
 from tests.helpers import make_agent, never
 
@@ -13,7 +14,7 @@ SETTINGS = {
     "max_steps": 3,
     "success_criteria": ["At most 5 words."],
     "reflection_prompt_template": "{task} {error}",
-    "strategy": Strategy("warm", temperatures=(0.1, 0.8)),
+    "strategy": Feedback("warm", temperatures=(0.1, 0.8)),
     "patience": 2,
     "instructions": "Be brief.",
     "code_block_tags": ("<py>", "</py>"),
@@ -58,3 +59,12 @@ def test_a_file_that_was_set_as_an_attribute_is_saved(tmp_path, name):
     agent = ReflexionAgent([], LocalModel())
     setattr(agent, name, tmp_path / "kept.db")
     assert getattr(ReflexionAgent.from_dict(agent.to_dict()), name).path == tmp_path / "kept.db"
+
+
+def test_a_strategy_of_the_users_own_must_be_passed_again():
+    class Feedback(Strategy):
+        pass
+
+    saved = ReflexionAgent([], LocalModel(), strategy=Feedback("mine")).to_dict()
+    with pytest.raises(ValueError, match="Pass strategy="):
+        ReflexionAgent.from_dict(saved)

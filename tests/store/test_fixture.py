@@ -61,5 +61,29 @@ def test_its_lessons_are_recalled(old):
     assert LessonStore(path).recall("Sum the primes.") == []
 
 
+@pytest.fixture
+def repaired(tmp_path):
+    return shutil.copy(FOLDER / "version-2-repair.db", tmp_path)
+
+
+def test_runs_of_repair_and_of_flags_are_read_and_shown_whole(repaired, reflexion, tmp_path):
+    expected = json.loads((FOLDER / "version-2-repair.json").read_text())
+    assert without_new_fields(make.contents(repaired), expected) == expected
+    for run_id in ("edited", "flags"):
+        reflexion("report", run_id, "--store", repaired, "--out", page := tmp_path / "page.html")
+        for shown in (reflexion("runs", "show", run_id, "--store", repaired)[1], page.read_text()):
+            assert "Took out the exclamation marks." in shown and "Edited the answer of trial 1." in shown
+    assert CachedModel(ScriptedModel("Bought again."), repaired).generate(make.QUESTION).content == "From the cache."
+
+
+@pytest.mark.parametrize("command", [("resume", "stopped"), ("reopen", "edited", "--feedback", "Say more.")])
+def test_a_run_of_repair_goes_on_as_feedback_and_says_so(repaired, reflexion, monkeypatch, caplog, command):
+    model = ScriptedModel(answer("Lima is old."))
+    monkeypatch.setattr("reflexion_agent.cli.runs.choose_model", lambda *_, **__: model)
+    status, out, _ = reflexion("runs", *command, "--store", repaired, "--json")
+    assert (status, json.loads(out)["output"], len(model.calls)) == (0, "Lima is old.", 1)
+    assert '"feedback" takes its place' in caplog.text
+
+
 def test_its_cached_replies_are_given(old):
     assert CachedModel(ScriptedModel("Bought again."), old[0]).generate(make.QUESTION).content == "From the cache."
