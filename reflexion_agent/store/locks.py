@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from reflexion_agent.support.database import StoreError
+from reflexion_agent.support.database import OWNER_ONLY, StoreError
 
 # `is_held` takes a free lock for a moment, which must not pass for a live run.
 _PATIENCE_SECONDS = 0.25
@@ -17,7 +17,7 @@ class RunLock:
     def __init__(self, store: Path, run_id: str) -> None:
         self._run_id = run_id
         self._path = Path(f"{os.path.realpath(store)}-lock-{hashlib.sha256(run_id.encode()).hexdigest()[:16]}")
-        self._lock = FileLock(self._path, thread_local=False)
+        self._lock = FileLock(self._path, mode=OWNER_ONLY, thread_local=False)
 
     def __enter__(self) -> None:
         try:

@@ -38,8 +38,9 @@ MIGRATIONS = [
             )""",
         ],
     ),
-    # The tables stay as they are. The entry makes older versions refuse events that they cannot read.
+    # The tables stay as they are. These entries make older versions refuse events that they cannot read.
     Migration("record tool calls, effects and reopenings", []),
+    Migration("record what each effect left standing, and where lessons are kept", []),
 ]
 
 _COPIED = ("task", "model", "strategy", "trials", "score", "calls", "tokens", "dollars", "seconds")

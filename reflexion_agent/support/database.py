@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import sqlite3
 
 APPLICATION_ID = int.from_bytes(b"Rflx")
+OWNER_ONLY = 0o600
 
 _FULL = "the disk is full. Free some space, or use a path on another disk"
 _LOCKED = "another program keeps it locked. Close that program, or try again"
@@ -104,6 +105,11 @@ class Database:
         """The same tables with hardly any wait, for work that a locked file should hold up only once."""
         return Database(self.path, self._component, self._migrations, busy_seconds=0.05)
 
+    def erase_deleted(self) -> None:
+        """Empty the write-ahead log, which holds copies of rows that have since been deleted."""
+        with self._connected() as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         """Let go of the file. The next transaction opens it again."""
         with self._lock:
@@ -135,8 +141,9 @@ class Database:
         return retrying(self._open)
 
     def _open(self) -> sqlite3.Connection:
+        self._create()
         needs_migrating = self._inspect()
-        connection = self._connect("rwc")
+        connection = self._connect("rw")
         try:
             if needs_migrating:
                 with _migrating:
@@ -145,26 +152,32 @@ class Database:
             # With WAL this survives a killed process; a power cut may lose the last commits, but damages nothing.
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA secure_delete = ON")
         except BaseException:
             connection.close()
             raise
         return connection
 
-    def _inspect(self) -> bool:
-        """Whether the file needs migrating. The look is read-only, so a file that is refused is not altered."""
+    def _create(self) -> None:
+        """An empty file that only its owner can read. SQLite gives its side files the same permissions."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            size = self.path.stat().st_size if self.path.exists() else 0
+            with _migrating:  # Closing a file drops the locks that the process's other threads hold on it.
+                if not self.path.exists():
+                    self.path.touch(OWNER_ONLY)
         except OSError as error:
-            fallback = f"its folder cannot be made or read ({error.strerror}). Use another path"
+            fallback = f"it or its folder cannot be made or read ({error.strerror}). Use another path"
             raise self._error(_BY_ERRNO.get(error.errno or 0, fallback)) from error
         if self.path.is_dir():
             raise self._error("it is a folder. Name a file inside it")
-        if size == 0:
-            return True
-        with closing(self._connect("ro")) as connection, _transaction(connection, "DEFERRED"):
+
+    def _inspect(self) -> bool:
+        """Whether the file needs migrating. The look is read-only, so a file that is refused is not altered."""
+        # A kill while the file was being made leaves a journal, which only a writer can roll back.
+        mode = "rw" if Path(f"{self.path.resolve()}-journal").exists() else "ro"
+        with closing(self._connect(mode)) as connection, _transaction(connection, "DEFERRED"):
             # SQLite takes a file of one byte for an empty database.
-            if _scalar(connection, "PRAGMA page_count") == 0:
+            if _scalar(connection, "PRAGMA page_count") == 0 and self.path.stat().st_size == 1:
                 raise self._error(_DAMAGED)
             if self._version(connection) == len(self._migrations):
                 return False

@@ -1,7 +1,8 @@
 import multiprocessing
 import os
+import signal
 import sqlite3
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import PureWindowsPath
@@ -9,6 +10,7 @@ from pathlib import PureWindowsPath
 import pytest
 
 from reflexion_agent.support.database import Database, Migration, StoreError, address
+from tests.store.helpers import exit_status, fork, needs_fork
 
 CREATE = Migration("create notes", ["CREATE TABLE notes (text TEXT UNIQUE)"])
 ADD_COLUMN = Migration("add stars", ["ALTER TABLE notes ADD COLUMN stars INTEGER DEFAULT 3"])
@@ -20,7 +22,7 @@ def path(tmp_path):
 
 
 def notes(path, *migrations, **options):
-    return Database(path, "notes", migrations or [CREATE], **options)
+    return Database(path, "notes", migrations or [CREATE], **{"busy_seconds": 600} | options)
 
 
 def add(database, *texts):
@@ -115,7 +117,7 @@ def test_a_path_that_cannot_be_a_file(tmp_path):
 
 
 def test_a_locked_file_can_be_read_and_is_written_once_free(path):
-    waiting = notes(path, busy_seconds=0.02)
+    waiting = notes(path, busy_seconds=0)
     with add(notes(path), "a").write():
         assert rows(waiting) == [("a",)]
         with pytest.raises(StoreError, match="locked"):
@@ -150,7 +152,7 @@ def test_processes_that_race_to_create_the_file_or_inherit_it_lose_nothing(path,
         rows(database)
 
     def write(worker):
-        start.wait(30)
+        start.wait(600)
         for number in range(20):
             add(database, f"{worker} {number}")
 
@@ -162,13 +164,35 @@ def test_processes_that_race_to_create_the_file_or_inherit_it_lose_nothing(path,
     assert len(rows(database)) == 120
 
 
-def test_threads_wait_for_the_one_that_is_creating_the_file_however_long_it_is_held_up(path):
-    class SlowStatements(list):
-        def __iter__(self):
-            time.sleep(0.5)
-            return super().__iter__()
-
-    slow = Migration(CREATE.name, SlowStatements(CREATE.statements))
+def test_threads_wait_for_the_one_that_is_creating_the_file_however_long_it_is_held_up(path, monkeypatch):
+    all_have_looked, inspect = threading.Barrier(3), Database._inspect
+    monkeypatch.setattr(Database, "_inspect", lambda self: (inspect(self), all_have_looked.wait(600))[0])
+    # With no patience at all, a thread that met another's lock in SQLite would fail.
     with ThreadPoolExecutor(3) as threads:
-        found = threads.map(rows, [notes(path, slow, busy_seconds=0.2) for _ in range(3)])
-        assert list(found) == [[], [], []]
+        assert list(threads.map(rows, [notes(path, busy_seconds=0) for _ in range(3)])) == [[], [], []]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_new_file_and_its_side_files_are_private_but_an_old_one_stays_as_its_owner_set_it(path):
+    database = add(notes(path), "a")
+    assert [file.stat().st_mode & 0o777 for file in path.parent.iterdir()] == [0o600] * 3
+    database.close()
+    path.chmod(0o660)
+    add(database, "b")
+    assert path.stat().st_mode & 0o777 == 0o660
+
+
+@needs_fork
+@pytest.mark.parametrize("first_page_was_written", [True, False])
+def test_a_file_whose_maker_was_killed_opens(path, first_page_was_written):
+    def die_in_the_first_transaction():
+        connection = sqlite3.connect(path, isolation_level=None)
+        connection.executescript("PRAGMA cache_size = 1; BEGIN; CREATE TABLE half (a);")
+        connection.execute("INSERT INTO half VALUES (zeroblob(500000))")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    assert exit_status(fork(die_in_the_first_transaction)) == -signal.SIGKILL
+    assert path.stat().st_size and path.with_name(f"{path.name}-journal").exists()
+    if not first_page_was_written:
+        path.write_bytes(b"")
+    assert rows(add(notes(path), "a")) == [("a",)]
