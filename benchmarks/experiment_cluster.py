@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster
 from experiment_rig import Provider, check_finished, environment, serving, start_bench
 
 from reflexion_agent.core.events import Event
-from reflexion_agent.experiments.coordination.ledger import FILE, Ledger
+from reflexion_agent.experiments.coordination.folder import FILE, ExperimentFolder
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import answer
 
@@ -68,9 +68,9 @@ def audit(folder: Path, provider: Provider, snapshots: list[dict[str, list[Event
     runs = stored(folder)
     for snapshot in snapshots:
         assert all(runs[run_id][: len(events)] == events for run_id, events in snapshot.items()), "an event was lost"
-    with closing(Ledger(folder / "out")) as ledger:
-        outcomes = [ledger.outcome(run_id) for run_id in runs]
-        counted = ledger.spent()[0].calls
+    with closing(ExperimentFolder(folder / "out")) as results:
+        outcomes = [results.outcome(run_id) for run_id in runs]
+        counted = results.spent()[0].calls
     assert len({(each.task_id, each.arm) for each in outcomes}) == len(outcomes) == TASKS * len(TRIALS)
     for outcome in outcomes:
         assert outcome.ending == "finished" and [trial.status for trial in outcome.trials] == TRIALS[outcome.arm]

@@ -16,7 +16,6 @@ from reflexion_agent.experiments.factory import PlainAgents
 from reflexion_agent.experiments.outcomes import MISHAPS
 from reflexion_agent.experiments.selection import select_tasks
 from reflexion_agent.experiments.tasks import TaskSet
-from reflexion_agent.support.redaction import redact
 
 INTERRUPTED = 130
 _ARMS = ",".join(runner.DEFAULT_ARMS)
@@ -131,4 +130,4 @@ def _show_result(result: ExperimentResult) -> None:
 
 
 def _say(text: str, *, err: bool = False) -> None:
-    typer.echo(printable(redact(text)), err=err)
+    typer.echo(printable(text), err=err)

@@ -16,13 +16,11 @@ from reflexion_agent import ModelError, Reflexion, ReflexionAgent, show_event
 from reflexion_agent.cli import options
 from reflexion_agent.core.events import Event
 from reflexion_agent.core.profiles import profile_of
-from reflexion_agent.experiments.factory import PlainAgents
+from reflexion_agent.experiments.factory import Agent, PlainAgents, smolagent_in
 from reflexion_agent.experiments.recognition import describe_factory
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.store import RunStore
 from reflexion_agent.support.env_files import load_env
-
-Agent = ReflexionAgent | Reflexion
 
 OWN_SETTINGS_KEY = "reflexion run --agent"
 
@@ -63,7 +61,7 @@ class Overrides:
         agent.store = RunStore(store, settings={OWN_SETTINGS_KEY: asdict(self)}) if stores_runs else None
         if self.lessons and agent.lessons is None:
             agent.lessons = store
-        if smolagent := _smolagent_in(agent):
+        if smolagent := smolagent_in(agent):
             smolagent.logger.level = LogLevel.INFO if verbose else LogLevel.OFF
         own_listener = agent.on_event
 
@@ -169,17 +167,12 @@ def _takes(signature: inspect.Signature, *arguments: object) -> bool:
 
 def _give_model(agent: Agent, model: Model) -> None:
     """To the actor if it has a model, else to the loop."""
-    (_smolagent_in(agent) or agent).model = model
+    (smolagent_in(agent) or agent).model = model
     if isinstance(agent, ReflexionAgent) and agent.prompt_style != (style := profile_of(model).prompt_style):
         print(f"The agent keeps its {agent.prompt_style} prompt, though --model suits a {style} one.", file=sys.stderr)
 
 
-def _smolagent_in(agent: Agent) -> MultiStepAgent | None:
-    actor = agent.actor if isinstance(agent, Reflexion) else agent
-    return actor if isinstance(actor, MultiStepAgent) else None
-
-
 def _needing_smolagent(agent: Agent, flag: str) -> MultiStepAgent:
-    if smolagent := _smolagent_in(agent):
+    if smolagent := smolagent_in(agent):
         return smolagent
     raise ValueError(f"{flag} is for a smolagents agent, and this Reflexion has another kind of actor.")

@@ -3,16 +3,18 @@
 import re
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, fields
+from typing import Any
 
 from reflexion_agent.core.events import Note
 from reflexion_agent.core.moves import Move
 from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.experiments.recognition import describe_code
 from reflexion_agent.prompts import render
 from reflexion_agent.strategies.base import Strategy
 from reflexion_agent.strategies.built_in import STRATEGIES, Retry
 
+BUILT_IN = "built in"
 SINGLE = Strategy("single")
 """One try. Its attempt and verdict are also the first of every other arm."""
 
@@ -37,17 +39,25 @@ def as_arms(arms: str | Sequence[str | Strategy]) -> tuple[Strategy, ...]:
 def _as_arm(arm: str | Strategy) -> Strategy:
     if isinstance(arm, str) and arm in ARMS:
         return ARMS[arm]
+    if arm in ("repair", "tidy"):
+        raise ValueError(
+            f"There is no arm {arm!r}. Use 'continue' to have the model mend its own answer, or 'feedback'. "
+            "To resume an experiment that had it, leave it out: its runs stay in the results."
+        )
     if not isinstance(arm, Strategy):
         raise ValueError(f"An arm is one of {', '.join(ARMS)} or a Strategy object, not {arm!r}.")
-    if arm.name in ARMS and not is_built_in(arm):
+    if arm.name in ARMS and arm != ARMS[arm.name]:
         raise ValueError(f"{arm.name!r} names a built-in arm. Give your strategy another name.")
     if not re.fullmatch(r"\w[\w .+-]{0,39}", arm.name):
         raise ValueError(f"An arm's name is up to 40 letters, digits, spaces or any of . + - _, unlike {arm.name!r}.")
     return arm
 
 
-def is_built_in(arm: Strategy) -> bool:
-    return arm in ARMS.values()
+def describe_arm(arm: Strategy) -> str:
+    if arm.name in ARMS:
+        return BUILT_IN
+    traits = ", ".join(f"{field.name}={getattr(arm, field.name)!r}" for field in fields(Strategy))
+    return traits if type(arm) is Strategy else f"{describe_code(type(arm))}: {traits}"
 
 
 def seed_of(*parts: object) -> int:
@@ -59,13 +69,7 @@ class Controlled(Strategy):
     """An arm under an experiment's controls: a common first prompt, temperature schedule and seeds."""
 
     arm: Strategy
-    common: Strategy
     sample: str
-
-    @classmethod
-    def of(cls, arm: Strategy, temperatures: tuple[float, ...], sample: str) -> Self:
-        common = Strategy("common", temperatures=temperatures)
-        return cls(arm.name, arm=arm, common=common, sample=sample)
 
     @property
     def reflects(self) -> bool:  # type: ignore[override]
@@ -75,8 +79,8 @@ class Controlled(Strategy):
         return self.arm.note(trial, reflect)
 
     def move(self, state: Progress) -> Move:
-        return (self.arm if state.trials else self.common).move(state)
+        return self.arm.move(state) if state.trials else super().move(state)
 
     def sampling(self, trial: int) -> dict[str, Any]:
         own = self.arm.sampling(trial) if trial > 1 else {}
-        return {"seed": seed_of(self.sample, trial)} | self.common.sampling(trial) | own
+        return {"seed": seed_of(self.sample, trial)} | super().sampling(trial) | own

@@ -1,21 +1,27 @@
-"""The agent factory of `reflexion bench`."""
+"""Agent factories, among them that of `reflexion bench`."""
 
 import functools
 import io
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import redirect_stderr
 from dataclasses import dataclass
 from typing import Self
 
-from smolagents import Model
+from smolagents import Model, MultiStepAgent
 
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.core.text import printable
 from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.choose import choose_model, name_and_reason
+from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.support.env_files import load_env
-from reflexion_agent.support.redaction import redact
+from reflexion_agent.support.redaction import remember_address
+
+Agent = ReflexionAgent | Reflexion
+AgentFactory = Callable[[Task], Agent]
 
 DEFAULT_MAX_STEPS = 6
 
@@ -35,13 +41,26 @@ class PlainAgents:
         """Settles on a model as `choose_model` does, without loading it."""
         load_env()
         name, reason = name_and_reason(model)
-        print(printable(redact(f"Model: {name} ({reason}).")), file=sys.stderr)
+        remember_address(api_base or "")
+        print(printable(f"Model: {name} ({reason})."), file=sys.stderr)
         return cls(name, api_base, max_steps)
 
     def __call__(self, task: Task) -> ReflexionAgent:
         with _loading:
             model = _load(self.model, self.api_base)
         return ReflexionAgent([], model, max_steps=self.max_steps or task.max_steps or DEFAULT_MAX_STEPS)
+
+
+def smolagent_in(agent: Agent) -> MultiStepAgent | None:
+    actor = agent.actor if isinstance(agent, Reflexion) else agent
+    return actor if isinstance(actor, MultiStepAgent) else None
+
+
+def models_of(agent: Agent) -> dict[str, Model]:
+    actor = smolagent_in(agent) or agent
+    models = {"model": actor.model, "judge model": agent.judge_model, "reflection model": agent.reflection_model}
+    models["loop's model"] = None if actor is agent else agent.model
+    return {role: as_model(model) for role, model in models.items() if model}
 
 
 @functools.cache

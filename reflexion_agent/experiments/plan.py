@@ -2,24 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
-from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.arguments import check_task, whole_number
-from reflexion_agent.experiments.arms import is_built_in
-from reflexion_agent.experiments.recognition import describe_code
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.strategies.base import Strategy
-
-AgentFactory = Callable[[Task], ReflexionAgent | Reflexion]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """The settings that shape results. None of them may change within one folder."""
+    """The settings that shape results. None may change within one folder, but an arm may be left out."""
 
     arms: tuple[Strategy, ...]
     trials: int
@@ -52,16 +45,11 @@ class Plan:
             raise ValueError(f"{count} tasks have the id {commonest!r}. Give each its own.")
 
     def as_data(self) -> dict[str, Any]:
-        data = {field.name: getattr(self, field.name) for field in fields(self)}
-        data |= {"arms": [arm.name for arm in self.arms], "temperatures": list(self.temperatures)}
-        return data | {f"arm {arm.name}": _describe_arm(arm) for arm in self.arms if not is_built_in(arm)}
+        """All but the arms."""
+        data = vars(self) | {"temperatures": list(self.temperatures)}
+        return {name: value for name, value in data.items() if name != "arms"}
 
 
 def check_positive(name: str, value: object) -> None:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
         raise ValueError(f"{name} must be a number above 0, not {value!r}.")
-
-
-def _describe_arm(arm: Strategy) -> str:
-    traits = ", ".join(f"{field.name}={getattr(arm, field.name)!r}" for field in fields(Strategy))
-    return traits if type(arm) is Strategy else f"{describe_code(type(arm))}: {traits}"

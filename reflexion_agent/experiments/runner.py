@@ -10,8 +10,9 @@ from reflexion_agent.arguments import PathLike, as_budget
 from reflexion_agent.core.budget import Budget
 from reflexion_agent.experiments.arms import SINGLE, as_arms
 from reflexion_agent.experiments.coordination.experiment import Experiment, ExperimentResult, Resources
-from reflexion_agent.experiments.coordination.ledger import Ledger
-from reflexion_agent.experiments.plan import AgentFactory, Plan
+from reflexion_agent.experiments.coordination.folder import ExperimentFolder
+from reflexion_agent.experiments.factory import AgentFactory
+from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.selection import select_tasks
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.experiments.workers.jobs import Job
@@ -67,8 +68,8 @@ def run_experiment(
     plan.check(task_set.tasks)
     template = Job(make_agent=make_agent, plan=plan, task=task_set.tasks[0], arm=SINGLE, cache=_absolute(cache))
     template.pickled()
-    with closing(Ledger(Path(out).expanduser().absolute())) as ledger:
-        return Experiment(template, task_set, ledger, resources).run()
+    with closing(ExperimentFolder(Path(out).expanduser().absolute())) as folder:
+        return Experiment(template, task_set, folder, resources).run()
 
 
 def _absolute(path: PathLike | None) -> Path | None:

@@ -203,7 +203,7 @@ def test_bad_input_names_its_cause(reflexion, flags, cause):
 
 
 def test_the_help_lists_every_strategy(reflexion):
-    assert "retry, feedback, reflect, revise, repair, continue" in " ".join(reflexion("run", "--help")[1].split())
+    assert "retry, feedback, reflect, revise, continue" in " ".join(reflexion("run", "--help")[1].split())
 
 
 @pytest.mark.usefixtures("no_report")

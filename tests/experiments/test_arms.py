@@ -8,7 +8,7 @@ from reflexion_agent import Reflexion, ReflexionAgent, Strategy, current_trial
 from reflexion_agent.core.usage import total
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.experiments.arms import ARMS, as_arms
-from reflexion_agent.experiments.coordination.ledger import FILE
+from reflexion_agent.experiments.coordination.folder import FILE
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import answer, code
 from reflexion_agent.tools import once
@@ -78,6 +78,8 @@ def test_a_users_strategy_is_an_arm_from_the_second_trial_on(tmp_path):
     [
         ("", "at least one"),
         ("retry,retry", "twice"),
+        ("retry,repair", "no arm 'repair'. Use 'continue'"),
+        (["tidy"], "no arm 'tidy'. Use 'continue'"),
         ("reflct", "one of single"),
         ([Strategy("retry")], "built-in"),
         ([Strategy("../up")], "name is up to"),

@@ -11,7 +11,7 @@ from reflexion_agent import Budget, ModelError, ReflexionAgent, Strategy
 from reflexion_agent.core.errors import MissingExtraError
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments import Task, run_experiment
-from reflexion_agent.experiments.coordination.ledger import Ledger
+from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.testing import answer, code
 from tests.experiments import rig
@@ -50,12 +50,12 @@ def fallible(task):
     )
 
 
-def test_a_finished_experiment_builds_no_agent(tmp_path):
+def test_a_finished_experiment_makes_no_call(tmp_path):
     first = run_experiment(rig.tasks(2), rig.learner, tmp_path)
     rig.MODELS.clear()
 
     assert run_experiment(rig.tasks(2), rig.learner, tmp_path, concurrency=9, budget={"calls": 1}) == first
-    assert not rig.MODELS
+    assert not rig.calls()
 
 
 def test_an_experiment_stopped_at_every_call_ends_the_same_and_buys_nothing_twice(tmp_path):
@@ -92,8 +92,8 @@ def test_requests_are_spaced_by_the_rate_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "reflexion_agent.experiments.coordination.limits.time", type("", (), {"monotonic": lambda: clock[0]})
     )
-    with closing(Ledger(tmp_path)) as ledger:
-        limits = SharedLimits(ledger, Budget(seconds=30), requests_per_minute=6)
+    with closing(ExperimentFolder(tmp_path)) as folder:
+        limits = SharedLimits(folder, Budget(seconds=30), requests_per_minute=6)
         monkeypatch.setattr(limits.stopped, "wait", lambda seconds: clock.append(clock.pop() + seconds))
         granted = []
         while (permission := limits.permission()) != "stop":
@@ -174,6 +174,7 @@ def test_an_error_in_one_tasks_set_up_or_grader_is_recorded(tmp_path):
         ({"trials": 4}, "trials was 3 and is now 4"),
         ({"seed": 1}, "seed was 0"),
         ({"arms": [Strategy("mine", notice="Again.")]}, "arm mine was"),
+        ({"arms": [Strategy("mine"), "retry"]}, "'retry' is new"),
         ({"make_agent": rig.learner}, "agent factory was"),
         ({"tasks": rig.tasks(2)}, "'n2' is new"),
         ({"tasks": [replace(rig.tasks(1)[0], expected="x")]}, "'n1' has changed"),
@@ -221,8 +222,19 @@ def test_settings_can_be_corrected_until_something_is_attempted(tmp_path):
     assert run_experiment(rig.tasks(1), rig.learner, tmp_path).remaining == 0
 
 
+def test_an_arm_that_is_left_out_keeps_its_runs_and_can_be_taken_up_again(tmp_path):
+    def run(folder, arms, **options):
+        return run_experiment(rig.tasks(2), rig.learner, tmp_path / folder, arms=arms, concurrency=1, **options)
+
+    run("pieces", "retry,feedback", budget={"calls": 5})
+    without = run("pieces", "retry")
+
+    assert ([each.arm for each in without.outcomes], without.remaining) == (["retry", "feedback", "retry"], 0)
+    assert run("pieces", "retry,feedback").outcomes == run("whole", "retry,feedback").outcomes
+
+
 def test_two_coordinators_cannot_share_a_folder(tmp_path):
-    with closing(Ledger(tmp_path)), pytest.raises(ValueError, match="Another experiment is running"):
+    with closing(ExperimentFolder(tmp_path)), pytest.raises(ValueError, match="Another experiment is running"):
         run_experiment(rig.tasks(1), rig.learner, tmp_path)
 
 

@@ -78,7 +78,7 @@ def summarise(outcomes: Sequence[Outcome], *, settings: Mapping[str, Any]) -> Su
     endings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for outcome in outcomes:
         endings[outcome.arm][outcome.ending] += 1
-    counted = _in_every_arm([outcome for outcome in outcomes if outcome.ending != "outage"])
+    counted = _in_every_arm([each for each in outcomes if each.ending != "outage"], settings.get("arms_left_out", ()))
     rivals = [runs for arm, runs in counted.items() if CONTROL in counted and arm not in (CONTROL, SINGLE.name)]
 
     def comparisons(alpha: float) -> list[Comparison]:
@@ -96,15 +96,21 @@ def summarise(outcomes: Sequence[Outcome], *, settings: Mapping[str, Any]) -> Su
     )
 
 
-def _in_every_arm(outcomes: Sequence[Outcome]) -> dict[str, list[Outcome]]:
-    """By arm, the runs of the tasks and repeats that all have. What an arm lacks is its hard tasks, which call more."""
-    arms = len({outcome.arm for outcome in outcomes})
-    runs = Counter((outcome.task_id, outcome.repeat) for outcome in outcomes)
-    by_arm: dict[str, list[Outcome]] = {}
+def _in_every_arm(outcomes: Sequence[Outcome], left_out: Sequence[str]) -> dict[str, list[Outcome]]:
+    """By arm, the runs of the tasks and repeats that all have. What an arm lacks is its hard tasks, which call more.
+
+    An arm that a rerun left out will get no more runs, so it is counted only while it has all of those.
+    """
+    by_arm: defaultdict[str, dict[tuple[str, int], Outcome]] = defaultdict(dict)
     for outcome in outcomes:
-        if runs[outcome.task_id, outcome.repeat] == arms:
-            by_arm.setdefault(outcome.arm, []).append(outcome)
-    return by_arm
+        by_arm[outcome.arm][outcome.task_id, outcome.repeat] = outcome
+    drawn = [set(runs) for arm, runs in by_arm.items() if arm not in left_out]
+    common = set.intersection(*drawn) if drawn else set()
+    return {
+        arm: [run for draw, run in runs.items() if draw in common]
+        for arm, runs in by_arm.items()
+        if common and common <= runs.keys()
+    }
 
 
 def _arm_summary(runs: list[Outcome], trials: int) -> ArmSummary:

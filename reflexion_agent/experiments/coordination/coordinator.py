@@ -9,7 +9,7 @@ from functools import cache, partial
 
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.experiments.arms import SINGLE
-from reflexion_agent.experiments.coordination.ledger import Ledger
+from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.tracker import RunTracker
 from reflexion_agent.experiments.outcomes import Outcome, trial_outcomes, unfinished_usage
@@ -33,8 +33,8 @@ class Draw:
     task: Task
     repeat: int
 
-    def run_id(self, arm: Strategy) -> str:
-        return f"t{self.place}-r{self.repeat}-{arm.name}"
+    def run_id(self, arm: str) -> str:
+        return f"t{self.place}-r{self.repeat}-{arm}"
 
 
 def draws(plan: Plan, tasks: tuple[Task, ...]) -> Iterator[Draw]:
@@ -49,17 +49,17 @@ class Coordinator:
         self,
         template: Job,
         tasks: tuple[Task, ...],
-        ledger: Ledger,
+        folder: ExperimentFolder,
         limits: SharedLimits,
         workers: Workers,
         on_outcome: Callable[[Outcome], None],
     ) -> None:
         self._template, self._plan, self._tasks = template, template.plan, tasks
-        self._ledger, self._limits, self._workers = ledger, limits, workers
+        self._folder, self._limits, self._workers = folder, limits, workers
         self._on_outcome = on_outcome
         self._outages_in_a_row = 0
         self._lock = threading.Lock()
-        self._lesson_store = cache(lambda name: LessonStore(ledger.folder / "lessons" / f"{name}.db", busy_seconds=30))
+        self._lesson_store = cache(lambda name: LessonStore(folder.path / "lessons" / f"{name}.db", busy_seconds=30))
         self._times_set = Counter(task.task for task in tasks)
 
     def run(self, concurrency: int) -> None:
@@ -89,7 +89,7 @@ class Coordinator:
         for arm in self._plan.arms:
             if self._limits.stopped.is_set():
                 return
-            if self._ledger.outcome(draw.run_id(arm)):
+            if self._folder.outcome(draw.run_id(arm.name)):
                 continue
             if arm == SINGLE:
                 first_attempt()
@@ -97,11 +97,11 @@ class Coordinator:
                 self._run_arm(draw, arm, first_attempt)
 
     def _first_attempt(self, draw: Draw) -> Outcome | None:
-        run_id = draw.run_id(SINGLE)
-        return self._ledger.outcome(run_id) or self._send(draw, SINGLE, self._tracker(run_id))
+        run_id = draw.run_id(SINGLE.name)
+        return self._folder.outcome(run_id) or self._send(draw, SINGLE, self._tracker(run_id))
 
     def _run_arm(self, draw: Draw, arm: Strategy, first_attempt: Callable[[], Outcome | None]) -> None:
-        tracker, lessons = self._tracker(draw.run_id(arm)), self._recall(draw, arm)
+        tracker, lessons = self._tracker(draw.run_id(arm.name)), self._recall(draw, arm)
         # Lessons change the first prompt, so a run that is given any makes a first attempt of its own.
         if not tracker.progress.events and lessons in (None, GivenLessons()):
             if not (first := first_attempt()):
@@ -116,7 +116,7 @@ class Coordinator:
         self._send(draw, arm, tracker, lessons)
 
     def _tracker(self, run_id: str) -> RunTracker:
-        return RunTracker(run_id, self._ledger, self._limits)
+        return RunTracker(run_id, self._folder, self._limits)
 
     def _send(
         self, draw: Draw, arm: Strategy, tracker: RunTracker, lessons: GivenLessons | None = None
@@ -137,7 +137,7 @@ class Coordinator:
         return outcome
 
     def _keep(self, arm: Strategy, outcome: Outcome) -> None:
-        self._ledger.save_outcome(outcome)
+        self._folder.save_outcome(outcome)
         if arm in self._plan.arms:
             self._on_outcome(outcome)
 

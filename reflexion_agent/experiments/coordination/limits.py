@@ -7,7 +7,7 @@ from typing import Literal
 
 from reflexion_agent.core.budget import Budget
 from reflexion_agent.core.usage import Usage
-from reflexion_agent.experiments.coordination.ledger import Ledger
+from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 
 logger = logging.getLogger(__name__)
 
@@ -18,11 +18,11 @@ LONGEST_WAIT_SECONDS = 1.0
 class SharedLimits:
     """The budget covers the experiment from its start: a rerun goes on counting where the last one stopped."""
 
-    def __init__(self, ledger: Ledger, budget: Budget, requests_per_minute: float | None) -> None:
-        self.spent, earlier_seconds = ledger.spent()
+    def __init__(self, folder: ExperimentFolder, budget: Budget, requests_per_minute: float | None) -> None:
+        self.spent, earlier_seconds = folder.spent()
         self.stopped = threading.Event()
         self.why_stopped: str | None = None
-        self._ledger, self._budget = ledger, budget
+        self._folder, self._budget = folder, budget
         self._interval = 60 / requests_per_minute if requests_per_minute else 0.0
         self._next_request = time.monotonic()
         self._began = time.monotonic() - earlier_seconds
@@ -81,4 +81,4 @@ class SharedLimits:
 
     def _save(self) -> None:
         # With the calls under way, which are charged for even if this process is killed before they come back.
-        self._ledger.save_spent(self.spent + Usage(calls=self._calls_under_way), time.monotonic() - self._began)
+        self._folder.save_spent(self.spent + Usage(calls=self._calls_under_way), time.monotonic() - self._began)

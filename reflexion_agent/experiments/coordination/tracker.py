@@ -7,18 +7,18 @@ from typing import Any
 from reflexion_agent.core.events import Approved, AttemptFinished, EffectNoted, LimitReached, VerdictGiven
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.usage import Usage
-from reflexion_agent.experiments.coordination.ledger import Ledger
+from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 from reflexion_agent.experiments.coordination.limits import Permission, SharedLimits
-from reflexion_agent.experiments.workers.jobs import Request
+from reflexion_agent.experiments.workers.jobs import TrackerCall
 from reflexion_agent.store import codec
 
 
 class RunTracker:
-    def __init__(self, run_id: str, ledger: Ledger, limits: SharedLimits) -> None:
+    def __init__(self, run_id: str, folder: ExperimentFolder, limits: SharedLimits) -> None:
         self.run_id = run_id
-        self.progress = Progress(ledger.events(run_id))
-        self.grades = ledger.grades(run_id)
-        self._ledger, self._limits = ledger, limits
+        self.progress = Progress(folder.events(run_id))
+        self.grades = folder.grades(run_id)
+        self._folder, self._limits = folder, limits
         self._calls_under_way = 0
         self._unanswered_since: float | None = None
         self.unrecorded = Usage()
@@ -29,7 +29,7 @@ class RunTracker:
         """How long the run has been trying to get a reply from its model."""
         return 0 if self._unanswered_since is None else time.monotonic() - self._unanswered_since
 
-    def __call__(self, request: Request) -> Any:
+    def __call__(self, request: TrackerCall) -> Any:
         method, *arguments = request
         return getattr(self, method)(*arguments)
 
@@ -43,7 +43,7 @@ class RunTracker:
         kinds = AttemptFinished, VerdictGiven, EffectNoted
         shared = [event for event in first.progress.events if isinstance(event, kinds)]
         self.progress = Progress([started, *shared])
-        self._ledger.save_events(self.progress.events)
+        self._folder.save_events(self.progress.events)
 
     def write_off_lost_calls(self) -> None:
         """A call whose worker died was probably charged for, though its tokens are unknown."""
@@ -60,11 +60,11 @@ class RunTracker:
         self.progress.record(event := codec.decode(record))
         self.unrecorded, self._unanswered_since = Usage(), None
         if not isinstance(event, Approved | LimitReached):  # They are stored with the end, which follows at once.
-            self._ledger.save_events(self.progress.events)
+            self._folder.save_events(self.progress.events)
 
     def grade(self, trial: int, passed: bool | None) -> None:
         self.grades[trial] = passed
-        self._ledger.save_grade(self.run_id, trial, passed)
+        self._folder.save_grade(self.run_id, trial, passed)
 
     def permission(self, is_priced: bool) -> Permission:
         permission = self._limits.permission(is_priced)

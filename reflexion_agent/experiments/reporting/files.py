@@ -14,9 +14,9 @@ from reflexion_agent.experiments.analysis.curves import passed
 from reflexion_agent.experiments.analysis.summary import Summary
 from reflexion_agent.experiments.outcomes import Outcome
 from reflexion_agent.experiments.reporting.charts import by_tokens, by_trial
-from reflexion_agent.experiments.reporting.markdown import results_markdown
-from reflexion_agent.experiments.reporting.tables import tables_of
+from reflexion_agent.experiments.reporting.tables import results_markdown, tables_of
 from reflexion_agent.report.pages import render_page, run_page
+from reflexion_agent.support.files import write_whole
 from reflexion_agent.support.redaction import redact
 
 RESULTS_FORMAT = 1
@@ -38,28 +38,28 @@ def write_experiment(
     _write_json(folder / "results.json", summary, outcomes)
     title = f"Does reflection pay on {summary.settings['tasks']}?"
     tables, charts = tables_of(summary), _write_charts(folder, summary)
-    _write(folder / "results.md", results_markdown(title, tables, charts, summary.conclusion))
+    write_whole(folder / "results.md", results_markdown(title, tables, charts, summary.conclusion))
 
     grid: defaultdict[str, defaultdict[str, list[_Cell]]] = defaultdict(lambda: defaultdict(list))
-    (folder / "runs").mkdir(exist_ok=True)
+    (folder / "runs").mkdir(mode=0o700, exist_ok=True)
     for outcome in outcomes:
         grid[outcome.task_id][outcome.arm].append(_write_run(folder, outcome, events_of(outcome.run_id)))
     page = render_page("experiment.html", title=title, summary=summary, tables=tables, charts=charts, grid=grid)
-    _write(folder / "report.html", page)
+    write_whole(folder / "report.html", page)
 
 
 def _write_json(path: Path, summary: Summary, outcomes: Sequence[Outcome]) -> None:
     """An outcome a line, which keeps a large file small and two files comparable."""
     head = json.dumps({"format": RESULTS_FORMAT, **_as_data(summary)}, indent=1).removesuffix("\n}")
     lines = ",\n".join(f"  {json.dumps(_as_data(outcome))}" for outcome in outcomes)
-    _write(path, f'{head},\n "outcomes": [\n{lines}\n ]\n}}\n')
+    write_whole(path, f'{head},\n "outcomes": [\n{lines}\n ]\n}}\n')
 
 
 def _write_charts(folder: Path, summary: Summary) -> dict[str, str]:
     if not summary.arms:
         return {}
-    _write(folder / "pass-by-trial.svg", by_trial(summary.arms))
-    _write(folder / "pass-by-tokens.svg", by_tokens(summary.arms))
+    write_whole(folder / "pass-by-trial.svg", by_trial(summary.arms))
+    write_whole(folder / "pass-by-tokens.svg", by_tokens(summary.arms))
     return {"pass-by-trial.svg": "Pass rate by trial", "pass-by-tokens.svg": "Pass rate by tokens"}
 
 
@@ -69,7 +69,7 @@ def _write_run(folder: Path, outcome: Outcome, events: list[Event]) -> _Cell:
         # A task's id may hold anything, so it cannot name a file.
         page = f"runs/{hashlib.sha256(outcome.run_id.encode(errors='replace')).hexdigest()[:16]}.html"
         grades = [trial.hidden for trial in outcome.trials]
-        _write(folder / page, run_page(Progress(events), hidden=grades, back="../report.html"))
+        write_whole(folder / page, run_page(Progress(events), hidden=grades, back="../report.html"))
     return _Cell(_label(outcome), len(outcome.trials), outcome.error or "", page)
 
 
@@ -89,10 +89,3 @@ def _as_data(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_as_data(each) for each in value]
     return redact(value) if isinstance(value, str) else value
-
-
-def _write(path: Path, text: str) -> None:
-    """Whole or not at all."""
-    draft = path.with_name(f"{path.name}.part")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)

@@ -1,5 +1,6 @@
-"""An experiment's figures as tables of text, which the Markdown and the HTML report both show."""
+"""An experiment's figures as tables of text, for the HTML report and as Markdown."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from reflexion_agent.core.text import as_money, cut
 from reflexion_agent.core.usage import ROLES
 from reflexion_agent.experiments.analysis.statistics import Estimate
 from reflexion_agent.experiments.analysis.summary import ArmSummary, Cost, Summary
-from reflexion_agent.support.redaction import redact
+from reflexion_agent.report.pages import safe_text
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,26 @@ class Table:
 def tables_of(summary: Summary) -> list[Table]:
     builders = (_arms, _against_retry, _by_trial, _evaluator, _cost, _failures, _endings, _settings)
     return [table for build in builders if (table := build(summary)).rows]
+
+
+def results_markdown(title: str, tables: Sequence[Table], charts: Mapping[str, str], conclusion: str) -> str:
+    """`charts` gives each file's description."""
+    blocks = [f"# {_escaped(title)}"]
+    for table in tables:
+        rows = [_row(table.headings), "|" + "---|" * len(table.headings), *map(_row, table.rows)]
+        blocks += [f"## {table.title}", _escaped(table.note), "\n".join(rows)]
+    blocks += [f"![{description}]({file})" for file, description in charts.items()]
+    blocks += ["## Conclusion", _escaped(conclusion)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(map(_escaped, cells))} |"
+
+
+def _escaped(text: str) -> str:
+    escaped = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", safe_text(text))
+    return escaped.replace("\n", "<br>")
 
 
 def _arms(summary: Summary) -> Table:
@@ -137,4 +158,4 @@ def _spent(costs: Iterable[Cost]) -> str:
 
 
 def _tally(counts: Mapping[str, int]) -> str:
-    return "\n".join(f"{count:,} × {cut(' '.join(redact(name).split()), 120)}" for name, count in counts.items())
+    return "\n".join(f"{count:,} × {cut(' '.join(name.split()), 120)}" for name, count in counts.items())

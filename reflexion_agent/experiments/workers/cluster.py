@@ -16,7 +16,7 @@ from typing import Any
 
 from distributed import Client, KilledWorker, LocalCluster, Queue, get_client, get_worker
 
-from reflexion_agent.experiments.workers.jobs import Ask, Report, Request
+from reflexion_agent.experiments.workers.jobs import Ask, Report, TrackerCall
 from reflexion_agent.experiments.workers.pool import Pool
 
 LOCAL_WORKERS = 2
@@ -113,7 +113,7 @@ def _relay(experiment: str, concurrency: int, queue: str, job: bytes, time_limit
         pool = _pools.setdefault((experiment, worker.id), Pool(min(concurrency, worker.state.nthreads)))
     with closing(Queue(queue, client)) as requests, closing(Queue(sender, client)) as replies:
 
-        def ask(request: Request) -> Any:
+        def ask(request: TrackerCall) -> Any:
             requests.put(pickle.dumps((sender, request)))
             try:
                 return pickle.loads(replies.get(timeout=REPLY_SECONDS))

@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from reflexion_agent.core.state import Progress
+from reflexion_agent.experiments.factory import AgentFactory
 from reflexion_agent.experiments.outcomes import Ending
-from reflexion_agent.experiments.plan import AgentFactory, Plan
+from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.models.failures import Kind
 from reflexion_agent.strategies.base import Strategy
 
-Request = tuple[Any, ...]
+TrackerCall = tuple[Any, ...]
 """The name of a method of `RunTracker`, then its arguments."""
-Ask = Callable[[Request], Any]
+Ask = Callable[[TrackerCall], Any]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
 
-from reflexion_agent.experiments.workers.jobs import Ask, Report, Request
+from reflexion_agent.experiments.workers.jobs import Ask, Report, TrackerCall
 
 SETUP_SECONDS = 300
 PING_SECONDS = 3
@@ -104,9 +104,9 @@ def _send(connection: Connection, data: bytes) -> None:
         connection.send_bytes(data)
 
 
-def _receive(connection: Connection) -> Report | Request:
+def _receive(connection: Connection) -> Report | TrackerCall:
     try:
-        message: Report | Request = connection.recv()
+        message: Report | TrackerCall = connection.recv()
     except (EOFError, OSError):
         raise WorkerGone from None
     return message

@@ -14,43 +14,31 @@ from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.evaluators.functions import Check
-from reflexion_agent.evaluators.identity import identify_evaluator
 from reflexion_agent.experiments.arms import SINGLE, Controlled
+from reflexion_agent.experiments.factory import Agent, models_of, smolagent_in
+from reflexion_agent.experiments.recognition import describe_agent
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
 from reflexion_agent.experiments.workers.model_calls import PROMPTS_FAULT, CallMonitor, MonitoredEvaluator
-from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import is_embedded
-from reflexion_agent.models.wrapper import name_of, settings_of
 from reflexion_agent.prompts import render
 from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.store import codec
-from reflexion_agent.support.redaction import is_secret_name, redact
-
-Loop = ReflexionAgent | Reflexion
-
-_PLAIN_SETTINGS = (
-    "decoy_test", "instructions", "max_reflections", "max_steps", "patience", "planning_interval", "prompt_style",
-    "reflect_on_success", "reflection_prompt_template",
-)  # fmt: skip
+from reflexion_agent.support.redaction import redact
 
 
 def run_job(pickled_job: bytes, ask: Ask) -> Report:
     try:
         job: Job = pickle.loads(pickled_job)
         agent = _agent_for(job)
-        if job.run_id:
-            return _run(agent, job, ask)
-        if job.make_agent(job.task) is agent:
-            raise ValueError("The agent factory must return a new agent each time: runs cannot share one.")
-        return Report("finished", agent=_describe(agent), slots=_slots(agent))
+        return _run(agent, job, ask) if job.run_id else _describe(agent, _agent_for(job))
     except ModelError as error:
         return Report("outage", redact(str(error)))
     except BaseException as error:  # A tool may raise SystemExit.
         return Report("crashed", cut(redact(f"{type(error).__name__}: {error}"), 2_000))
 
 
-def _agent_for(job: Job) -> Loop:
+def _agent_for(job: Job) -> Agent:
     """The user's agent, with the task's tools, criteria and evaluators beside its own."""
     task = job.task
     agent: object = job.make_agent(task)
@@ -60,7 +48,7 @@ def _agent_for(job: Job) -> Loop:
         raise ValueError(
             "An experiment cannot use workspace=: its arms share a first attempt, but not that one's files."
         )
-    if tool_user := _smolagent_in(agent):
+    if tool_user := smolagent_in(agent):
         tool_user.tools = {tool.name: tool for tool in task.tools()} | tool_user.tools
     own = [agent.success_criteria] if isinstance(agent.success_criteria, str) else agent.success_criteria or ()
     agent.success_criteria = list(dict.fromkeys(text for text in (*own, *task.criteria) if text.strip()))
@@ -70,12 +58,7 @@ def _agent_for(job: Job) -> Loop:
     return agent
 
 
-def _smolagent_in(agent: Loop) -> MultiStepAgent | None:
-    actor = agent.actor if isinstance(agent, Reflexion) else agent
-    return actor if isinstance(actor, MultiStepAgent) else None
-
-
-def _judge_by_oracle(agent: Loop, task: Task) -> None:
+def _judge_by_oracle(agent: Agent, task: Task) -> None:
     """The hidden grade replaces every check. The actor is shown the same requirements as before."""
     criteria = arguments.as_criteria(agent.success_criteria, decoy_test=False)
     shown = [*(criteria.items if criteria else ()), *(getattr(each, "requirement", "") for each in agent.evaluators)]
@@ -92,36 +75,21 @@ def _judge_by_oracle(agent: Loop, task: Task) -> None:
     ]
 
 
-def _models_of(agent: Loop) -> dict[str, Any]:
-    actor = _smolagent_in(agent) or agent
-    models = {"model": actor.model, "judge model": agent.judge_model, "reflection model": agent.reflection_model}
-    models["loop's model"] = None if actor is agent else agent.model
-    return {role: as_model(model) for role, model in models.items() if model}
+def _describe(agent: Agent, twin: Agent) -> Report:
+    if twin is agent:
+        raise ValueError("The agent factory must return a new agent each time: runs cannot share one.")
+    # What differs between two agents from one factory, such as a temporary folder's name, is no setting.
+    described, again = describe_agent(agent), describe_agent(twin)
+    settings = {name: value for name, value in described.items() if again.get(name) == value}
+    embedded = filter(is_embedded, models_of(agent).values())
+    slots = min((getattr(model, "slots", 1) for model in embedded), default=None)
+    return Report("finished", agent=settings, slots=slots)
 
 
-def _describe(agent: Loop) -> dict[str, Any]:
-    models, actor = _models_of(agent), _smolagent_in(agent)
-    options = settings_of(models["model"]).items() if "model" in models else ()
-    return {role: name_of(model) for role, model in models.items()} | {
-        "model options": {k: v for k, v in options if isinstance(v, str | int | float) and not is_secret_name(k)},
-        "tools": sorted([*actor.tools, *actor.managed_agents]) if actor else [],
-        "criteria": agent.success_criteria,
-        "evaluators": [identify_evaluator(each) for each in arguments.as_evaluators(agent.evaluators)],
-        "budget": vars(arguments.as_budget(agent.budget)),
-        **{name: getattr(agent, name, getattr(actor, name, None)) for name in _PLAIN_SETTINGS},
-        **({"fail_fast": True} if agent.fail_fast else {}),
-    }
-
-
-def _slots(agent: Loop) -> int | None:
-    embedded = filter(is_embedded, _models_of(agent).values())
-    return min((getattr(model, "slots", 1) for model in embedded), default=None)
-
-
-def _run(agent: Loop, job: Job, ask: Ask) -> Report:
+def _run(agent: Agent, job: Job, ask: Ask) -> Report:
     monitor = CallMonitor(ask, job.sample, job.cache)
     _watch_models(agent, monitor)
-    agent.strategy = Controlled.of(job.arm, job.plan.temperatures, job.sample)
+    agent.strategy = Controlled(job.arm.name, arm=job.arm, temperatures=job.plan.temperatures, sample=job.sample)
     agent.max_trials = 1 if job.arm == SINGLE else job.plan.trials
     agent.reflect_on_success &= job.arm.reflects
     agent.store = journal = _RemoteJournal(ask, monitor, job.task, agent)
@@ -151,14 +119,14 @@ def _watch_models(agent: MultiStepAgent | Reflexion, monitor: CallMonitor) -> No
         agent.logger.level = LogLevel.OFF
         for managed in agent.managed_agents.values():
             _watch_models(managed, monitor)
-    elif actor := _smolagent_in(agent):
+    elif actor := smolagent_in(agent):
         _watch_models(actor, monitor)
 
 
 class _RemoteJournal:
     """A store of one run. It hands each event to the coordinator, and then the hidden grade of each judged answer."""
 
-    def __init__(self, ask: Ask, monitor: CallMonitor, task: Task, agent: Loop) -> None:
+    def __init__(self, ask: Ask, monitor: CallMonitor, task: Task, agent: Agent) -> None:
         self._ask, self._monitor, self._task = ask, monitor, task
         self._agent = agent
         self._graded: set[int] = set()
@@ -181,9 +149,7 @@ class _RemoteJournal:
         self._progress.record(event)
         self._grade()
         # A function's calls cannot be watched, so they count after the fact.
-        is_unseen = (
-            isinstance(event, AttemptFinished) and event.attempt.move != "edit" and not _smolagent_in(self._agent)
-        )
+        is_unseen = isinstance(event, AttemptFinished) and not smolagent_in(self._agent)
         if is_unseen and not self._ask(("count", event.usage.get("actor", Usage()))):
             self._agent.interrupt()
 

@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection, Listener
 from typing import Any
 
 from reflexion_agent.core.errors import RunStopped
-from reflexion_agent.experiments.workers.jobs import Report, Request
+from reflexion_agent.experiments.workers.jobs import Report, TrackerCall
 from reflexion_agent.experiments.workers.run import run_job
 
 
@@ -30,7 +30,7 @@ def _serve(connection: Connection) -> None:
         connection.send(Report("finished") if is_ping else run_job(job, partial(_ask, connection, threading.Lock())))
 
 
-def _ask(connection: Connection, turn: "threading.Lock", request: Request) -> Any:
+def _ask(connection: Connection, turn: "threading.Lock", request: TrackerCall) -> Any:
     try:
         with turn:
             connection.send(request)

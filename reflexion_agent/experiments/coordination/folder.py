@@ -1,8 +1,10 @@
 """An experiment's folder. Only the coordinator that holds it writes there."""
 
 import json
+import logging
 import reprlib
-from collections.abc import Mapping, Sequence
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,37 @@ from pydantic import TypeAdapter
 
 from reflexion_agent.core.events import AttemptFinished, Event
 from reflexion_agent.core.usage import Usage
+from reflexion_agent.experiments.arms import BUILT_IN, SINGLE
 from reflexion_agent.experiments.outcomes import Outcome
+from reflexion_agent.experiments.recognition import NO_SOURCE
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.store import RunStore
-from reflexion_agent.store.scrubbing import scrubbed
 from reflexion_agent.support.database import Database, Migration
+from reflexion_agent.support.redaction import redact_data
+
+logger = logging.getLogger(__name__)
 
 FILE = "experiment.db"
+_PARTIAL = "recorded in part"
+"""Marks the settings of an earlier format, which knew less of the user's code."""
+
+
+def _record_each_arm_apart(connection: sqlite3.Connection) -> None:
+    """Also drops the flags that a `Strategy` had, where they were off, and lambdas, which were known by bytecode."""
+
+    def comparable(settings: dict[str, Any]) -> dict[str, Any]:
+        nested = {name: comparable(value) for name, value in settings.items() if isinstance(value, dict)}
+        return {name: value for name, value in (settings | nested).items() if "<lambda>" not in str(value)}
+
+    rows = connection.execute("SELECT name, value FROM experiment_facts WHERE name IN ('plan', 'agent')")
+    facts = {name: json.loads(value) for name, value in rows}
+    plan = facts.get("plan", {})
+    arms, flags = plan.pop("arms", []), "findings=False, reflects=False, revises=False, tidies=False, rewords=False, "
+    facts |= {name: {name: plan.pop(name, BUILT_IN).replace(flags, "")} for name in (f"arm {arm}" for arm in arms)}
+    facts = {name: comparable(settings) | {_PARTIAL: True} for name, settings in facts.items()} | {"arms": arms}
+    for name, value in facts.items():
+        connection.execute("INSERT OR REPLACE INTO experiment_facts VALUES (?, ?)", [name, json.dumps(value)])
+
 
 _MIGRATIONS = [
     Migration(
@@ -27,18 +53,19 @@ _MIGRATIONS = [
             "CREATE TABLE experiment_grades (run TEXT, trial INTEGER, passed INTEGER, PRIMARY KEY (run, trial))",
             "CREATE TABLE experiment_outcomes (run TEXT PRIMARY KEY, ending TEXT NOT NULL, outcome TEXT NOT NULL)",
         ],
-    )
+    ),
+    Migration("record each arm apart", [_record_each_arm_apart]),
 ]
 _OUTCOME = TypeAdapter(Outcome)
 _brief = reprlib.Repr()
 _brief.maxstring, _brief.maxlist = 200, 12
 
 
-class Ledger:
+class ExperimentFolder:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.path = folder
         _check_is_ours(folder)
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = FileLock(folder / "experiment.lock")
         try:
             self._lock.acquire(blocking=False)
@@ -56,14 +83,26 @@ class Ledger:
 
     def pin(self, name: str, settings: Mapping[str, Any]) -> None:
         """Record the settings, or refuse them if the folder holds work done under others."""
-        new, old = json.loads(json.dumps(scrubbed(dict(settings)))), self.fact(name)
-        if old is not None and old != new and self._has_work():
-            changed = [key for key in old | new if old.get(key) != new.get(key)]
-            changes = [
-                f"{key} was {_brief.repr(old.get(key))} and is now {_brief.repr(new.get(key))}" for key in changed
-            ]
-            raise self._mixing("settings", changes)
+        new, old = json.loads(json.dumps(redact_data(dict(settings)))), self.fact(name)
+        if old is not None and self._has_work():
+            is_partial = old.pop(_PARTIAL, False)
+            if changes := list(_changes(old, new, is_partial)):
+                raise self._mixing("settings", changes)
+            if is_partial and name == "plan":
+                logger.warning(
+                    "An earlier version began %s, so later edits to tools and evaluators go unseen.",
+                    self.path,
+                )
+            if unread := [key for key, value in new.items() if f"({NO_SOURCE}," in str(value)]:
+                logger.warning("Python has no source text for %s, so an edit there may go unseen.", ", ".join(unread))
         self._set_fact(name, new)
+
+    def pin_arms(self, arms: list[str]) -> None:
+        """A rerun may leave arms out. It may add none, since the model may have changed in between."""
+        if not self._has_work():
+            self._set_fact("arms", arms)
+        if added := [name for name in arms if name not in (*self.fact("arms"), SINGLE.name)]:
+            raise self._mixing("arms", [f"{name!r} is new" for name in added])
 
     def pin_tasks(self, tasks: Sequence[Task]) -> None:
         new, old = {task.id: task.fingerprint() for task in tasks}, self.fact("tasks")
@@ -121,7 +160,7 @@ class Ledger:
 
     def _mixing(self, what: str, changes: list[str]) -> ValueError:
         listed = "; ".join(changes[:5]) + (f"; and {len(changes) - 5:,} more" if len(changes) > 5 else "")
-        return ValueError(f"{self.folder} holds results for other {what}: {listed}. Undo that, or use another folder.")
+        return ValueError(f"{self.path} holds results for other {what}: {listed}. Undo that, or use another folder.")
 
     def _set_fact(self, name: str, value: Any) -> None:
         self._write("INSERT OR REPLACE INTO experiment_facts VALUES (?, ?)", name, json.dumps(value))
@@ -133,6 +172,15 @@ class Ledger:
     def _write(self, statement: str, *values: Any) -> None:
         with self._database.write() as connection:
             connection.execute(statement, values)
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any], is_partial: bool) -> Iterator[str]:
+    for key in old if is_partial else old | new:
+        was, now = old.get(key), new.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from (f"{key}: {change}" for change in _changes(was, now, is_partial))
+        elif was != now:
+            yield f"{key} was {_brief.repr(was)} and is now {_brief.repr(now)}"
 
 
 def _check_is_ours(folder: Path) -> None:
