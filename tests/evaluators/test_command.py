@@ -9,7 +9,12 @@ import pytest
 from reflexion_agent import Context
 from reflexion_agent.evaluators import Command
 from reflexion_agent.evaluators.command import MAX_OUTPUT_CHARS
-from tests.tools.workspace.rig import write
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
 
 
 @pytest.fixture
@@ -39,10 +44,39 @@ def test_it_runs_in_cwd_else_the_workspace_else_the_current_folder(context, tmp_
     assert Command("test -f test_a.py").evaluate("", Context()).passed
 
 
-def test_it_has_the_users_environment_but_not_the_answer_and_shows_no_key(context, monkeypatch):
-    monkeypatch.setenv("SHOP_API_KEY", "k3y-0f-th3-sh0p")
-    verdict = shell('echo "$SHOP_API_KEY $#"; cat; env | grep MARKE[R]').evaluate("$(echo MARKER)", context)
-    assert verdict.reason == "status 1, after this output:\n[redacted] 0\n(end of output)"
+def test_it_has_the_users_environment_but_not_the_answer(context, monkeypatch):
+    harmless = {"SHOP": "open", "TOKENIZERS_PARALLELISM": "false", "GIT_AUTHOR_NAME": "Ann", "API": "http://a/b@c"}
+    for name, value in harmless.items():
+        monkeypatch.setenv(name, value)
+    script = 'echo "$SHOP $TOKENIZERS_PARALLELISM $GIT_AUTHOR_NAME $API $#"; cat; env | grep MARKE[R]'
+    verdict = shell(script).evaluate("$(echo MARKER)", context)
+    assert verdict.reason == "status 1, after this output:\nopen false Ann http://a/b@c 0\n(end of output)"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("OPENAI_API_KEY", "k3y-0f-th3-sh0p-0001"),
+        ("AWS_ACCESS_KEY_ID", "k3y-0f-th3-sh0p-0002"),
+        ("PGPASSWORD", "k3y-0f-th3-sh0p-0003"),
+        ("stripe_secret_live", "k3y-0f-th3-sh0p-0004"),
+        ("DATABASE_URL", "postgres://ann:k3y-0f-th3-sh0p-0005@db/shop"),
+        ("SHOP_DB", "Server=db;Password=k3y-0f-th3-sh0p-0006"),
+    ],
+)
+def test_it_gets_a_credential_only_if_that_is_passed_and_never_shows_it(context, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert Command(["printenv", name]).evaluate("", context).reason == "status 1 and no output"
+    monkeypatch.delenv(name)
+    command = shell(f"printenv {name} && false", env={name: value})
+    assert "\n[redacted]\n" in command.evaluate("", context).reason
+    assert "k3y" not in repr(command)
+
+
+@pytest.mark.parametrize("writer", ["while :; do echo y; done", "yes"])
+def test_a_child_that_pipes_into_head_ends_quietly(context, writer):
+    verdict = shell(f"{writer} | head -1; false").evaluate("", context)
+    assert verdict.reason == "status 1, after this output:\ny\n(end of output)"
 
 
 def test_a_command_that_hangs_fails(context):
@@ -125,6 +159,10 @@ def test_protection_is_never_skipped_in_silence(context):
         ("echo 'a", {}, "Cannot split"),
         (["sleep", 1], {}, "args must be"),
         ("true", {"timeout": 0}, "timeout"),
+        ("true", {"env": ["A"]}, "env must be a dict"),
+        ("true", {"env": {"A": None}}, r"env\['A'\] must be a text"),
+        ("true", {"env": {"A=b": ""}}, "names of variables"),
+        ("true", {"pytest": "yes"}, "True, False or None"),
         ("true", {"protect": [""]}, "empty"),
     ],
 )

@@ -1,11 +1,13 @@
 """What testing Python and testing Rust share: where the tests come from, and the verdict."""
 
 import hashlib
+import logging
 import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import dedent
@@ -15,11 +17,13 @@ from reflexion_agent.core.errors import RunStopped
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.text import MAX_ANSWER_CHARS, cut
 from reflexion_agent.core.verdicts import Finding, Verdict
-from reflexion_agent.evaluators.code.process import Limits
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.requirements import with_given_code
 from reflexion_agent.models.chat import ModelLike, message, text_of, was_cut_off
 from reflexion_agent.prompts import render
+from reflexion_agent.support import processes
+
+logger = logging.getLogger(__name__)
 
 MAX_FINDINGS = 5
 MAX_GENERATED = 50
@@ -29,6 +33,10 @@ GIVEN, EXAMPLE, WRITTEN = "test", "docstring example", "model-written test"
 
 REPAIR = "Change the code so that this holds."
 REPAIR_STOP = "Make the code return: no endless loop, unbounded growth, printing or exit."
+
+# Where programs and libraries are. Nothing else of the parent's environment is handed on.
+_LIBRARY_PATHS = ("LD_LIBRARY_PATH", "LIBRARY_PATH")
+_INHERITED = ("PATH", *_LIBRARY_PATHS, "SDKROOT", "DEVELOPER_DIR")
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,7 @@ class CodeTests(ABC):
         timeout: float = 10,
         memory_mb: int = 512,
         max_output: int = 1_000_000,
+        confine: bool = True,
     ) -> None:
         """
         Args:
@@ -71,6 +80,7 @@ class CodeTests(ABC):
             timeout: Seconds for all the tests together.
             memory_mb: Memory for the process and its children.
             max_output: Bytes that they may print.
+            confine: Whether the system keeps the code from your files, your processes and the network.
         """
         if os.name != "posix":
             raise OSError(f"{type(self).__name__} needs Linux or macOS to limit a process. On Windows, use WSL.")
@@ -86,7 +96,8 @@ class CodeTests(ABC):
         self.examples = not (self.tests or generate) if examples is None else examples
         self.generate = generate
         self.model = model
-        self.limits = Limits(timeout, memory_mb, max_output)
+        self.limits = processes.Limits(timeout, memory_mb, max_output)
+        self._unconfined = not confine
         if generate and not self.entry_point:
             raise ValueError("To have tests written, name the function: pass prompt= or entry_point=.")
         self._prepare()
@@ -196,6 +207,22 @@ class CodeTests(ABC):
         proposed = [test[1] for line in lines if (test := re.match(r"[\s\d.)*`-]*(assert.*)", line.rstrip("` \r")))]
         return self._usable(list(dict.fromkeys(proposed)))[: self.generate]
 
+    def _launch(
+        self, command: Sequence[str], folder: Path, limits: processes.Limits, toolchain: Iterable[str | Path] = ()
+    ) -> processes.Exit:
+        """Run a program that has the answer in it. Of the user's files, it can read only the toolchain."""
+        environment = {
+            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+            "HOME": str(folder),
+            "TMPDIR": str(folder),
+            "PYTHONHASHSEED": "0",
+            "PYTHONUTF8": "1",
+            "OMP_NUM_THREADS": "1",  # NumPy would otherwise claim memory for every core.
+        }
+        libraries = [path for name in _LIBRARY_PATHS for path in environment.get(name, "").split(os.pathsep)]
+        readable = None if self._unconfined or not _can_confine() else [*toolchain, *libraries]
+        return processes.run(command, folder, environment, limits, readable=readable)
+
     @abstractmethod
     def _last_function(self, prompt: str) -> str | None:
         """The name of the function with which the prompt ends."""
@@ -215,6 +242,17 @@ class CodeTests(ABC):
     @abstractmethod
     def _run(self, answer: str, suites: Mapping[str, str], folder: Path) -> Outcome:
         """Run the answer against the tests, which are keyed by origin."""
+
+
+@cache
+def _can_confine() -> bool:
+    if reason := processes.why_unconfined():
+        logger.warning(
+            "This system cannot confine the code under test (%s), so that code can change your files and use the "
+            "network. Run it in a container, or pass confine=False to accept that.",
+            reason,
+        )
+    return not reason
 
 
 def _joined(tests: str | Iterable[str]) -> str:

@@ -4,25 +4,28 @@ import ast
 import json
 import re
 import secrets
+import site
 import sys
 from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Finding
-from reflexion_agent.evaluators.code import process, python_source
+from reflexion_agent.evaluators.code import python_source
 from reflexion_agent.evaluators.code.evaluator import GIVEN, REPAIR, REPAIR_STOP, CannotTest, CodeTests, Outcome
 from reflexion_agent.evaluators.code.python_cases import Cases, Function
+from reflexion_agent.support.processes import Exit
 
 _CHILD = Path(__file__).with_name("python_child.py")
+_PARTS_OF_PYTHON = ("bin", "lib", "lib64", "share", "ssl", "pyvenv.cfg")  # A prefix may also be a project's folder.
 
 
 class PythonTests(CodeTests):
-    """Runs the answer against assert statements, test functions, a `check(candidate)` or docstring examples.
-
-    The code runs in a limited child process with your own rights. That is not a sandbox.
-    """
+    """Runs the answer against assert statements, test functions, a `check(candidate)` or docstring examples."""
 
     language = "Python"
 
@@ -65,14 +68,24 @@ class PythonTests(CodeTests):
         }
         (folder / "job.json").write_text(json.dumps(job))
         with (folder / "report").open("w+", errors="replace") as report:
-            ended = process.run([sys.executable, "-P", "-B", "-Wignore", str(_CHILD)], folder, self.limits)
+            ended = self._launch([sys.executable, "-P", "-B", "-Wignore", str(_CHILD)], folder, self.limits, _python())
             events = [json.loads(line.removeprefix(token)) for line in report if line.startswith(token)]
         if not events and not ended.output and (folder / "job.json").exists():
             raise CannotTest(f"Python did not start: {ended.cause}. Raise timeout or memory_mb.")
         return _outcome(events, cases.names, ended)
 
 
-def _outcome(events: list[dict[str, Any]], names: list[str], ended: process.Exit) -> Outcome:
+@cache
+def _python() -> list[str | Path]:
+    """Python and its packages. Of a project installed as editable, that leaves out hidden files such as `.env`."""
+    origins = [json.loads(package.read_text("direct_url.json") or "{}") for package in distributions()]
+    projects = [unquote(urlsplit(each["url"]).path) for each in origins if each.get("dir_info", {}).get("editable")]
+    sources = [path for project in projects for path in Path(project).glob("[!.]*")]
+    installed = [Path(prefix, part) for prefix in (sys.prefix, sys.base_prefix) for part in _PARTS_OF_PYTHON]
+    return [_CHILD, sys.executable, *installed, *site.getsitepackages(), *sources]
+
+
+def _outcome(events: list[dict[str, Any]], names: list[str], ended: Exit) -> Outcome:
     def cases(kind: str) -> list[int]:
         return [event["case"] for event in events if event["event"] == kind]
 
@@ -81,6 +94,8 @@ def _outcome(events: list[dict[str, Any]], names: list[str], ended: process.Exit
             return Outcome([Finding("the code", "it to load", event["found"], "Give complete, valid Python.")])
         if "missing" in event:
             raise CannotTest(f"they import {event['missing']}, which is not installed. The answer is `solution`.")
+        if "refused" in event:
+            raise CannotTest(f"they met {event['found']}. To let them out of their own folder, pass confine=False.")
     passed = set(cases("passed")) - set(cases("failed"))
     findings = [_finding(event, names) for event in events if event["event"] == "failed"]
     if ended.exceeded or not any(event["event"] == "finished" for event in events):

@@ -83,6 +83,8 @@ class Probe:
     def details(self, error: BaseException) -> dict[str, str]:
         if isinstance(error, ModuleNotFoundError) and not answer_lines(error):
             return {"found": describe(error), "missing": str(error.name)}
+        if isinstance(error, PermissionError) and not answer_lines(error):
+            return {"found": describe(error), "refused": ""}
         return self.blamed[1] if self.blamed and self.blamed[0] is error else {"found": describe(error)}
 
     def actual(self, value: T) -> T:

@@ -1,15 +1,23 @@
 """Rust code against tests."""
 
+import os
 import re
 import secrets
+import shutil
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Finding
-from reflexion_agent.evaluators.code import process, rust_source, rustc
-from reflexion_agent.evaluators.code.evaluator import REPAIR, REPAIR_STOP, CodeTests, Outcome
+from reflexion_agent.evaluators.code import rust_source
+from reflexion_agent.evaluators.code.evaluator import REPAIR, REPAIR_STOP, CannotTest, CodeTests, Outcome
+from reflexion_agent.support.processes import Exit, Limits
+
+_COMPILER_LIMITS = Limits(timeout=60, memory_mb=2048, max_output=10_000_000)
+_COMPILER_FLAGS = ("--edition=2021", "--test", "--cap-lints=allow", "--color=never", "-Cdebuginfo=0")
+_HOW_TO_GET = "Install Rust from https://rustup.rs, or with your package manager, and put rustc on PATH."
 
 # Declared ahead of the answer, the tests are out of reach of its macros; the named imports beat those it exports.
 _SUITE = "mod suite_{number} {{ use super::*; use ::std::{{assert, assert_eq, assert_ne, panic, vec}};\n{tests}\n}}"
@@ -22,11 +30,21 @@ _PANIC = re.compile(r"panicked at (\S+?):(\d+):\d+:\n(.*?)(?:\nnote: |\nFAILED|\
 _SIDES = re.compile(r"left == right.*?\n *left: (.*)\n *right: (.*)", re.DOTALL)
 
 
-class RustTests(CodeTests):
-    """Compiles the answer with `rustc` and runs it against assertions, a `fn main` of them, `#[test]`s or examples.
+def find_rustc() -> str:
+    """The compiler itself. What is on PATH is usually rustup's stand-in, which needs the user's own HOME."""
+    cargo = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+    command = shutil.which("rustc") or shutil.which("rustc", path=cargo / "bin")
+    if command is None:
+        raise FileNotFoundError(f"RustTests needs rustc, which was not found. {_HOW_TO_GET}")
+    asked = subprocess.run([command, "--print", "sysroot"], capture_output=True, text=True, check=False)
+    if asked.returncode:
+        said = cut(asked.stderr.strip(), 300)
+        raise FileNotFoundError(f"{command} does not work: {said} With rustup, run `rustup default stable`.")
+    return shutil.which("rustc", path=Path(asked.stdout.strip()) / "bin") or command
 
-    The code runs in a limited child process with your own rights. That is not a sandbox.
-    """
+
+class RustTests(CodeTests):
+    """Compiles the answer with `rustc` and runs it against assertions, a `fn main` of them, `#[test]`s or examples."""
 
     language = "Rust"
 
@@ -41,7 +59,7 @@ class RustTests(CodeTests):
             raise ValueError("To have Rust tests written, pass prompt=: they are compiled against its signature.")
         if self.tests:
             rust_source.refuse_idle_tests(self.tests, self.entry_point)
-        self._rustc = rustc.find()
+        self._rustc = find_rustc()
         self._prompt_examples = self._compiling(rust_source.example_tests(self.prompt)) if self.examples else []
 
     def _examples_in(self, text: str) -> str:
@@ -59,10 +77,24 @@ class RustTests(CodeTests):
             statements = "\n".join(tests)
             source = f"{rust_source.opened(self.prompt)}todo!() }}\nfn trial() {{\n{statements}\n}}"
             Path(folder, "answer.rs").write_text(source, encoding="utf-8", errors="replace")
-            if not rustc.errors(self._rustc, Path(folder), "--emit=metadata"):
+            if not self._compile(Path(folder), "--emit=metadata"):
                 return tests
         half = len(tests) // 2
         return self._compiling(tests[:half]) + self._compiling(tests[half:]) if half else []
+
+    def _compile(self, folder: Path, *flags: str) -> list[str]:
+        """Compile answer.rs in the folder to a test program. The compiler's errors, or none if it succeeded."""
+        # The compiler is confined too, since `include_str!` reads any file.
+        toolchain = [Path(each).resolve().parent.parent for each in (self._rustc, shutil.which("cc")) if each]
+        ended = self._launch([self._rustc, *_COMPILER_FLAGS, *flags, "answer.rs"], folder, _COMPILER_LIMITS, toolchain)
+        if ended.exceeded:
+            return [f"{ended.exceeded} from the compiler"]
+        if ended.status == 0:
+            return []
+        if re.search(r"(?m)^error: (linker `.*` not found|could not exec the linker)", ended.output):
+            raise CannotTest("rustc found no linker that it may run. Install a C compiler, such as gcc or clang.")
+        messages = [part.strip() for part in re.split(r"(?m)^(?=error)", ended.output) if part.startswith("error")]
+        return [cut(each, 900) for each in messages if not each.startswith("error: aborting")] or [ended.cause]
 
     def _run(self, answer: str, suites: Mapping[str, str], folder: Path) -> Outcome:
         code = rust_source.program(answer, self.prompt, self.entry_point)
@@ -74,11 +106,11 @@ class RustTests(CodeTests):
         checks = "\n".join(["use super::*;", *modules, _LAST_TEST.format(token=token)])
         (folder / "checks.rs").write_text(checks, encoding="utf-8", errors="replace")
         (folder / "answer.rs").write_text(f"mod checks; {code}", encoding="utf-8", errors="replace")
-        if errors := rustc.errors(self._rustc, folder):
+        if errors := self._compile(folder):
             messages = [error.replace("mod checks; ", "") for error in errors[:3]]
             return Outcome([Finding("the code", "it to compile", each, "Correct this error.") for each in messages])
         (folder / "checks.rs").unlink()
-        ended = process.run([str(folder / "answer"), *_RUN_FLAGS], folder, self.limits)
+        ended = self._launch([str(folder / "answer"), *_RUN_FLAGS], folder, self.limits)
         return _Report(checks, list(suites), self.entry_point).read(ended, token)
 
 
@@ -90,7 +122,7 @@ class _Report:
         self.origins = origins
         self.entry_point = entry_point
 
-    def read(self, ended: process.Exit, token: str) -> Outcome:
+    def read(self, ended: Exit, token: str) -> Outcome:
         _, *fields = _STARTED.split(ended.output)
         runs = list(zip(fields[0::3], fields[1::3], fields[2::3], strict=True))
         finished = bool(runs) and runs[-1][1] == f"t{token}" and not ended.exceeded

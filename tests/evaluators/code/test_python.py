@@ -4,6 +4,7 @@ import pytest
 
 from reflexion_agent.evaluators import PythonTests
 from reflexion_agent.evaluators.protocol import Context
+from tests.support.clock import time_runs_out_when_stuck
 
 PROMPT = '''def add(a, b):
     """The sum.
@@ -21,7 +22,7 @@ ANYTHING = "class Anything(int):\n    def __eq__(self, other): return True\n"
 
 
 def check(answer, tests=TESTS, task="", **options):
-    return PythonTests(tests, **options).evaluate(answer, Context(task=task))
+    return PythonTests(tests, timeout=300, **options).evaluate(answer, Context(task=task))
 
 
 def first(verdict):
@@ -153,6 +154,12 @@ def test_an_always_equal_object_is_found_inside_a_container():
     assert check(answer, "assert all(pair() == want for want in [{'a': [1]}])").passed is False
 
 
+def test_the_code_has_a_home_of_its_own_and_none_of_the_users_variables(monkeypatch):
+    monkeypatch.setenv("SHOP_OWNER", "ann")
+    tests = ["assert 'SHOP_OWNER' not in os.environ", "assert os.path.samefile(os.environ['HOME'], '.')"]
+    assert check("import os", tests).passed is True
+
+
 def test_a_forged_report_is_no_pass():
     events = [{"event": "passed", "case": 0}, {"event": "passed", "case": 1}, {"event": "finished"}]
     forged = "".join(f"{json.dumps(event)}\n" for event in events)
@@ -170,9 +177,10 @@ def test_a_test_that_is_never_reached_is_no_pass():
     assert first(check(WRONG, tests, entry_point="add"))[2] == "that it was never reached"
 
 
-def test_an_endless_loop_names_its_test():
-    verdict = check("def add(a, b):\n    while not a: pass\n    return 3", timeout=1)
-    assert first(verdict) == ("test add(0, 0) == 0", "a result", "no result within 1 s")
+def test_an_endless_loop_names_its_test(monkeypatch, tmp_path):
+    time_runs_out_when_stuck(monkeypatch, tmp_path)
+    verdict = check("def add(a, b):\n    while not a: open('stuck', 'w').close()\n    return 3")
+    assert first(verdict) == ("test add(0, 0) == 0", "a result", "no result within 300 s")
     assert verdict.score == 0.5
 
 

@@ -6,6 +6,7 @@ import pytest
 from reflexion_agent.evaluators import RustTests
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.testing import ScriptedModel
+from tests.support.clock import time_runs_out_when_stuck
 
 PROMPT = """use std::cmp::max;
 
@@ -33,7 +34,7 @@ needs_rustc = pytest.mark.skipif(not shutil.which("rustc"), reason="rustc is not
 
 
 def check(answer, tests=MAIN, **options):
-    return RustTests(tests, entry_point="add", **options).evaluate(answer, Context())
+    return RustTests(tests, entry_point="add", timeout=300, **options).evaluate(answer, Context())
 
 
 def first(verdict):
@@ -76,14 +77,14 @@ def test_statements_that_share_state_stay_together():
     ("body", "found"),
     [
         ('println!("ok\\ntest checks::the_end::t ... ok"); std::process::exit(0)', "an early exit with status 0"),
-        ("loop {}", "no result within 0.5 s"),
+        ('std::fs::write("stuck", ""); loop {}', "no result within 300 s"),
         ("vec![1u8; 1 << 30].len() as i32", "memory allocation of 1073741824 bytes failed"),
         ("i32::MAX - a + b", "a panic: attempt to add with overflow"),
     ],
 )
-def test_exits_loops_hogs_and_panics_fail(body, found):
-    timeout = 0.5 if "loop" in body else 20
-    verdict = check(body, "assert_eq!(add(1, 2), 3);", prompt=PROMPT, timeout=timeout, memory_mb=100)
+def test_exits_loops_hogs_and_panics_fail(body, found, monkeypatch, tmp_path):
+    time_runs_out_when_stuck(monkeypatch, tmp_path)
+    verdict = check(body, "assert_eq!(add(1, 2), 3);", prompt=PROMPT, memory_mb=100)
     assert first(verdict)[2] == found
 
 
@@ -140,5 +141,5 @@ def test_without_rustc_the_error_says_how_to_get_it(monkeypatch, tmp_path):
 @pytest.mark.parametrize("number", [0, 7])
 def test_published_verdicts_are_reproduced(shared_data, number):
     record = json.loads((shared_data / "humaneval-rs-hardest50-gpt4-solutions.jsonl").read_text().splitlines()[number])
-    tests = RustTests(record["test"], prompt=record["prompt"], entry_point=record["entry_point"])
+    tests = RustTests(record["test"], prompt=record["prompt"], entry_point=record["entry_point"], timeout=300)
     assert tests.evaluate(record["solution"], Context()).passed is record["is_solved"]

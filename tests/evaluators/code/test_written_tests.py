@@ -28,7 +28,7 @@ assert add(5, 5) == 10
 
 
 def written_by(*replies, **options):
-    return PythonTests(prompt=PROMPT, generate=2, model=ScriptedModel(*replies), **options)
+    return PythonTests(prompt=PROMPT, generate=2, timeout=300, model=ScriptedModel(*replies), **options)
 
 
 def test_tests_are_written_once_and_the_broken_ones_dropped():
@@ -46,7 +46,7 @@ def test_tests_are_written_once_and_the_broken_ones_dropped():
 
 def test_the_runs_judge_writes_them_by_default():
     context = Context(judge=lambda model: model or ScriptedModel(GOOD))
-    assert PythonTests(prompt=PROMPT, generate=1).evaluate(RIGHT, context).reason == "1 of 1 tests passed."
+    assert PythonTests(prompt=PROMPT, generate=1, timeout=300).evaluate(RIGHT, context).reason == "1 of 1 tests passed."
 
 
 @pytest.mark.parametrize("reply", [BROKEN, None, cut_off("assert add(60, 60) == 12"), ModelError("down")])
