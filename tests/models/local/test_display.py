@@ -3,7 +3,8 @@ from reflexion_agent.models.local import TextPrinter
 KEY = "sk-" + "a1B2" * 10
 
 
-def test_words_are_printed_as_they_end_with_no_key_and_no_control_character(capsys):
+def test_words_are_printed_as_they_end_with_no_key_and_no_control_character(capsys, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", KEY)
     show = TextPrinter()
     for piece in ("The k", "ey i"):
         show(piece)
