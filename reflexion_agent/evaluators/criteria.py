@@ -10,7 +10,7 @@ from reflexion_agent.evaluators.functions import check, not_asked
 from reflexion_agent.evaluators.judge import judge_items
 from reflexion_agent.evaluators.judge.evidence import Unseen, whole_text
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.evaluators.rules import Rule, read_rule
+from reflexion_agent.evaluators.rules import read_rule
 from reflexion_agent.evaluators.splitting import split_criteria
 
 
@@ -38,10 +38,6 @@ class Criteria:
     @property
     def needs_judge(self) -> bool:
         return any(item not in self.rules for item in self.items)
-
-    @property
-    def rules_by_criterion(self) -> dict[str, tuple[Rule, ...]]:
-        return {item: (rule,) for item, rule in self.rules.items()}
 
     @property
     def verdict_names(self) -> tuple[str, ...]:

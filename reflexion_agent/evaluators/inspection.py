@@ -1,6 +1,6 @@
 """What can be known about evaluators before any is asked, from the optional attributes that `Evaluator` lists."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from reflexion_agent.evaluators.functions import name_of
 from reflexion_agent.evaluators.protocol import Evaluator
@@ -12,28 +12,12 @@ def needs_judge(evaluators: Iterable[Evaluator]) -> bool:
     return any(getattr(_unwrapped(each), "needs_judge", False) for each in evaluators)
 
 
-def rules_in(evaluators: Iterable[Evaluator]) -> dict[str, tuple[Rule, ...]]:
-    """The code rules behind each verdict, by the criterion that the verdict will name."""
-    found: dict[str, tuple[Rule, ...]] = {}
-    for evaluator in evaluators:
-        for criterion, rules in _rules_of(_unwrapped(evaluator)).items():
-            known = found.get(criterion, ())
-            found[criterion] = (*known, *(rule for rule in rules if rule not in known))
-    return found
-
-
 def verdict_names(evaluator: Evaluator) -> tuple[str, ...]:
     """The criteria of the verdicts that it will give, as far as it says."""
     evaluator = _unwrapped(evaluator)
     if isinstance(evaluator, Rule):
         return (evaluator.requirement,)
     return tuple(getattr(evaluator, "verdict_names", [name_of(evaluator)]))
-
-
-def _rules_of(evaluator: Evaluator) -> Mapping[str, tuple[Rule, ...]]:
-    if isinstance(evaluator, Rule):
-        return {evaluator.requirement: (evaluator,)}
-    return getattr(evaluator, "rules_by_criterion", {})
 
 
 def _unwrapped(evaluator: Evaluator) -> Evaluator:

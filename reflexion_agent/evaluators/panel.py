@@ -11,9 +11,8 @@ from typing import Any, Literal, get_args
 
 from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.functions import NOT_ASKED, EvaluatorLike, as_evaluator, check_again, describe
-from reflexion_agent.evaluators.inspection import needs_judge, rules_in
+from reflexion_agent.evaluators.inspection import needs_judge
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.evaluators.rules import Rule
 
 Combine = Literal["all_must_approve", "consensus", "weighted"]
 
@@ -59,11 +58,6 @@ class Panel:
     @property
     def needs_judge(self) -> bool:
         return needs_judge(self.members)
-
-    @property
-    def rules_by_criterion(self) -> dict[str, tuple[Rule, ...]]:
-        rules = tuple(rule for each in rules_in(self.members).values() for rule in each)
-        return {self.name: rules} if rules else {}
 
     def evaluate(self, answer: Any, context: Context) -> Verdict:
         with ThreadPoolExecutor(len(self.members), thread_name_prefix="reflexion-panel") as pool:

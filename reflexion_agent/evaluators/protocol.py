@@ -62,7 +62,6 @@ class Evaluator(Protocol):
     prepare: A method that is given the context before the first attempt.
     needs_judge: Whether it will call the run's judge model.
     verdict_names: The criterion of each verdict that it will give, if that is not just its own name.
-    rules_by_criterion: The code rules behind each of its verdicts, which an edit can aim at.
     __wrapped__: The evaluator whose verdicts it passes on. That one then speaks for it on all but `requirement`.
     """
 

@@ -5,7 +5,6 @@ from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions
 from reflexion_agent.evaluators.rules.document import links_in
 from reflexion_agent.evaluators.rules.formats import LetterCase, ValidJson
 from reflexion_agent.evaluators.rules.positions import EndsWith, HeadingsInOrder, StartsWith
-from reflexion_agent.evaluators.rules.reading import read_rule
 from reflexion_agent.evaluators.rules.scopes import Each, InSection, Nth
 from reflexion_agent.evaluators.rules.units import measured_facts
 
@@ -27,3 +26,14 @@ __all__ = [
     "measured_facts",
     "read_rule",
 ]
+
+MAX_RULE_CHARS = 1_000
+
+
+def read_rule(text: str) -> Rule | None:
+    """The rule that a criterion states, or None unless all of it is understood and it has only one reading."""
+    from reflexion_agent.evaluators.rules import grammar  # Slow to build, so kept out of the package's import.
+
+    if not isinstance(text, str):
+        raise TypeError(f"A criterion must be a string, not {type(text).__name__}.")
+    return grammar.read(text) if len(text) <= MAX_RULE_CHARS else None

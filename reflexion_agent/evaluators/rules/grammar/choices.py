@@ -5,7 +5,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
     Draft,
     Either,
-    Scope,
+    Region,
     bounded,
     chosen,
     either,
@@ -39,7 +39,7 @@ def _just_one(things: Draft) -> Draft:
     return _so_many_of(Bounds(1, 1), things)
 
 
-def _reads_one_of(scope: Scope, listing: Listing) -> Draft:
+def _reads_one_of(scope: Region, listing: Listing) -> Draft:
     require(scope.kind == "nth" and (scope.part != "word" or all(len(text.split()) == 1 for text in listing.texts)))
     return within(scope, each_of(Titled if scope.part in ("heading", "section") else Reads, listing))
 

@@ -8,7 +8,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
     Draft,
     Joint,
-    Scope,
+    Region,
     Scoped,
     accompanied,
     at_most,
@@ -32,7 +32,7 @@ from reflexion_agent.evaluators.rules.grammar.phrases import Listing, each_of, h
 from reflexion_agent.evaluators.rules.positions import ClosesWith, EndsWith, OpensWith, Reads, StartsWith, Titled
 
 
-def _worded(scope: Scope, text: str) -> Draft:
+def _worded(scope: Region, text: str) -> Draft:
     require(scope.kind == "nth")
     if scope.part == "word" and len(text.split()) > 1:
         require(scope.position in (1, -1))
@@ -40,14 +40,14 @@ def _worded(scope: Scope, text: str) -> Draft:
     return within(scope, Titled(text) if scope.part in ("heading", "section") else Reads(text))
 
 
-def _one_word(scope: Scope, word: str) -> Draft:
+def _one_word(scope: Region, word: str) -> Draft:
     require(scope.part in ("word", "heading"))
     return _worded(scope, word)
 
 
 def _in_each_section(titles: Listing, draft: Draft) -> Draft:
     require(not titles.is_choice)
-    return each_of(lambda title: within(Scope("section", title), draft), titles)
+    return each_of(lambda title: within(Region("section", title), draft), titles)
 
 
 def _heading_unit(unit: Draft) -> str:
@@ -55,23 +55,23 @@ def _heading_unit(unit: Draft) -> str:
     return unit_of(unit)
 
 
-def _occurs(things: Draft, bounds: Bounds | None, scope: Scope | None) -> Draft:
+def _occurs(things: Draft, bounds: Bounds | None, scope: Region | None) -> Draft:
     # "Links must be in the last section" says where they go, not that there are any.
     require(bounds or scope in (None, WHOLE) or not any(isinstance(thing, Count) for thing in parts_of(things)))
     return within(scope, so_often(things, bounds))
 
 
-def _may_occur(things: Draft, bounds: Bounds, scope: Scope | None) -> Draft:
+def _may_occur(things: Draft, bounds: Bounds, scope: Region | None) -> Draft:
     return ceiling(_occurs(things, bounds, scope))
 
 
-def _never_occurs(things: Draft, bounds: Bounds | None, scope: Scope | None) -> Draft:
+def _never_occurs(things: Draft, bounds: Bounds | None, scope: Region | None) -> Draft:
     return negated(within(scope, so_often(things, bounds)))
 
 
-def _none_does(part: str, scope: Scope | None, draft: Draft) -> Draft:
+def _none_does(part: str, scope: Region | None, draft: Draft) -> Draft:
     require(not isinstance(draft, Joint))  # 'No bullet has "a" and "b"' allows either alone.
-    return within(scope, Scoped(Scope("any", part), negated(draft)))
+    return within(scope, Scoped(Region("any", part), negated(draft)))
 
 
 def _unformatted(draft: Draft) -> Draft:
@@ -119,7 +119,7 @@ grammar.define(
         "<scope> [{must}] ({be} | read~) [exactly] [the (word | phrase | sentence | text)] <quote>": _worded,
         "<scope> {is} <bare_title>": _one_word,
         "the <ordinal> section {is} <usual_title>": lambda position, title: _worded(
-            Scope("nth", "section", position), title
+            Region("nth", "section", position), title
         ),
         "[the word] <quote> {is} <one_part>": lambda text, scope: _worded(scope, text),
         "the (first | opening) line {is} a <unit>": lambda unit: OpensWith(_heading_unit(unit)),

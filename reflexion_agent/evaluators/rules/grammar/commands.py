@@ -5,7 +5,7 @@ from reflexion_agent.evaluators.rules.formats import InQuotes, TitleCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     WHOLE,
-    Scope,
+    Region,
     bounded,
     ceiling,
     negated,
@@ -27,7 +27,7 @@ grammar.words(
 grammar.words("shorten", "keep* | limit* | restrict* | hold | confine | trim | cut | boil | pare | condense")
 grammar.words("tell", "say | tell me | explain | describe | summarize | summarise | answer | do | express | phrase")
 grammar.words("insert", "put | place | work | slip | throw | weave | get | fit")
-grammar.define("target", {"<scope> | <plurals>": same, "any <part>": lambda part: Scope("any", part)})
+grammar.define("target", {"<scope> | <plurals>": same, "any <part>": lambda part: Region("any", part)})
 grammar.names("target", {WHOLE: "[the | your] [total] length | the total | this | things"})
 grammar.words("quote_marks", "[double] (quotes | quotation marks)")
 grammar.words("you_use", "[that] you use | used | in {whole}")
@@ -41,7 +41,7 @@ grammar.define(
         "{shorten} <target> [down] to <cap> [each] | cap <target> at <cap>": within,
         "{shorten} <target> at <length> [each]": lambda scope, length: within(scope, ceiling(length)),
         "use title case (for | in | on) <target> | title case <target>": lambda scope: within(scope, TitleCase()),
-        "wrap lines at <cap>": lambda cap: within(Scope("any", "line"), cap),
+        "wrap lines at <cap>": lambda cap: within(Region("any", "line"), cap),
         "(wrap* | enclose*) <target> <form>": within,
         "put {quote_marks} around <target> | (surround | wrap | enclose) <target> with {quote_marks}": lambda scope: (
             within(scope, InQuotes())

@@ -5,7 +5,7 @@ from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
     Draft,
-    Scope,
+    Region,
     at_most,
     bounded,
     ceiling,
@@ -21,19 +21,19 @@ from reflexion_agent.evaluators.rules.units import PARTS
 _LONGEST_WORD = 20
 
 
-def _measured(unit: Draft, scope: Scope | None, bounds: Bounds) -> Draft:
+def _measured(unit: Draft, scope: Region | None, bounds: Bounds) -> Draft:
     return within(scope, bounded(unit, bounds))
 
 
-def _not_measured(unit: Draft, scope: Scope | None, bounds: Bounds) -> Draft:
+def _not_measured(unit: Draft, scope: Region | None, bounds: Bounds) -> Draft:
     return negated(_measured(unit, scope, bounds))
 
 
-def _capped(unit: Draft, scope: Scope | None, number: int) -> Draft:
+def _capped(unit: Draft, scope: Region | None, number: int) -> Draft:
     return within(scope, at_most(number, unit))
 
 
-def _floored(unit: Draft, scope: Scope | None, number: int) -> Draft:
+def _floored(unit: Draft, scope: Region | None, number: int) -> Draft:
     return _measured(unit, scope, Bounds(number, None))
 
 
@@ -48,7 +48,7 @@ def _not_one_over(unit: Draft, number: int) -> Draft:
 
 
 def _one_per(unit: Draft, part: str) -> Draft:
-    return _measured(unit, Scope("each", part), Bounds(1, 1))
+    return _measured(unit, Region("each", part), Bounds(1, 1))
 
 
 def _in_unit(unit: Draft, amount: Draft) -> Draft:
@@ -67,7 +67,7 @@ grammar.words("the", "the | its | your | my | our | [the] {answer_s} | [the] {an
 grammar.words("most", "maximum | max [.] | upper (limit | bound) | [hard | strict] (limit | cap | ceiling)")
 grammar.words("least", "minimum | min [.] | lower (limit | bound) | floor")
 grammar.words("equals", "{is} | of | - | =")
-grammar.define("of_scope", {"(of | in | for) <scope>": same, "per <part>": lambda part: Scope("each", part)})
+grammar.define("of_scope", {"(of | in | for) <scope>": same, "per <part>": lambda part: Region("each", part)})
 grammar.define("measured", {"<measure> | <plain_unit>": same})
 grammar.define(
     "sentence",
@@ -76,16 +76,16 @@ grammar.define(
         "[{the}] <measure> [<of_scope>] ({is_not} | {not} {stay}) <quantity>": _not_measured,
         "[{the}] <measure> [<of_scope>] {not} {exceed} <number>": _capped,
         "[{the}] [total | overall | target | required] length [<of_scope>] [- | =] <description>": within,
-        "[the] <part> length [-] <description>": lambda part, draft: within(Scope("each", part), draft),
+        "[the] <part> length [-] <description>": lambda part, draft: within(Region("each", part), draft),
         "[the | my | our | your] ({most} [[{answer}] length] | length limit) [<of_scope>] [{equals}] <cap>": within,
         "[the | a] ({least} [{answer}] length | floor) [<of_scope>] [{equals}] <number> <unit>": (
             lambda scope, number, unit: within(scope, _at_least(number, unit))
         ),
-        "the longest <part> {is} <length>": lambda part, length: within(Scope("any", part), ceiling(length)),
+        "the longest <part> {is} <length>": lambda part, length: within(Region("any", part), ceiling(length)),
         "(anything | [a | any] {answer}) <length> ({is} (rejected | {banned}) | [will] fail~)": negated,
         "anything <length> {is} too long": lambda length: ceiling(negated(length)),
         "not (a | one) [single] <unit> (over | more than) <number>": _not_one_over,
-        "[the] {most} <part> length [{equals}] <cap>": lambda part, draft: within(Scope("any", part), draft),
+        "[the] {most} <part> length [{equals}] <cap>": lambda part, draft: within(Region("any", part), draft),
         "<number> <unit> is (the | your) [absolute] {most} [length]": at_most,
         "<number> <unit> is (the | your) [absolute | bare] {least} [length]": _at_least,
         "[{the}] ({most} <measured> | <measured> (limit | cap | budget)) [<of_scope>] [{equals}] <number>": _capped,

@@ -9,7 +9,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     Draft,
     Either,
     Joint,
-    Scope,
+    Region,
     Scoped,
     either,
     require,
@@ -34,12 +34,12 @@ def _edge(at_end: bool, thing: Draft) -> Draft:
 
 
 def _last_section(heading: Heading) -> Draft:
-    titled = Scoped(Scope("nth", "section", -1), Titled(heading.title))
+    titled = Scoped(Region("nth", "section", -1), Titled(heading.title))
     return titled if heading.level is None else Joint((heading, titled))
 
 
 def _in_last_paragraph(draft: Draft) -> Draft:
-    return Scoped(Scope("nth", "paragraph", -1), draft)
+    return Scoped(Region("nth", "paragraph", -1), draft)
 
 
 def _worded_edge(at_end: bool, match_case: bool, text: str) -> Draft:

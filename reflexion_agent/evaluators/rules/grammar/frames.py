@@ -4,7 +4,7 @@ from reflexion_agent.evaluators.rules.counts import Letter, Mentions
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar, ahead
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Draft,
-    Scope,
+    Region,
     both,
     followed_by,
     is_presence,
@@ -23,7 +23,7 @@ def _merely(draft: Draft) -> Draft:
     return draft
 
 
-def _aimed(length: Draft, scope: Scope | None) -> Draft:
+def _aimed(length: Draft, scope: Region | None) -> Draft:
     """Whoever aims for 10 words may land on 11."""
     require(not is_exact(length))
     return within(scope, length)

@@ -5,7 +5,7 @@ from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
     Draft,
-    Scope,
+    Region,
     both,
     bounded,
     negated,
@@ -31,7 +31,7 @@ def _list_with(kind: Draft, amount: Draft) -> Draft:
 
 
 def _steps(amount: Draft) -> Draft:
-    return within(Scope("summary", "Instructions"), _listed_items(Count("list items"), amount))
+    return within(Region("summary", "Instructions"), _listed_items(Count("list items"), amount))
 
 
 def _from_one(first: int, last: int) -> Draft:

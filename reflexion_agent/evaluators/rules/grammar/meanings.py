@@ -73,23 +73,23 @@ class Joint:
 
 
 @dataclass(frozen=True)
-class Scope:
+class Region:
     """The answer itself ("whole"), or "each", "any", the "nth" or a named "section" of its parts."""
 
     kind: str
     part: str = ""
     position: int = 0
-    inside: "Scope | None" = None
+    inside: "Region | None" = None
 
 
 @dataclass(frozen=True)
 class Scoped:
-    scope: Scope
+    scope: Region
     draft: "Draft"
 
 
 Draft = Rule | Either | Joint | Scoped
-WHOLE = Scope("whole")
+WHOLE = Region("whole")
 
 
 def same(meaning: T) -> T:
@@ -235,11 +235,11 @@ def unit_of(draft: Draft) -> str:
     return draft.unit
 
 
-def placed(draft: Draft, scope: Scope | None) -> Draft:
+def placed(draft: Draft, scope: Region | None) -> Draft:
     return within(scope, draft)
 
 
-def within(scope: Scope | None, draft: Draft) -> Draft:
+def within(scope: Region | None, draft: Draft) -> Draft:
     if scope is None:
         return draft
     return within(scope.inside, Scoped(replace(scope, inside=None), draft))
@@ -336,7 +336,7 @@ def _may_describe_each(draft: Draft) -> bool:
     return isinstance(draft, Condition | Either)
 
 
-def _settled_scope(scope: Scope, draft: Draft, outer: str | None) -> Rule:
+def _settled_scope(scope: Region, draft: Draft, outer: str | None) -> Rule:
     if scope == WHOLE:
         require(outer is None)
         return settled(draft)

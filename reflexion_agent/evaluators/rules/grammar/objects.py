@@ -11,7 +11,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     Draft,
     Either,
     Joint,
-    Scope,
+    Region,
     Scoped,
     at_most,
     both,
@@ -51,7 +51,7 @@ def _unquantified(unit: Draft) -> Draft:
 def _such_a_part(part: str, draft: Draft) -> Draft:
     """Something to forbid. One that "has a link and a comma" is not forbidden for having either."""
     require(not isinstance(draft, Joint))
-    return either(Scoped(Scope("any", part), draft))
+    return either(Scoped(Region("any", part), draft))
 
 
 def _length(amount: Draft) -> Draft:
@@ -68,7 +68,7 @@ def _each_of_them(amount: Draft, draft: Draft) -> Draft:
     part = UNITS[unit_of(amount)].singular
     require(part in PARTS)
     require(not (isinstance(draft, LetterCase) and unit_of(amount) in TEXT_UNITS))  # That is said of the whole.
-    return both(amount, Scoped(Scope("any" if is_ceiling(amount) else "each", part), draft))
+    return both(amount, Scoped(Region("any" if is_ceiling(amount) else "each", part), draft))
 
 
 def the_only_one(amount: Draft, length: Draft) -> Draft:
@@ -240,9 +240,9 @@ grammar.define(
         "<amount> [,] (including | one of (which | them) is | one) <headings>": _among_them,
         "<amount> [,] ({titled} | one of (which | them) is [{titled}]) <title_list>": _among_them,
         "<amount> [-] <several_titles>": _named_in_full,
-        "no empty sections": lambda: Scoped(Scope("any", "section"), Count("characters")),
+        "no empty sections": lambda: Scoped(Region("any", "section"), Count("characters")),
         "<one_or_more> <part> (that | which) {not_saying} <predicate> | <one_or_more> <part> <participle>": some,
-        "(a | the) title <quote>": lambda text: Scoped(Scope("nth", "title", 1), Reads(text)),
+        "(a | the) title <quote>": lambda text: Scoped(Region("nth", "title", 1), Reads(text)),
         "<limit> or <limit> <unit>": lambda one, other, unit: either(bounded(unit, one), bounded(unit, other)),
         "<thing> [[,] for | in there] <frequency>": _so_often,
         "(each | all) of <thing> <frequency> | <thing> (each <frequency> | <frequency> each)": _each_so_often,
@@ -273,9 +273,9 @@ grammar.define(
     {
         "<counted> [<place>]": placed,
         "<number> <unit> per <part> <afterthought>": (
-            lambda number, unit, part, relation: placed(bounded(unit, compared(relation, number)), Scope("each", part))
+            lambda number, unit, part, relation: placed(bounded(unit, compared(relation, number)), Region("each", part))
         ),
-        "<amount> in a <part>": lambda amount, part: placed(_allowance(amount), Scope("any", part)),
+        "<amount> in a <part>": lambda amount, part: placed(_allowance(amount), Region("any", part)),
         "<counted> <anywhere>": lambda draft, scope: placed(ceiling(draft), scope),
     },
 )

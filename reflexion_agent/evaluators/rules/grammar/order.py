@@ -2,7 +2,15 @@
 
 from reflexion_agent.evaluators.rules.counts import Heading, Mentions
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
-from reflexion_agent.evaluators.rules.grammar.meanings import Draft, Scope, Scoped, both, is_presence, parts_of, require
+from reflexion_agent.evaluators.rules.grammar.meanings import (
+    Draft,
+    Region,
+    Scoped,
+    both,
+    is_presence,
+    parts_of,
+    require,
+)
 from reflexion_agent.evaluators.rules.grammar.phrases import each_of, heading
 from reflexion_agent.evaluators.rules.positions import HeadingsInOrder, PhrasesInOrder, Titled
 
@@ -16,7 +24,7 @@ def in_order(*drafts: Draft) -> Draft:
 
 
 def _ranked(title: str, position: int) -> Draft:
-    return Scoped(Scope("nth", "section", position), Titled(title))
+    return Scoped(Region("nth", "section", position), Titled(title))
 
 
 grammar = Grammar()
@@ -51,7 +59,7 @@ grammar.define(
         ),
         "[the] {section} [{must}] {come} ({this_order} | in [the] order) <title_list>": in_order,
         "the <title> {heading} [{must}] {come} [the] <ordinal> [one]": (
-            lambda title, position: Scoped(Scope("nth", "heading", position), Titled(title))
+            lambda title, position: Scoped(Region("nth", "heading", position), Titled(title))
         ),
         "(<named_section> | the <proper_title>) [{must}] {come} [the] <ordinal> [one | section]": _ranked,
         "the <proper_title> [{must}] ({come} before | precede~) the <proper_title>": (

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
-from reflexion_agent.evaluators.rules.grammar.meanings import WHOLE, Scope, require, same
+from reflexion_agent.evaluators.rules.grammar.meanings import WHOLE, Region, require, same
 
 _PARTS = {
     "word": "word~",
@@ -20,15 +20,15 @@ _PARTS = {
 _MAY_BE_THE_WHOLE = ("Abstract", "Summary", "Executive Summary", "Synopsis", "FAQ")
 
 
-def _section(title: str) -> Scope:
+def _section(title: str) -> Region:
     if title in _MAY_BE_THE_WHOLE:
-        return Scope("summary", title)
-    return Scope("plural section" if title.endswith("s") else "section", title)
+        return Region("summary", title)
+    return Region("plural section" if title.endswith("s") else "section", title)
 
 
-def _numbered(part: str, number: int) -> Scope:
+def _numbered(part: str, number: int) -> Region:
     require(number > 0)
-    return Scope("nth", part, number)
+    return Region("nth", part, number)
 
 
 grammar = Grammar()
@@ -79,17 +79,17 @@ grammar.define(
 grammar.define(
     "one_part",
     {
-        "[the | its | your] <ordinal> <part>": lambda position, part: Scope("nth", part, position),
-        "the {answer_s} <ordinal> <part>": lambda position, part: Scope("nth", part, position),
+        "[the | its | your] <ordinal> <part>": lambda position, part: Region("nth", part, position),
+        "the {answer_s} <ordinal> <part>": lambda position, part: Region("nth", part, position),
         "<part> [number | #] <simple_number>": _numbered,
-        "[the | its | your] (title | headline)": lambda: Scope("nth", "title", 1),
-        "<named_section>": lambda title: Scope("section", title),
-        "(the | your) <whole_or_section> [{you_write}]": lambda title: Scope("summary", title),
+        "[the | its | your] (title | headline)": lambda: Region("nth", "title", 1),
+        "<named_section>": lambda title: Region("section", title),
+        "(the | your) <whole_or_section> [{you_write}]": lambda title: Region("summary", title),
         "[the | your] <proper_title>": _section,
-        "{every} <part>": lambda part: Scope("each", part),
+        "{every} <part>": lambda part: Region("each", part),
     },
 )
-grammar.names("one_part", {Scope("summary", name.title()): name for name in ("abstract", "summary")})
+grammar.names("one_part", {Region("summary", name.title()): name for name in ("abstract", "summary")})
 grammar.words("answer_s", "answer's | response's | text's | output's | reply's")
 grammar.define(
     "scope",
@@ -104,22 +104,22 @@ grammar.define(
     {
         "[anywhere | somewhere] (in | within | throughout | inside | across) <scope>": same,
         "[,] [in] total | in all | overall | altogether | in there": lambda: WHOLE,
-        "(per | for (each | every)) <part>": lambda part: Scope("each", part),
-        "on (each | every) line": lambda: Scope("each", "line"),
-        "on the <ordinal> line": lambda position: Scope("nth", "line", position),
-        "under (each | every) {heading}": lambda: Scope("each", "section"),
-        "under (<title> | the {heading} [{titled}] <title> | the <title> {heading})": lambda title: Scope(
+        "(per | for (each | every)) <part>": lambda part: Region("each", part),
+        "on (each | every) line": lambda: Region("each", "line"),
+        "on the <ordinal> line": lambda position: Region("nth", "line", position),
+        "under (each | every) {heading}": lambda: Region("each", "section"),
+        "under (<title> | the {heading} [{titled}] <title> | the <title> {heading})": lambda title: Region(
             "section", title
         ),
     },
 )
-grammar.define("anywhere", {"(in | on | within) any [single | one | of the] <part>": lambda part: Scope("any", part)})
+grammar.define("anywhere", {"(in | on | within) any [single | one | of the] <part>": lambda part: Region("any", part)})
 grammar.define(
     "plurals",
     {
         "[the | your | individual] <plural>": same,
         "[the] <plural> ((in | under) <named_section> | under <quote>)": (
-            lambda scope, title: replace(scope, inside=Scope("section", title))
+            lambda scope, title: replace(scope, inside=Region("section", title))
         ),
     },
 )
@@ -127,13 +127,13 @@ grammar.define(
 grammar.names(
     "plural",
     {
-        Scope("any", "sentence"): "sentences",
-        Scope("any", "line"): "lines",
-        Scope("any", "paragraph"): "paragraphs",
-        Scope("any", "section"): "sections",
-        Scope("any", "heading"): "headings | headers",
-        Scope("any", "list item"): "list (items | entries)",
-        Scope("any", "bullet"): "bullets | bullet points",
-        Scope("any", "numbered item"): "numbered (items | steps | points)",
+        Region("any", "sentence"): "sentences",
+        Region("any", "line"): "lines",
+        Region("any", "paragraph"): "paragraphs",
+        Region("any", "section"): "sections",
+        Region("any", "heading"): "headings | headers",
+        Region("any", "list item"): "list (items | entries)",
+        Region("any", "bullet"): "bullets | bullet points",
+        Region("any", "numbered item"): "numbered (items | steps | points)",
     },
 )

@@ -7,7 +7,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     Bounds,
     Draft,
     Joint,
-    Scope,
+    Region,
     accompanied,
     at_most,
     both,
@@ -48,7 +48,7 @@ def capped(unit: Draft, bounds: Bounds) -> Draft:
     return bounded(unit, Bounds(0, bounds.high) if bounds.bare else bounds)
 
 
-def _exceeded(limit: Draft, scope: Scope | None = None) -> Draft:
+def _exceeded(limit: Draft, scope: Region | None = None) -> Draft:
     if not isinstance(limit, Tally) or limit.low or limit.at_most is None:
         raise Unclear
     return within(scope, bounded(limit, Bounds(limit.at_most + 1, None)))
@@ -215,7 +215,7 @@ grammar.define(
         "highlight <limit> {span} in bold": lambda bounds: bounded(Count("bold spans"), bounds),
         "highlight <limit> {span} {in_markdown}": lambda bounds: bounded(Count("highlighted spans"), bounds),
         "({have} only | only {have} | consist* only of) <part> <qualified>": (
-            lambda part, draft: within(Scope("each", part), draft)
+            lambda part, draft: within(Region("each", part), draft)
         ),
         "(keep {whole} | {be}) (short | brief | concise | succinct | tight) [, | -] <cap>": same,
         "{start} <opening> , (not | never) [with] <opening> | {end} <ending> , (not | never) [with] <ending>": (
@@ -239,7 +239,7 @@ grammar.define(
     "denial",
     {
         "({not} | not) <actions> [{at_all}] | (is | are) (not | never) <complement>": negated,
-        "{not} <actions> per <part>": lambda draft, part: within(Scope("each", part), ceiling(negated(draft))),
+        "{not} <actions> per <part>": lambda draft, part: within(Region("each", part), ceiling(negated(draft))),
         "{not} (put | place | add) (a | any) <unit> anywhere": negated,
         "{not} <actions> <anywhere>": lambda draft, scope: within(scope, negated(draft)),
         "{not} (put | place | add) (any <unit> | <phrase>) (<place> | <anywhere>)": (
@@ -256,7 +256,7 @@ grammar.define(
             "capital letters", at_most=0
         ),
         "{not} (start | begin | open) a <part> with <opening> | {not} (end | finish) a <part> with <ending>": (
-            lambda part, edge: within(Scope("any", part), negated(edge))
+            lambda part, edge: within(Region("any", part), negated(edge))
         ),
         "({not} be | is not) (empty | blank)": lambda: Count("characters"),
     },
