@@ -57,6 +57,16 @@ _TITLE = re.compile(
 )
 _POINTS_AHEAD = re.compile(r"(?i)\b(?:these|following|below|follows)\b")
 _ALTERNATIVE = re.compile(r"(?i:or|otherwise|alternatively)\b")
+_SCORE = r"(?:\d{1,3}(?:\.\d+)?|\.\d+)(?:\ ?(?:[-–/]|to)\ ?\d{1,3}(?:\.\d+)?)?"
+_DESCRIBES_A_SCORE = re.compile(
+    rf"""(?ix)
+    ^\W*(?:\w+\ \()?{_SCORE}(?:\ (?:points?|stars?))?[*)\ ]*+(?:[:=|→]|[-–—]>?\ |(?:if|when|for|means)\b)\ *+(?!\d)
+    | \b(?:score[sd]?|rat(?:e|ed|ing)|grade)\ (?:(?:it|of|is|as|a)\ )*+\**{_SCORE}
+      (?:[*\ ]*+(?:[:=.,(–—-]|$)|\ (?:if|when|for|means|is)\b)
+    | \b(?:give|award|assign|return|gets?)\ (?:it\ )?(?:a\ )?(?:[01]\.\d+|\d+\ points?|\d+(?=\ if\b))\b
+    """
+)
+_OPENS_WITH_A_SUBJECT = re.compile(r"(?:The|Your|Each|Every|All|Any|An?|It|You)\b")
 _WRAP_WIDTH = 40
 _MAX_LINES = 5 * MAX_CRITERIA
 _MAX_DEPTH = 8
@@ -103,6 +113,10 @@ class _Entry:
         return bool(_UNFINISHED.search(self.text[-12:]) or _LABEL.fullmatch(self.text))
 
     @property
+    def lines(self) -> list[str]:
+        return [self.text, *(line for child in self.children for line in child.lines)]
+
+    @property
     def level(self) -> int:
         """A Markdown heading's number of # signs, or 0."""
         return self.text.index(" ") if re.match(r"#{1,6} ", self.text) else 0
@@ -111,11 +125,13 @@ class _Entry:
 def split_criteria(criteria: str | Sequence[str]) -> tuple[str, ...]:
     """The items of the criteria, without their markers. A lead-in that carries meaning is repeated before each item."""
     texts = _checked(criteria)
+    if _is_a_scale([text for text in texts if "\n" not in text.strip()]):
+        texts = ["\n".join(texts)]
     outlines = [_entries(text) for text in texts]
     if any(entries[-1].leads_in for entries in outlines[:-1] if entries):  # The strings are the lines of one text.
         outlines = [_entries("\n".join(texts))]
     if sum(map(len, outlines)) <= _MAX_LINES:
-        items = tuple(item for entries in outlines for entry in _nested(entries) for item in _items(entry))
+        items = tuple(item for entries in outlines for item in _all_items(_nested(entries)))
         if len(items) <= MAX_CRITERIA:
             return items
     raise ValueError(f"There are too many criteria; the limit is {MAX_CRITERIA}. Merge or remove some.")
@@ -213,7 +229,11 @@ def _continues(entry: _Entry, previous: str, line: str) -> bool:
     if _UNFINISHED.search(previous[-12:]):
         return True
     may_be_wrapped = entry.text[0].isupper() and (len(previous) >= _WRAP_WIDTH or words.endswith("."))
-    return words[0].islower() and (bool(entry.marker) or may_be_wrapped)
+    if words[0].islower():
+        return bool(entry.marker) or may_be_wrapped
+    # A word in capitals, such as MUST or JSON, is written so in the middle of a sentence too.
+    is_shouted = re.match(r"[A-Z]{2,}\b", words) and not re.match(r"[A-Z]{2,}\b", entry.text)
+    return bool(is_shouted and (may_be_wrapped or _OPENS_WITH_A_SUBJECT.match(entry.text)) and not entry.is_rule)
 
 
 def _nested(entries: list[_Entry]) -> list[_Entry]:
@@ -245,7 +265,27 @@ def _belongs_to(parent: _Entry, entry: _Entry) -> bool:
     return parent.leads_in or (bool(entry.marker) and not parent.is_rule)
 
 
+def _all_items(entries: list[_Entry]) -> list[str]:
+    """A scale's scores exclude each other, and the text around it says how to use them. So all of that is one item."""
+    outermost = [[entry.text] if entry.marker else entry.lines for entry in entries]
+    if _is_a_scale([line for lines in outermost for line in lines]):
+        return [_on_one_line(entries)]
+    return [item for entry in entries for item in _items(entry)]
+
+
+def _is_a_scale(lines: Sequence[str]) -> bool:
+    return sum(1 for line in lines if _DESCRIBES_A_SCORE.search(line)) > 1
+
+
+def _on_one_line(entries: list[_Entry]) -> str:
+    lines = [line for entry in entries for line in entry.lines]
+    return " ".join([*(line if line.endswith(tuple(".:;,!?")) else f"{line};" for line in lines[:-1]), lines[-1]])
+
+
 def _items(entry: _Entry) -> Iterator[str]:
+    if _is_a_scale(entry.lines):
+        yield _on_one_line([entry])
+        return
     children = [item for child in entry.children for item in _items(child)]
     lead = entry.text.lstrip("# ") if entry.level else entry.text
     is_title = not entry.marker and not lead.endswith((".", "!", "?"))

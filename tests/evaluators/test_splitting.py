@@ -207,3 +207,57 @@ def test_a_list_pasted_from_a_word_processor_is_as_a_typed_one(marker, gap):
 @pytest.mark.parametrize("text", ["o\tA link\no\tA table", "1.1\tA link\n1.2\tA table", "I.\tA link\nII.\tA table"])
 def test_markers_that_only_a_tab_shows_to_be_such(text):
     assert split_criteria(text) == ("A link", "A table")
+
+
+@pytest.mark.parametrize(
+    "rubric",
+    [
+        "Grade the humour, where:\nScore of 0.1: A smile.\nScore of 0.5: A laugh.\nScore of 1.0: Tears.\n\nBe fair.",
+        "Rate the tone.\n- 0.1: rude\n- 0.5: cold\n- 1.0: warm",
+        "Is it correct?\n5 - wholly\n3 - in part\n1 - not at all",
+        "Clarity\n**0.0-0.3** = muddled\n**0.4-1.0** = clear",
+        "Give 1.0 if it cites the law.\nGive 0.5 if it hints at it.\nIf it does neither, score 0.",
+        "Poor (1): no example\nGood (2): an example",
+        "| Score | Meaning |\n|---|---|\n| 0.1 | rude |\n| 1.0 | warm |",
+        ["Score 0 if it is rude.", "Score 1 if it is warm."],
+    ],
+)
+def test_a_rubric_is_one_criterion(rubric):
+    (item,) = split_criteria(rubric)
+    assert re.findall(r"\w+", item) == re.findall(r"\w+", rubric if isinstance(rubric, str) else " ".join(rubric))
+    assert split_criteria(item) == (item,)
+
+
+def test_a_scale_under_one_item_leaves_the_others_alone():
+    expected = ("No commas", "Rate the tone: 0.1: rude; 1.0: warm")
+    assert split_criteria("1. No commas\n2. Rate the tone:\n   - 0.1: rude\n   - 1.0: warm") == expected
+    assert split_criteria(["No commas", "Rate the tone:\n0.1: rude\n1.0: warm"]) == expected
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        ("3 - 5 bullets", "100 - 150 words"),
+        ("Give 3 tips", "Give 2 links"),
+        ("Suits grade 5 pupils", "Rate 3 films"),
+        ("MUST be short.", "MUST be kind."),
+        ("MUST be short", "NEVER be rude."),
+        ("The answer has at most 50 words", "MUST be kind."),
+        ("Friendly tone", "NO emoji"),
+    ],
+)
+def test_numbers_and_capitals_alone_join_no_lines(items):
+    assert split_criteria("\n".join(items)) == items
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("Any claim that the answer makes about a drug's dose", "MUST contain a link."),
+        ("The closing remark", "MUST NOT use commas"),
+        ("- When the customer asks for a refund, the reply", "SHOULD be under 50 words."),
+        ("Wherever the customer asks for data, it returns", "JSON only."),
+    ],
+)
+def test_a_sentence_may_be_wrapped_before_a_word_in_capitals(lines):
+    assert split_criteria("\n".join(lines)) == (" ".join(lines).removeprefix("- "),)
