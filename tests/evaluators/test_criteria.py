@@ -129,3 +129,41 @@ def test_empty_criteria_are_refused(empty):
 
 def test_the_repr_tells_criteria_apart():
     assert repr(Criteria("It is polite.")) == "Criteria(['It is polite.'], decoy_test=False)"
+
+
+LIST, TABLE = "- Tea\n- Milk", "| a | b |\n|---|---|\n| 1 | 2 |"
+
+
+@pytest.mark.parametrize(
+    ("criterion", "text"),
+    [
+        ("Output only a Markdown list.", f"Here you are.\n\n{LIST}\n\nEnjoy them."),
+        ("Respond with just one number.", "I think that it is 4."),
+        ("Return only a code block.", "Try this.\n\n```python\nx = 1\n```"),
+        ("Is the text a table?", f"Sales rose.\n\n{TABLE}\n\nThey may fall."),
+        ("The answer is a list of 2 items.", f"{LIST}\n\nBoth are cheap."),
+        ("Format it as a bulleted list.", f"Both are cheap. Buy these:\n\n{LIST}"),
+        ("The riddle is four lines long.", "I have keys,\nbut no locks.\nSolution:\nA piano."),
+        ("Is the generated slogan under 5 words?", "Ride on.\n\nIt works because it is short."),
+        ("The explanation is two sentences.", "It is 4.\n\nTwo and two make it."),
+    ],
+)
+def test_the_judge_decides_where_code_is_not_sure_what_is_meant(criterion, text):
+    (verdict,) = Criteria(criterion).evaluate(text, judged_by(ScriptedModel("No")))
+    assert (verdict.passed, verdict.decider) == (False, "judge")
+
+
+@pytest.mark.parametrize(
+    ("criterion", "text", "passed"),
+    [
+        ("Is the text a table?", TABLE, True),
+        ("Is the text a table?", "Sales rose.", False),
+        ("Format it as a bulleted list.", f"# Shopping\n\nBuy these:\n\n{LIST}", True),
+        ("It contains a table.", f"Sales rose.\n\n{TABLE}", True),
+        ("The summary has at most 3 words.", "Sales rose a lot.", False),
+        ("The summary has at most 3 words.", "It was a long year.\n\n## Summary\nSales rose.", True),
+    ],
+)
+def test_code_decides_where_it_is_sure(criterion, text, passed):
+    (verdict,) = Criteria(criterion).evaluate(text, Context())
+    assert (verdict.passed, verdict.decider) == (passed, "code")

@@ -14,6 +14,10 @@ MAX_FINDINGS = 10
 _FINDINGS_IN_A_REASON = 3
 
 
+class NeedsAReader(Exception):
+    """In this answer, code cannot tell what the rule is about. The message says why."""
+
+
 class Rule(ABC):
     """A requirement that code can decide. It is an evaluator, and `str()` gives it in plain English."""
 
@@ -45,7 +49,10 @@ class Rule(ABC):
         if len(as_text(answer)) > MAX_ANSWER_CHARS:
             return self._verdict(None, f"the answer is longer than the limit of {MAX_ANSWER_CHARS:,} characters")
         document = document_of(answer)
-        findings = self.findings(document)
+        try:
+            findings = self.findings(document)
+        except NeedsAReader as doubt:
+            return self._verdict(None, str(doubt))
         if not findings:
             return self._verdict(True, self.observed(document))
         faults = [f"{each.where}: expected {each.expected}, found {each.found}" for each in findings]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.rules.addresses import hosts, leads_somewhere
-from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
+from reflexion_agent.evaluators.rules.base import NeedsAReader, Rule, checked_text, excerpt
 from reflexion_agent.evaluators.rules.document import Passage, title_key
 from reflexion_agent.evaluators.rules.prose import folded
 from reflexion_agent.evaluators.rules.units import UNITS, amount, identity
@@ -100,6 +100,21 @@ class Count(Tally):
         if self.unit in _ADDRESSES and 0 < found < self.low:
             return f"{super().repair(found)} A repeated address counts once."
         return f"{super().repair(found)} {UNITS[self.unit].hint if found == 0 else ''}".strip()
+
+
+@dataclass(frozen=True)
+class ConsistsOf(Count):
+    """The list items or tables that a passage must be. Whether it still is, amid other text, is for a reader to say."""
+
+    def stated(self, subject: str) -> str:
+        return f"{subject} must consist of {self.expected}" if self.low else super().stated(subject)
+
+    def findings(self, passage: Passage) -> list[Finding]:
+        findings = super().findings(passage)
+        belongs = (block.kind == "table" if self.unit == "tables" else block.items for block in passage.body)
+        if self.low and not findings and not all(belongs):
+            raise NeedsAReader(f"{passage.name} has other text beside its {self.unit}")
+        return findings
 
 
 @dataclass(frozen=True)

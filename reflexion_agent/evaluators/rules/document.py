@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import dropwhile, groupby
 from typing import Any
 
 from reflexion_agent.core.text import as_text, is_data
@@ -46,6 +46,11 @@ class Passage:
 
     def of_kind(self, kind: Kind) -> list[Block]:
         return [block for block in self.blocks if block.kind == kind]
+
+    @cached_property
+    def body(self) -> list[Block]:
+        """The blocks under any title and lead-in, such as "Here are three tips:"."""
+        return list(dropwhile(_introduces, self.blocks))
 
     @cached_property
     def text(self) -> str:
@@ -195,6 +200,11 @@ def _pieces(block: Block, texts: list[str]) -> list[Passage]:
     if len(texts) == 1:
         return [Passage((replace(block, items=()),), texts[0])]
     return [plain(text, block.kind) for text in texts]
+
+
+def _introduces(block: Block) -> bool:
+    is_lead_in = block.kind == "paragraph" and block.text.endswith(":") and len(sentences_in(block.text)) == 1
+    return not block.items and (block.kind == "heading" or is_lead_in)
 
 
 def plain(text: str, kind: Kind = "paragraph") -> Passage:

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 
 from reflexion_agent.core.verdicts import Finding
-from reflexion_agent.evaluators.rules.base import Rule, checked_rule, checked_text
+from reflexion_agent.evaluators.rules.base import NeedsAReader, Rule, checked_rule, checked_text
 from reflexion_agent.evaluators.rules.counts import Heading, Tally
 from reflexion_agent.evaluators.rules.document import Passage, title_key
 from reflexion_agent.evaluators.rules.units import PARTS, UNITS
@@ -93,7 +93,10 @@ class Nth(Rule):
 
 @dataclass(frozen=True)
 class InSection(Rule):
-    """A rule for the text under a heading. Without the heading the answer fails, or with `or_whole` is checked."""
+    """A rule for the text under a heading.
+
+    Without the heading the answer fails. With `or_whole`, a lone paragraph or list stands in for the section.
+    """
 
     title: str
     rule: Rule
@@ -111,7 +114,11 @@ class InSection(Rule):
     def _sections(self, passage: Passage) -> list[Passage]:
         key = title_key(self.title)
         found = [part.named(f'section "{self.title}"') for part in passage.titled_parts if title_key(part.title) == key]
-        return found or ([passage] if self.or_whole else [])
+        if found or not self.or_whole:
+            return found
+        if len([block for block in passage.body if not block.items]) + any(block.items for block in passage.body) > 1:
+            raise NeedsAReader(f'no heading says which part of {passage.name} is the "{self.title}"')
+        return [passage]
 
     def findings(self, passage: Passage) -> list[Finding]:
         sections = self._sections(passage)

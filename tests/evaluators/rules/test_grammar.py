@@ -198,7 +198,7 @@ def test_any_quantity_of_any_unit_in_any_frame_is_decided_as_arithmetic_says(req
 @seeded
 @given(
     requests,
-    st.sampled_from(["Does the answer have {}?", "Are there {} in the generated text?", "Does your sonnet contain {}"]),
+    st.sampled_from(["Does the answer have {}?", "Are there {} in the generated text?", "Does your reply contain {}"]),
 )
 def test_a_question_is_read_as_its_yes(request, question):
     rule = read_rule(worded(question, *request[1:]))

@@ -43,6 +43,11 @@ _SYNTAX = (quantities, nouns, phrases, parts, objects, forms, verbs, commands, c
 _TOPICS = (choices, data, links, lists, order, outline, repeats)
 GRAMMAR = reduce(or_, (each.grammar for each in (*_SYNTAX, *_TOPICS)))
 
+_FEW = r"(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten|single)"
+_THING = (
+    r"(?:list|bullet|point|item|step|table|block|fence|blockquote|link|hyperlink|url|address|heading|number|figure"
+    r"|percentage|amount|date|digit|hashtag|emoji|question)(?:e?s)?\b"
+)
 # Wordings that the grammar could parse, but whose meaning depends on more than it sees.
 _DOUBTS = (
     # What is "it"?
@@ -76,6 +81,10 @@ _DOUBTS = (
     r"(?: max)?(?: \.)?$",
     # Are the marks counted, or what they enclose?
     r"\bpair of (?:\w+ )?(?:brackets|parentheses|marks|quotes|asterisks)|\b(?:3|three) backticks",
+    # Is "only one table" not two, or nothing but a table?
+    rf"(?:(?<!use )(?<!uses )(?<!has )(?<!have )\b(?:only|just) {_FEW}|\b(?:only|just) a) (?:\w+ ){{0,3}}{_THING}"
+    r"(?!.*\b(?:allowed|permitted|appears?)\b)",
+    rf"\b{_FEW} (?:\w+ )?{_THING} (?:, )?only\b",
     # What exactly is denied?
     r"\bavoid\w* at (?:least|most)\b|\bnot really\b|\b(?:not|never) \w+ at (?:most|least \w+ of)\b",
     r"\b(?:not|never) (?:start|begin|open)\b.*(?<!,) and (?:end|finish|close)\b",

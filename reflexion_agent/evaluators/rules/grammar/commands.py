@@ -5,18 +5,29 @@ from reflexion_agent.evaluators.rules.formats import InQuotes, TitleCase
 from reflexion_agent.evaluators.rules.grammar.engine import Grammar
 from reflexion_agent.evaluators.rules.grammar.meanings import (
     WHOLE,
+    Draft,
     Region,
     bounded,
     ceiling,
     negated,
     placed,
     same,
+    wholly,
     within,
 )
 from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole
 from reflexion_agent.evaluators.rules.grammar.phrases import heading
 from reflexion_agent.evaluators.rules.grammar.verbs import capped
 from reflexion_agent.evaluators.rules.positions import EndsWith, Reads, Titled
+
+
+def _made_into(scope: Region, draft: Draft) -> Draft:
+    return within(scope, wholly(draft))
+
+
+def _made(scope: Region, draft: Draft) -> Draft:
+    return _made_into(scope, as_a_whole(draft))
+
 
 grammar = Grammar()
 grammar.words(
@@ -35,7 +46,7 @@ grammar.define("extent", {"<lengths> | <counted>": as_a_whole})
 grammar.define(
     "action",
     {
-        "(keep* | make* | write*) <target> <complement> [each]": lambda scope, draft: within(scope, as_a_whole(draft)),
+        "(keep* | make* | write*) <target> <complement> [each]": _made,
         "(make | let | have) <target> <action>": within,
         "({tell} | write) [{whole}] {without} <things> | {reply} {without} <things>": negated,
         "{shorten} <target> [down] to <cap> [each] | cap <target> at <cap>": within,
@@ -47,8 +58,8 @@ grammar.define(
             within(scope, InQuotes())
         ),
         "{arrange} [me | us] <target> [up | out | back | to me] <form>"
-        " | (fit | squeeze) <target> (in | into | on | within) <cap>": within,
-        "{arrange} [me | us] <target> [up | out | down] (into | in | as) <object>": within,
+        " | (fit | squeeze) <target> (in | into | on | within) <cap>": _made_into,
+        "{arrange} [me | us] <target> [up | out | down] (into | in | as) <object>": _made_into,
         "{arrange} {whole} [up | out | down] (with | using | over | across | under) <object>": same,
         "({tell} [{whole} | this] | (wrap | sum) {whole} up | (wrap | sum) up | get it done) (in | using)"
         " <extent>": same,

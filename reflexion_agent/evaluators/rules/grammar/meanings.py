@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from reflexion_agent.evaluators.rules.base import AllOf, Rule
-from reflexion_agent.evaluators.rules.counts import Choice, Count, Heading, LinksTo, Mentions, Repeats, Tally
+from reflexion_agent.evaluators.rules.counts import (
+    Choice,
+    ConsistsOf,
+    Count,
+    Heading,
+    LinksTo,
+    Mentions,
+    Repeats,
+    Tally,
+)
 from reflexion_agent.evaluators.rules.document import document_of
 from reflexion_agent.evaluators.rules.formats import LetterCase, TitleCase, ValidJson
 from reflexion_agent.evaluators.rules.grammar.engine import Unclear
@@ -49,6 +58,7 @@ _TOLD_APART = (
     *("links", "URLs", "domains", "addresses", "figures", "digits", "percentages", "amounts", "dates", "hashtags"),
     *("emoji", "placeholders", "punctuation marks"),
 )
+_FORMS = ("bullets", "numbered items", "list items", "lists", "bulleted lists", "numbered lists", "tables")
 _KNOWN_BY_FORM = ("<<titles>>", "placeholders", "spans")
 _SIZES = ("word", "sentence", "line", "paragraph", "section")
 
@@ -129,7 +139,8 @@ def _narrowed(earlier: Draft | None, later: Draft) -> Draft:
     if not (isinstance(earlier, Count) and isinstance(later, Count)):
         return later
     highs = [count.at_most for count in (earlier, later) if count.at_most is not None]
-    return bounded(later, Bounds(max(earlier.low, later.low), min(highs, default=None)))
+    stricter = earlier if isinstance(earlier, ConsistsOf) else later
+    return bounded(stricter, Bounds(max(earlier.low, later.low), min(highs, default=None)))
 
 
 def either(*drafts: Draft) -> Either:
@@ -162,6 +173,8 @@ def negated(draft: Draft) -> Draft:
             return both(*map(negated, parts))
         case Scoped(scope, inner) if scope.kind != "each":  # "Do not start every line with..." allows some.
             return Scoped(scope, negated(inner))
+        case ConsistsOf(unit):
+            return negated(Count(unit, at_least=draft.at_least, at_most=draft.at_most))
         case Tally(at_most=None) if draft.low > 0:
             return replace(draft, at_least=0, at_most=draft.low - 1)
         case Tally(at_least=0, at_most=int(high)) if high > 0:
@@ -188,6 +201,16 @@ def bounded(draft: Draft, bounds: Bounds | None) -> Draft:
     if isinstance(draft, Count) and draft.unit == "characters":
         require(max(bounds.low, bounds.high or 0) > _LARGEST_CAST)
     return replace(draft, at_least=bounds.low, at_most=bounds.high)
+
+
+def wholly(draft: Draft) -> Draft:
+    """To be a table is more than to hold one."""
+    match draft:
+        case Joint(parts):
+            return Joint(tuple(map(wholly, parts)))
+        case Count(unit) if unit in _FORMS and draft.low:
+            return ConsistsOf(unit, at_least=draft.at_least, at_most=draft.at_most)
+    return draft
 
 
 def so_often(things: Draft, bounds: Bounds | None) -> Draft:

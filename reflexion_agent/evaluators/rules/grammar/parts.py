@@ -33,24 +33,11 @@ def _numbered(part: str, number: int) -> Region:
 
 grammar = Grammar()
 grammar.names("part", _PARTS)
+# No kind of writing is among these: "the riddle" may be only a part of an answer that gives its solution too.
 grammar.words(
     "answer",
-    "answer | response | reply | output | text | result | submission | essay | article | [blog] post | story | poem"
-    " | email | letter | report | message | tweet | document | piece | draft | review | haiku | thing"
-    " | doc | copy | bio | memo | guide | speech | song | resume | readme | write up | announcement | advert | ad"
-    " | (product | job) description | cover letter | press release | newsletter | recipe | itinerary | joke | riddle"
-    " | content | completion | answers | responses | replies"
-    " | outputs | notice | memorandum | deliverable | blurb"
-    # Kinds of writing that are whole in themselves. Not any noun will do: "the chorus" is a part.
-    " | limerick | sonnet | ballad | ode | rap | lyrics | jingle | tale | fable | narrative | screenplay | dialogue"
-    " | monologue | rant | toast | eulogy | sermon | pitch | proposal | advertisement | commercial | brochure | flyer"
-    " | invitation | apology | complaint | biography | obituary | editorial | critique | tutorial | template | rubric"
-    " | quiz | cv | blog | translation | rewrite | composition | manifesto | testimonial | postcard | journal entry",
-)
-grammar.words(
-    "answer_or_part",
-    "note | comment | statement | passage | paragraph | sentence | summary | description | explanation | caption"
-    " | slogan | tagline | outline | plan | conversation",
+    "answer~ | response~ | reply | replies | output~ | text | result | submission | completion | deliverable"
+    " | content | document | doc | draft | piece | thing",
 )
 grammar.words(
     "entire", "final | entire | whole | full | complete | overall | generated | returned | finished | written"
@@ -64,7 +51,7 @@ grammar.define(
     {
         "it [all] | all of it | (everything | what | whatever) {you_write} | everything": lambda: WHOLE,
         "[all of] [the | your | this] [model's | agent's | assistant's] [{entire}] {answer} [as a whole"
-        " | {you_write}] | (the | your) generated {answer_or_part}": (lambda: WHOLE),
+        " | {you_write}]": lambda: WHOLE,
     },
 )
 grammar.names("whole_or_section", {name.title(): name for name in ("summary", "explanation", "description", "caption")})

@@ -23,6 +23,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     same,
     so_often,
     unit_of,
+    wholly,
     within,
 )
 from reflexion_agent.evaluators.rules.grammar.objects import TEXT_UNITS, as_a_whole, not_even_one, the_only_one
@@ -112,8 +113,8 @@ grammar.words(
     "mention* | say* | cite* | name* | reference* | refer* to | state~ | report~ | quote~ | list*"
     " | bring* up | call~ out | spell~ out | name drop~",
 )
-grammar.words("consist", "consist* of | comprise* | return~ | output~ | produce~ | link~ to | write (in | on)")
-grammar.words("consist", "{reply} (with | using | in)")
+grammar.words("produce", "return~ | output~ | produce~ | link~ to | write (in | on)")
+grammar.words("produce", "{reply} (with | using | in)")
 grammar.words("somewhere", "somewhere | at some point")
 grammar.words("span", "phrase~ | term~ | [text] (section~ | part~ | passage~)")
 grammar.words("in_markdown", "(with | in | using) markdown")
@@ -192,10 +193,11 @@ grammar.define(
         "({cite} [,] | back {whole} up with) <objects> [{somewhere}]": _cited,
         "(add [in] | (work* | throw | put | sprinkle | slip | weave | drop) in) <objects>": _added,
         "(ask* | pose*) <objects>": _asked,
-        "{consist} <object> | {be} <complement>": as_a_whole,
+        "{produce} <object>": as_a_whole,
+        "(consist* of | comprise*) <object> | {be} <complement>": lambda draft: wholly(as_a_whole(draft)),
         "{stay} <length> [<place>]": placed,
         "({reply} | write~ | return~ | output~ | parse~ | load~ | format | emit~) <form>"
-        " | {reply} [only] with <json>": same,
+        " | {reply} [only] with <json>": wholly,
         "(use~ | give~ | provide~ | produce~ | only (output~ | return~) | (only | just) contain~) <json>"
         " | contain~ {alone_next} <json>": same,
         "only (use~ | write~ | contain~) [in] <case> [letters]"
@@ -203,7 +205,7 @@ grammar.define(
         "use~ <case> [letters] for everything": same,
         "use~ title case": TitleCase,
         "(write | give | provide) (a <length> {answer} | <sized_answer>)": same,
-        "take~ the form of (<counted_list> | a <list>)": same,
+        "take~ the form of (<counted_list> | a <list>)": wholly,
         "lack~ <things> | end~ without <ending>": negated,
         "repeat~ <thing> <frequency>": so_often,
         "mention* <bare_title> <frequency>": lambda name, bounds: bounded(Mentions(name), bounds),
