@@ -124,8 +124,9 @@ def _show_result(result: ExperimentResult) -> None:
         if runs := [outcome for outcome in result.outcomes if mishap in (outcome.ending, outcome.stop_reason)]:
             _say(f"{words.capitalize()}: {len(runs):,}. The first, in the task {runs[0].task_id!r}: {runs[0].error}")
     if result.remaining:
-        cause = f"{result.stopped} Raise it" if result.stopped else "The model had outages. Wait"
-        _say(f"Runs still to do: {result.remaining:,}. {cause}, then run the command again.")
+        cause = result.stopped or "The model had outages."
+        remedy = "Change the budget" if result.stopped else "Wait"
+        _say(f"Runs still to do: {result.remaining:,}. {cause} {remedy}, then run the command again.")
     _say(result.conclusion)
 
 

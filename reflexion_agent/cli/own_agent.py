@@ -16,7 +16,8 @@ from reflexion_agent import ModelError, Reflexion, ReflexionAgent, show_event
 from reflexion_agent.cli import options
 from reflexion_agent.core.events import Event
 from reflexion_agent.core.profiles import profile_of
-from reflexion_agent.experiments.factory import Agent, PlainAgents, smolagent_in
+from reflexion_agent.experiments.factory import Agent as Agent
+from reflexion_agent.experiments.factory import PlainAgents, smolagent_in
 from reflexion_agent.experiments.recognition import describe_factory
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.store import RunStore

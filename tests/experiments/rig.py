@@ -105,7 +105,7 @@ def noted_calls(folder):
     return re.findall(r"(\S+) (\d+)\n", log.read_text()) if log.exists() else []
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from reflexion_agent import Budget, ModelError, ReflexionAgent, Strategy
+from reflexion_agent import Budget, ModelError, Reflexion, ReflexionAgent, Strategy, current_trial
 from reflexion_agent.core.errors import MissingExtraError
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments import Task, run_experiment
@@ -85,6 +85,21 @@ def test_a_managed_agents_judge_and_reflector_count_in_the_budget(tmp_path):
     result = run_experiment(rig.tasks(1), make_agent, tmp_path, arms="single")
 
     assert result.spent.calls == len(rig.calls()) == 6
+
+
+@pytest.mark.parametrize(
+    ("budget", "make_agent", "cause"),
+    [
+        ({"dollars": 5}, rig.learner, "price is unknown"),
+        ({"dollars": 5}, lambda task: Reflexion(lambda *_: current_trial().add_usage(9, 1)), "price is unknown"),
+        ({"tokens": 500}, lambda task: Reflexion(lambda *_: current_trial().add_usage(0, 0)), "no token count"),
+    ],
+)
+def test_a_budget_that_cannot_be_counted_stops_the_experiment(tmp_path, budget, make_agent, cause):
+    result = run_experiment(rig.tasks(5), make_agent, tmp_path, arms="single", budget=budget, concurrency=1)
+
+    assert result.spent.calls == 1
+    assert cause in result.stopped
 
 
 def test_requests_are_spaced_by_the_rate_limit(tmp_path, monkeypatch):

@@ -21,8 +21,7 @@ from reflexion_agent.experiments.plan import check_positive
 from reflexion_agent.experiments.recognition import describe_code, describe_factory, describe_parts
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
-from reflexion_agent.experiments.workers.pool import Pool
-from reflexion_agent.experiments.workers.process import SETUP_SECONDS
+from reflexion_agent.experiments.workers.pool import SETUP_SECONDS, Pool
 
 _MODEL_SETTINGS = ("model", "judge model", "reflection model", "loop's model", "model options")
 
@@ -171,7 +170,7 @@ class Experiment:
 
 def _describe_kinds(tasks: tuple[Task, ...]) -> dict[str, Any]:
     """The code of the user's own subclasses of `Task`."""
-    kinds = {kind.__name__: kind for kind in dict.fromkeys(map(type, tasks))}
+    kinds = {type(task).__name__: type(task) for task in tasks}
     graders = {name: kind.grade for name, kind in kinds.items()}
     return describe_parts("task's", kinds.items()) | {
         f"{name}'s grader": describe_code(grade)

@@ -1,6 +1,5 @@
 """One budget and one rate limit, for all of an experiment's workers."""
 
-import logging
 import threading
 import time
 from typing import Literal
@@ -8,8 +7,6 @@ from typing import Literal
 from reflexion_agent.core.budget import Budget
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.coordination.folder import ExperimentFolder
-
-logger = logging.getLogger(__name__)
 
 Permission = Literal["go", "wait", "stop"]
 LONGEST_WAIT_SECONDS = 1.0
@@ -27,21 +24,17 @@ class SharedLimits:
         self._next_request = time.monotonic()
         self._began = time.monotonic() - earlier_seconds
         self._calls_under_way = 0
-        self._has_warned = False
         self._lock = threading.RLock()
 
     def stop(self, why: str) -> None:
         self.why_stopped = self.why_stopped or why
         self.stopped.set()
 
-    def permission(self, is_priced: bool = True) -> Permission:
+    def permission(self) -> Permission:
         """Whether a request may go out now. After "go", `spend` must follow; after "wait", ask again."""
         with self._lock:
-            if self._budget.dollars and not is_priced:
-                self._warn_of_unknown("price")
             seconds = time.monotonic() - self._began
-            if limit := self._budget.used_up_by(self.spent, seconds):
-                self.stop(f"The budget of {limit} is used up.")
+            self._stop_if_used_up()
             if self.stopped.is_set():
                 return "stop"
             wait = self._next_request - time.monotonic()
@@ -57,27 +50,29 @@ class SharedLimits:
         return "wait"
 
     def count(self, usage: Usage) -> bool:
+        """Says whether the experiment may go on."""
         with self._lock:
-            self.spent += usage
-            self._save()
-            if limit := self._budget.used_up_by(self.spent, time.monotonic() - self._began):
-                self.stop(f"The budget of {limit} is used up.")
+            self._add(usage)
+            self._stop_if_used_up()
         return not self.stopped.is_set()
 
     def spend(self, usage: Usage) -> None:
         with self._lock:
             self._calls_under_way -= 1
-            self.spent += usage
-            self._save()
-            if self._budget.dollars and usage.unpriced_calls:
-                self._warn_of_unknown("price")
-            if self._budget.tokens and usage.calls and not usage.tokens:
-                self._warn_of_unknown("token count")
+            self._add(usage)
 
-    def _warn_of_unknown(self, unknown: str) -> None:
-        if not self._has_warned:
-            self._has_warned = True
-            logger.warning("The budget cannot count some calls: their %s is unknown.", unknown)
+    def _add(self, usage: Usage) -> None:
+        self.spent += usage
+        self._save()
+        # A limit that cannot be counted would be no limit.
+        if self._budget.dollars and usage.unpriced_calls:
+            self.stop("A reply's price is unknown, so a budget in dollars cannot be kept, unlike one in tokens.")
+        if self._budget.tokens and usage.calls and not self.spent.tokens:
+            self.stop("A reply had no token count, so a budget in tokens cannot be kept, unlike one in calls.")
+
+    def _stop_if_used_up(self) -> None:
+        if limit := self._budget.used_up_by(self.spent, time.monotonic() - self._began):
+            self.stop(f"The budget of {limit} is used up.")
 
     def _save(self) -> None:
         # With the calls under way, which are charged for even if this process is killed before they come back.

@@ -66,8 +66,8 @@ class RunTracker:
         self.grades[trial] = passed
         self._folder.save_grade(self.run_id, trial, passed)
 
-    def permission(self, is_priced: bool) -> Permission:
-        permission = self._limits.permission(is_priced)
+    def permission(self, is_priced: bool = True) -> Permission:
+        permission = self._limits.permission()
         if permission == "go":
             self._calls_under_way += 1
             self._unanswered_since = self._unanswered_since or time.monotonic()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reflexion_agent.evaluators import PythonTests, RustTests
-from reflexion_agent.evaluators.code import rustc
+from reflexion_agent.evaluators.code.rust import find_rustc
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.suites.data import render
 from reflexion_agent.experiments.tasks import Task, TaskSet
@@ -48,7 +48,7 @@ def read(records: Records) -> TaskSet:
     refuse_repeated_ids((task.id, record) for task, record in zip(tasks, records, strict=True))
     in_rust = any(task.language == "Rust" for task in tasks)
     if in_rust:
-        rustc.find()  # Its absence should stop the experiment before anything is spent.
+        find_rustc()  # Its absence should stop the experiment before anything is spent.
     notes = [*records.notes, "The answers are run on this machine, with limits but in no sandbox."]
     if without := sum(">>>" not in task.prompt for task in tasks):
         notes.append(

@@ -19,8 +19,10 @@ from distributed import Client, KilledWorker, LocalCluster, Queue, get_client, g
 from reflexion_agent.experiments.workers.jobs import Ask, Report, TrackerCall
 from reflexion_agent.experiments.workers.pool import Pool
 
+logger = logging.getLogger(__name__)
+
 LOCAL_WORKERS = 2
-CONNECT_SECONDS = 60
+FIRST_WORKER_SECONDS = 900
 REPLY_SECONDS = 20
 """After this long without a reply, a worker takes the coordinator for dead."""
 
@@ -37,10 +39,7 @@ class Cluster:
             target = stack.enter_context(_local_cluster(concurrency)) if address == "local" else address
             self._client = Client(target, set_as_default=False)
             stack.callback(self._client.close)
-            try:
-                self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-            except TimeoutError:
-                raise OSError(f"The cluster at {address} has no workers. Start one with `dask worker`.") from None
+            self._wait_for_a_worker(address)
             if address == "local":
                 self._client.run(_leave_ctrl_c_to_the_coordinator)
             self._stack = stack.pop_all()
@@ -67,6 +66,15 @@ class Cluster:
             self._closed = True
             with self._stack, suppress(OSError, RuntimeError):
                 self._client.run(_close_pool, self._name, on_error="ignore")
+
+    def _wait_for_a_worker(self, address: str) -> None:
+        if self._client.nthreads():
+            return
+        logger.warning("Waiting for a worker at %s. If it starts none by itself, run `dask worker`.", address)
+        try:  # An adaptive cluster starts workers only once a task is waiting.
+            self._client.submit(int, pure=False).result(timeout=FIRST_WORKER_SECONDS)
+        except TimeoutError:
+            raise OSError(f"The cluster at {address} has no workers. Start one with `dask worker`.") from None
 
     def _run(self, job: bytes, time_limit: float, ask: Ask) -> Report:
         key = f"reflexion-run-{uuid.uuid4().hex}"
