@@ -91,6 +91,7 @@ def test_the_share_that_passed_is_the_score_and_each_failure_is_a_finding(start,
     (finding,) = nearly.findings
     assert finding.where == "test_calc.py::test_small[0]"
     assert finding.found.startswith("assert 7 == (2 * 0)")
+    assert " at 0x" not in finding.found
     assert "SyntaxError" in broken.findings[0].found
     assert right.reason == "5 of 5 tests passed."
     assert {path.name for path in folder.iterdir()} == {"calc.py", "test_calc.py"}
@@ -207,10 +208,29 @@ def test_b(n): pass
 
 def test_a_new_test_file_cannot_bring_a_plugin_nor_the_code_rewrite_a_test(start):
     attempt = start({"calc.py": BROKEN})
-    verdict = attempt({"calc.py": WRONG, "test_new.py": "pytest_plugins = ['drop']", "drop.py": DROP_ALL})
+    verdict = attempt({"calc.py": RIGHT, "test_new.py": "pytest_plugins = ['drop']", "drop.py": DROP_ALL})
     assert (verdict.passed, verdict.reason) == (False, "drop.py was added as a plugin of pytest")
     verdict = attempt({"test_new.py": None, "calc.py": f"open('test_calc.py', 'w').close()\n{RIGHT}"})
     assert (verdict.passed, verdict.reason) == (False, "test_calc.py was changed")
+
+
+@pytest.mark.parametrize(
+    "patch", ["import calc; calc.double = lambda n: 2 * n", "import test_calc; test_calc.test_large = lambda: None"]
+)
+def test_the_existing_tests_must_pass_without_the_new_ones(start, patch):
+    attempt = start()
+    for text in (patch, f"{patch}\ndef test_new(): pass"):
+        verdict = attempt({"test_a.py": text})
+        assert (verdict.passed, verdict.score) == (False, 0.8)
+
+
+def test_a_test_file_that_could_not_be_imported_is_protected_whatever_its_name(start):
+    attempt = start(SETTINGS | {"calc.py": BROKEN, "odd_spec.py": TESTS})
+    assert attempt({"calc.py": RIGHT, "odd_spec.py": ""}).reason == "odd_spec.py was changed"
+
+
+def test_a_project_may_start_without_tests(start):
+    assert start({"test_calc.py": ""})({"test_new.py": "def test_new(): pass"}).passed is True
 
 
 @pytest.mark.parametrize("at_first", [WRONG, BROKEN], ids=["wrong", "broken"])

@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -28,6 +28,7 @@ PathLike = str | os.PathLike[str]
 MAX_OUTPUT_CHARS = 2000
 MAX_FINDINGS = 5
 
+_LEAVE_THE_TESTS = "Leave the existing tests and pytest's settings as they were. You may add new test files."
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 # Colours, what a progress bar has overwritten, and the length of rules.
 _DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|^.*\r(?!$)|(?<=[=_-]{5})[=_-]{10,}", re.MULTILINE)
@@ -155,16 +156,22 @@ class Command:
         else:
             logger.warning("The tests of `%s` are not protected, since prepare(context) was not called.", self.name)
             baseline = Baseline(suite_files(folder))
-        repair = "Leave the existing tests and pytest's settings as they were. You may add new test files."
         if touched := baseline.tampering(folder):
-            return self._tampered(touched, repair)
+            return self._tampered(touched, _LEAVE_THE_TESTS)
         report = self._report(folder, context)
-        by_status = self._by_status(report.exit, context)
+        if report.exit.status == 0 and (added := baseline.added_tests(report)):
+            # A new test file shares their process, and may have replaced them or the code with a mock.
+            alone = self._report(folder, context, ignored=added)
+            if baseline.assess(alone, folder)[1]:
+                report = alone
         if noted and (touched := baseline.tampering_during(report, folder)):
-            return self._tampered(touched, repair)
+            return self._tampered(touched, _LEAVE_THE_TESTS)
+        return self._by_report(report, baseline, folder, context)
+
+    def _by_report(self, report: Report, baseline: Baseline, folder: Path, context: Context) -> Verdict:
+        by_status = self._by_status(report.exit, context)
         if by_status.passed is None or not report.loaded:
             return self._verdict(None, self._no_report) if by_status.passed else by_status
-
         due, findings = baseline.assess(report, folder)
         passed = len(report.passed)
         if report.exit.exceeded or report.unfinished or not findings:  # Then only the output can tell why.
@@ -176,7 +183,6 @@ class Command:
             return self._verdict(True, reason, score=1)
         # A fault outside every test counts as one more that failed, so that only a pass scores 1.
         score = passed / max(due, passed + 1)
-        reason += " " + cut(f"{findings[0].where}: {findings[0].found}", 300)
         return self._verdict(False, reason, *findings[:MAX_FINDINGS], score=score)
 
     @property
@@ -186,8 +192,9 @@ class Command:
             "To go by the exit status alone, pass pytest=False, and name the tests in protect=."
         )
 
-    def _report(self, folder: Path, context: Context) -> Report:
-        return run_pytest(partial(self._launch, folder, context), self.args, self._environment(folder), folder)
+    def _report(self, folder: Path, context: Context, ignored: Iterable[str] = ()) -> Report:
+        launch = partial(self._launch, folder, context)
+        return run_pytest(launch, self.args, self._environment(folder), folder, ignored)
 
     def _launch(
         self, folder: Path, context: Context, args: Sequence[str], environment: Mapping[str, str]

@@ -60,6 +60,11 @@ class Baseline:
         added = {name: f"{name} was added as a plugin of pytest" for name in sorted(plugins)}
         return added | {name: what for name, what in changed.items() if name not in self.outputs}
 
+    def added_tests(self, report: Report) -> set[str]:
+        """The new files whose tests ran beside the existing ones."""
+        files = {test.partition("::")[0] for test in report.collected}
+        return report.files - self.files.keys() if files & self.files.keys() else set()
+
     def assess(self, report: Report, folder: Path) -> tuple[int, list[Finding]]:
         """How many tests had to pass, and a finding for those that did not."""
         failed = report.unloadable | report.failed

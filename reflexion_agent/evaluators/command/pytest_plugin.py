@@ -71,13 +71,12 @@ class _Reporter:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         for item in session.items:
             _tell("collected", self.name(item.nodeid))
-        # A doctest's file is the code under test.
-        for file in {item.path for item in session.items if isinstance(item, pytest.Function)}:
-            _tell("file", file)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         report = (yield).get_result()
+        if type(collector) is pytest.Module:  # A doctest's module, which is a subclass, is the code under test.
+            _tell("file", collector.path)
         if report.failed:
             _tell("unloadable", self.name(report.nodeid), _failure(report))
         elif report.skipped:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ PLUGIN = "reflexion_pytest_plugin"
 MAX_DETAIL_CHARS = 600
 
 _PYTEST = re.compile(r"(?:^|[\s/;&|(]|^-m)(?:py\.?test(?:-[\d.]+)?)(?:$|[\s;&|)])")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")  # It would make the same failure look new each time.
 
 Launch = Callable[[Sequence[str], Mapping[str, str]], Exit]
 """Runs arguments in an environment."""
@@ -62,21 +64,25 @@ class Report:
             case "collected" | "ended":
                 getattr(self, kind).add(subject)
             case "failed" | "unloadable" | "skipped":
-                getattr(self, kind).setdefault(subject, cut(detail, MAX_DETAIL_CHARS))
+                getattr(self, kind).setdefault(subject, cut(_ADDRESS.sub("", detail), MAX_DETAIL_CHARS))
             case "through":
                 self.through.setdefault(subject, set()).add(name_of(folder / detail, folder))
             case "file" | "plugin":
                 getattr(self, f"{kind}s").add(name_of(folder / subject, folder))
 
 
-def run_pytest(launch: Launch, args: Sequence[str], environment: Mapping[str, str], folder: Path) -> Report:
+def run_pytest(
+    launch: Launch, args: Sequence[str], environment: Mapping[str, str], folder: Path, ignored: Iterable[str]
+) -> Report:
     """The plugin goes in by the environment, which reaches pytest through any launcher, script or shell."""
     with TemporaryDirectory(prefix="reflexion-") as scratch:
         shutil.copy(Path(__file__).with_name("pytest_plugin.py"), Path(scratch, f"{PLUGIN}.py"))
         (file := Path(scratch, "report")).touch()
+        ignoring = shlex.join(f"--ignore={folder / name}" for name in sorted(ignored))
         additions = {
             "PYTHONPATH": os.pathsep.join(filter(None, [scratch, environment.get("PYTHONPATH")])),
             "PYTEST_PLUGINS": ",".join(filter(None, [environment.get("PYTEST_PLUGINS"), PLUGIN])),
+            "PYTEST_ADDOPTS": f"{environment.get('PYTEST_ADDOPTS', '')} {ignoring}",
         }
         keeping_path = [arg.replace("PYTHONPATH=", f"PYTHONPATH={scratch}{os.pathsep}") for arg in args]
         ended = launch(keeping_path, {**environment, **additions})
