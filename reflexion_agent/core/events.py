@@ -108,6 +108,8 @@ class LimitReached(Event):
 class RunComplete(Event):
     stop_reason: StopReason
     error: str | None = None
+    set_aside: tuple[str, ...] = ()
+    """What the workspace's rollbacks replaced or had to leave, each with the command that brings it back."""
 
     @property
     def resumable(self) -> bool:

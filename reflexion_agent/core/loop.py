@@ -50,7 +50,7 @@ class Loop:
         except RunStopped as stop:
             ending = RunComplete(stop.reason, str(stop))
         except ModelError as error:
-            yield self._record(RunComplete("model_error", " ".join(str(error).splitlines())))
+            yield from self._finish(RunComplete("model_error", " ".join(str(error).splitlines())))
             raise
         except BaseException:
             # Nobody is listening after Ctrl-C or a closed stream, but what was spent must still be on record.

@@ -82,6 +82,9 @@ class ReflexionResult(dict[str, Any]):
     history: list[HistoryEntry]
     metrics: Metrics | None
 
+    # Only if a workspace has something to report.
+    set_aside: list[str]
+
     # Only with return_full_result=True.
     state: str
     steps: list[dict[str, Any]]
@@ -121,6 +124,8 @@ def result_of(progress: Progress, *, track_metrics: bool = True) -> ReflexionRes
         history=[_history_entry(trial, as_json=is_json(output)) for trial in progress.trials],
         metrics=metrics_of(progress) if track_metrics else None,
     )
+    if progress.ended and progress.ended.set_aside:
+        result["set_aside"] = list(progress.ended.set_aside)
     verdicts = (best.verdicts if best else None) or ()
     result.parsed = next((verdict.value for verdict in verdicts if verdict.value is not None), None)
     result.run_id = progress.started.run_id
