@@ -7,6 +7,7 @@ upgrade does not strand an experiment.
 import hashlib
 import inspect
 import json
+import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -120,9 +121,14 @@ def _describe(value: Any, package: str) -> Any:
         return name_of(value)
     if inspect.isfunction(value):
         return describe_code(value) if _is_users(value, package) else None
+    if inspect.isclass(value):
+        return describe_code(value) if _is_users(value, package) and source_of(value) else None
+    if isinstance(value, re.Pattern):
+        return _digest([value.pattern, value.flags])
     with suppress(TypeError, ValueError):  # Anything but plain data is as likely to be a client, a cache or a log.
-        if isinstance(value, str | tuple | list | dict) and value and json.dumps(value):
-            return _digest(value)
+        data = sorted(value) if isinstance(value, set | frozenset) else value
+        if isinstance(data, str | tuple | list | dict) and data and json.dumps(data):
+            return _digest(data)
     return None
 
 
@@ -141,8 +147,8 @@ def _parts_of(name: str, value: Any, package: str) -> Parts:
         for kind in (each for each in value.__mro__ if _is_users(each, package)):
             for key, member in vars(kind).items():
                 member = getattr(member, "fget", None) or getattr(member, "__func__", member)
-                # Other special names are Python's own, or generated, as a dataclass's are.
-                if not key.startswith("__") or (inspect.isfunction(member) and source_of(member)):
+                # Other special names are Python's own, or generated, as those of a dataclass or an enum are.
+                if not key.endswith("_") or (inspect.isfunction(member) and source_of(member)):
                     yield f"{kind.__name__}.{key}", member
     elif _is_users(type(value), package):
         yield name, type(value)

@@ -70,7 +70,10 @@ def make_agent(task):
 UNUSED = "spare"
 ''',
     "cafe_rules.py": """
+import re
+
 LONGEST = 10
+RUDE, NOISE = {"oi", "bah"}, re.compile("[*]+")
 
 
 def is_short(text):
@@ -78,7 +81,7 @@ def is_short(text):
 
 
 def is_calm(text):
-    return "!" not in text
+    return "!" not in text and text not in RUDE and not NOISE.search(text)
 """,
     "role.txt": "You are a waiter.",
     "rules.txt": "Never shout.",
@@ -116,6 +119,8 @@ def cafe(tmp_path, monkeypatch):
         ("< LONGEST", "> LONGEST", "is_short"),
         ("LONGEST = 10", "LONGEST = 2", "LONGEST was 10 and is now 2"),
         ('"!" not in', '"!" in', "is_calm"),
+        ("bah", "pah", "RUDE"),
+        ("[*]+", "[#]+", "NOISE"),
         ('"t" in text', '"t" not in text', "agent factory"),
         ('!= "coffee"', '== "coffee"', "Order.evaluators"),
         ("Try harder", "Give up", "NAG"),

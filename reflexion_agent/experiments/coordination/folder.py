@@ -90,7 +90,7 @@ class ExperimentFolder:
                 raise self._mixing("settings", changes)
             if is_partial and name == "plan":
                 logger.warning(
-                    "An earlier version began %s, so later edits to tools and evaluators go unseen.",
+                    "An earlier version began %s, and kept no record of its tools' and evaluators' code.",
                     self.path,
                 )
             if unread := [key for key, value in new.items() if f"({NO_SOURCE}," in str(value)]:
