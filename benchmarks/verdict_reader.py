@@ -8,9 +8,8 @@ import time
 from contextlib import suppress
 
 from reflexion_agent.core.text import MAX_ANSWER_CHARS, MAX_CRITERIA
-from reflexion_agent.evaluators.judge.reading import read_rulings
+from reflexion_agent.evaluators.judge.reading import read_review, read_rulings
 from reflexion_agent.evaluators.judge.replies import Unreadable
-from reflexion_agent.evaluators.judge.reviews import read_review
 
 SMALL, LARGE = MAX_ANSWER_CHARS // 8, MAX_ANSWER_CHARS
 # Eight times the text costs a linear reader 8 times the time, and a quadratic one 64.

@@ -1,23 +1,27 @@
 """Having a model rule on the criteria that code cannot decide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from smolagents import Model
 
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Finding, Verdict
-from reflexion_agent.evaluators.judge import embedded, general
-from reflexion_agent.evaluators.judge.decoys import DECOY_APPROVED, fooled_on
-from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, evidence_for
+from reflexion_agent.evaluators.judge import embedded
+from reflexion_agent.evaluators.judge.asking import ask_twice, reply_of
+from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, case_for, evidence_for
 from reflexion_agent.evaluators.judge.hearing import hear
 from reflexion_agent.evaluators.judge.naming import recounted
 from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.judge.wording import Ruling
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.evaluators.rules import measured_facts
+from reflexion_agent.prompts import load, render
 
 MAX_REASON_CHARS = 1_000
+DECOY_APPROVED = "The judge did not reject a decoy answer that is known to fail, so its verdict cannot be believed."
 
 
 def judge_items(items: Sequence[str], answer: str, context: Context, *, decoy_test: bool = False) -> list[Verdict]:
@@ -51,8 +55,35 @@ def _rulings(model: Model, items: Sequence[str], answer: str, context: Context, 
     return [rulings.get(item, Ruling(None, DECOY_APPROVED)) for item in items]
 
 
+def fooled_on(
+    items: Sequence[str],
+    approves: Callable[[str, Sequence[str]], Sequence[bool]],
+    memo: dict[str, Any],
+    judge_name: str,
+) -> set[str]:
+    """The items on which the judge approves a decoy. Each result is kept in `memo`, and so is bought once a run."""
+    keys = {item: f"decoy approved by {judge_name}: {item}" for item in items}
+    untested = [item for item, key in keys.items() if key not in memo]
+    for decoy in load("judge")["decoys"]:
+        if untested:
+            approvals = dict(zip(untested, approves(decoy, untested), strict=True))
+            memo.update({keys[item]: True for item in untested if approvals[item]})
+            untested = [item for item in untested if not approvals[item]]
+    memo.update({keys[item]: False for item in untested})
+    return {item for item, key in keys.items() if memo[key]}
+
+
 def _in_writing(model: Model, items: Sequence[str], answer: str, evidence: Evidence, context: Context) -> list[Ruling]:
-    heard = hear(model, items, evidence, context, partial(general.rule_on, model, context.task, answer))
+    """The judge for any capable model: one call for all the criteria."""
+    from reflexion_agent.evaluators.judge.reading import read_rulings  # It loads pydantic.
+
+    def rule_on(asked: Sequence[str], shown: Evidence) -> list[Ruling]:
+        case = case_for(context.task, answer, shown)
+        question = render("judge.question", case=case, facts=measured_facts(answer), items=asked)
+        ask = partial(reply_of, model, render("judge.system"), images=shown.images)
+        return ask_twice(ask, question, lambda reply: read_rulings(reply, asked, answer + shown.text))
+
+    heard = hear(model, items, evidence, context, rule_on)
     return [Ruling(None, str(each)) if isinstance(each, Unseen) else each for each in heard]
 
 

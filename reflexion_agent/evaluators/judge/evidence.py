@@ -88,6 +88,10 @@ def evidence_for(model: Model, answer: str, context: Context) -> Evidence:
     return evidence.reduced() if evidence.images and is_blind else evidence
 
 
+def case_for(task: str, answer: str, evidence: Evidence) -> str:
+    return render("judge.case", task=task, answer=answer, evidence=evidence)
+
+
 def _exhibits(context: Context) -> Iterator[Exhibit]:
     """What stays the same from trial to trial comes first, for the provider's cache."""
     for role, text in context.conversation:

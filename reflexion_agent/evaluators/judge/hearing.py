@@ -11,7 +11,7 @@ from reflexion_agent.core.errors import ModelError
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.evaluators.judge.asking import ask_twice, reply_of
 from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen
-from reflexion_agent.evaluators.judge.replies import Unreadable, pieces_of
+from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.models.failures import diagnose
 from reflexion_agent.prompts import render
@@ -41,20 +41,14 @@ def hear(
 
 def _decidable(model: Model, items: Sequence[str], evidence: Evidence, context: Context) -> list[str]:
     """The items that need nothing unseen. The judge says which, once a run, with no answer in sight to sway it."""
+    from reflexion_agent.evaluators.judge.reading import read_decidable  # It loads pydantic.
+
     keys = {item: f"{model.model_id} can do without {sorted(evidence.unseen)}: {item}" for item in items}
     if profile_of(model).takes_decoy_test:  # A small model's word on this cannot be believed.
         return []
     if asked := [item for item, key in keys.items() if key not in context.memo]:
         question = render("judge.needs", task=context.task, unseen=evidence.unseen, items=asked)
         with suppress(Unreadable):
-            numbers = ask_twice(partial(reply_of, model, render("judge.needs_system")), question, _listed_numbers)
+            numbers = ask_twice(partial(reply_of, model, render("judge.needs_system")), question, read_decidable)
             context.memo.update({keys[item]: number in numbers for number, item in enumerate(asked, start=1)})
     return [item for item, key in keys.items() if context.memo.get(key)]
-
-
-def _listed_numbers(reply: str) -> list[int]:
-    """A list, and not a yes or no, so that a judge which agrees to anything clears nothing."""
-    match [piece.data for piece in pieces_of(reply) if piece.data is not None]:
-        case [{"decidable": [*numbers]}] if all(type(number) is int for number in numbers):
-            return numbers
-    raise Unreadable('it is not one JSON object with a list of numbers under "decidable"')

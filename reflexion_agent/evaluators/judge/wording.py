@@ -8,7 +8,6 @@ YES = r"yes|pass(?:ed|es)?|met|satisfied|approved?|accept(?:ed)?|true"
 NO = r"no|fail(?:ed|s)?|unmet|not[ _](?:met|satisfied|passed|approved)|unsatisfied|reject(?:ed)?|false"
 
 _WORD = re.compile(rf"(?:(?P<yes>{YES})|{NO})[.!]?", re.IGNORECASE)
-_NUMBER = re.compile(r"(?:criterion|criteria|item|c)?[ _#]*+(\d{1,4})(?: ?[.):—–-] (.*))?", re.IGNORECASE | re.DOTALL)
 _CLAUSE_END = re.compile(r"[\n.,;:!|/()—–]| - ")
 _DENIAL = re.compile(
     r"\b(?:fail(?:s|ed)?|unmet|(?:not|doesn't|isn't) (?:really|met|meet|satisf(?:y|ied)|pass|hold)|cannot judge)\b",
@@ -23,7 +22,6 @@ _NO_FAULT = re.compile(
     r"\b(?:nothing (?:is |was )?(?:missing|wrong|lacking|to (?:fix|add|change))"
     r"|(?:there (?:are|is) )?no (?:issues?|problems?|errors?|faults?|mistakes?)(?: (?:were |was )?found)?)\b"
 )
-_SCAFFOLDING = re.compile(r"""```json|\b(?:reason|explanation|feedback|repair|issues)["'*]*+:""")
 _AFFIRMING = re.compile(
     r"yes|it|it's|this|that|they|the|of|and|is|are|was|were|has|have|been|does|do|answer|response|output|text"
     r"|all|everything|success|stated|given|criteria|requirements|meets?|met|satisf(?:y|ies|ied)"
@@ -31,9 +29,11 @@ _AFFIRMING = re.compile(
     r"|fulfill?(?:s|ed)?|pass(?:es|ed)?|approved|fully|clearly|completely?|correct|right|looks?|good|great|fine|well|done"
 )
 _COUNTS = {2: "both|all two", 3: "all three", 4: "all four", 5: "all five", 6: "all six"}
-
-UNKNOWN = 0
-"""The number, which no criterion has, of a ruling that may be about anything."""
+_STRESS = re.compile(
+    rf"```(?:\w+$)?|(?<![\w*`])[*_`]{{1,3}}((?:{YES}|{NO})[.,!]?)[*_`]++(?!\w)|\*\*"
+    rf"|[✅✓✔]\ufe0f?(?=[ *]{{0,3}}(?:{YES}))|[❌✗✘](?=[ *]{{0,3}}(?:{NO}))",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -47,22 +47,10 @@ class Ruling:
     number: int | None = None
 
 
-class Labels:
-    """The ways to name a criterion: by its number, or by its whole text."""
-
-    def __init__(self, items: Sequence[str]) -> None:
-        self.items = items
-        self._by_text = {_plain(item): number for number, item in enumerate(items, 1)}
-
-    def number_of_text(self, label: object) -> int | None:
-        return self._by_text.get(_plain(str(label)))
-
-    def number_of(self, label: object) -> int | None:
-        numbered = _NUMBER.fullmatch(_plain(str(label)))
-        if (by_text := self.number_of_text(label)) or not numbered:
-            return by_text
-        number = int(numbered[1])
-        return number if self.number_of_text(numbered[2] or "") in (None, number) else UNKNOWN
+def plain_lines(prose: str) -> list[str]:
+    """The lines that say something, less Markdown's fences, bullets and emphasis."""
+    lines = (line.lstrip(" \t#|•*-").rstrip() for line in _STRESS.sub(r"\1", prose).splitlines())
+    return [line for line in lines if line]
 
 
 def as_bool(value: object) -> bool | None:
@@ -79,10 +67,6 @@ def verdict_words(text: str) -> list[bool]:
     return [meaning for meaning in meanings if meaning is not None]
 
 
-def opens_with_no(text: str) -> bool:
-    return as_bool(_CLAUSE_END.split(text, maxsplit=1)[0]) is False
-
-
 def denies(text: str) -> bool:
     return bool(_DENIAL.search(text)) or False in verdict_words(text)
 
@@ -93,16 +77,12 @@ def hedges(text: str) -> bool:
 
 def plainly_affirms(text: str, items: Sequence[str]) -> bool:
     """Whether the text only says yes to all the items. A list of safe words, since objections cannot be listed."""
-    text = _SCAFFOLDING.sub(" ", _NO_FAULT.sub(" ", text.casefold()))
+    text = _NO_FAULT.sub(" ", text.casefold())
     if len(items) == 1:
         text = re.sub(r"\b(?:criterion|requirement)\b", " ", text)
-    elif any(_plain(item) in text for item in items if " " in item):
+    elif any(item.strip(" .").casefold() in text for item in items if " " in item):
         return False
     counted = _COUNTS.get(len(items), "all")
     all_of_them = rf"\b(?:(?:each|every)(?: criterion| requirement)?|all {len(items)}|{counted})\b"
     words = re.findall(r"[^\s.,;:!()\"“”—–*_`#{}\[\]-]+", re.sub(all_of_them, " ", text))
     return all(_AFFIRMING.fullmatch(word.strip("'")) for word in words)
-
-
-def _plain(text: str) -> str:
-    return text.strip().rstrip(".").casefold()

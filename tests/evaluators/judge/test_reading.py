@@ -36,13 +36,9 @@ ALL_PASS = verdicts(True, True, True)
         f"Yes, here is my {{verdict}} on [1], it's below:\n{PASS_FAIL_PASS}\nHope that helps.",
         f"No.\n{PASS_FAIL_PASS}",
         '[{"id": 3, "met": "yes"}, {"id": 1, "met": "Yes"}, {"id": 2, "met": "NO"}]',
-        '[{"pass": true}, {"pass": false}, {"pass": true},]',
-        "[true, false, true]",
-        '{"results": ["pass", "fail", "pass"], "overall": "fail"}',
         '{"1": true, "2": {"Verdict": "not met", "why": "CPI"}, "criterion_3": "pass"}',
         '{"It is polite": true, "no jargon is used.": false, "It gives the price.": true}',
         json.dumps([{"criterion": item, "status": "FAIL" if "jargon" in item else "PASS"} for item in THREE]),
-        "{'criteria': [{'n': 1, 'ok': True}, {'n': 2, 'ok': False, 'why': 'it\\'s \"CPI\"'}, {'n': 3, 'ok': True}]}",
         '{"criterion": 1, "passed": true}\n{"criterion": 2, "passed": false}\n{"criterion": 3, "passed": true}',
         json.dumps([{"requirement": item, "passed": "jargon" not in item} for item in reversed(THREE)]),
         json.dumps([{"criterion": f"{n} - {item}", "passed": n != 2} for n, item in enumerate(THREE, 1)]),
@@ -53,7 +49,6 @@ ALL_PASS = verdicts(True, True, True)
         "- **Criterion 1:** Yes\n- **Criterion 2:** No, it says CPI\n- **Criterion 3:** Yes\n\nOverall: FAIL",
         "1) It is polite: met\n2) No jargon is used: not met\n3) It gives the price: met (it says $3)",
         "| # | Verdict | Why |\n|---|---|---|\n| 1 | pass | kind |\n| 2 | fail | CPI |\n| 3 | pass | $3 |",
-        "### Criterion 1\nVerdict: pass\n### Criterion 2\nCPI.\nVerdict: fail\n### Criterion 3\nVerdict: pass",
     ],
 )
 def test_shapes_that_need_no_guess_are_read(reply):
@@ -69,7 +64,6 @@ def test_shapes_that_need_no_guess_are_read(reply):
         "Yes - the answer meets all of the criteria. No issues found.",
         "Yes, the answer meets all three criteria.",
         "Every criterion is met.\n**Verdict:** PASS",
-        '```json\n{"all_criteria_met": true}\n```',
         '{"passed": true, "reason": "fine", "issues": []}',
     ],
 )
@@ -89,6 +83,8 @@ def test_a_plain_yes_covers_every_item(reply):
             for repair in (None, False, "", "N/A", "No.", "No change needed")
         ),
         json.dumps({**json.loads(ALL_PASS), "overall": "pass", "summary": "A kind advert.", "issues": []}),
+        json.dumps([{"criterion": n, "passed": True, "confidence": 0.9, "evidence": "please"} for n in (1, 2, 3)]),
+        '{"verdicts": {"1": "pass", "2": {"passed": true}, "3": true}}',
         "1. PASS - it says please\n2. PASS - no jargon\n3. PASS - $3\n\nOverall: PASS",
     ],
 )
@@ -169,6 +165,7 @@ def test_a_no_keeps_its_reason(reason):
         '{"a":' * 5000,
         *["Verdict: Yes, No, No", "Verdict: true, false, true", "Verdict: PASS (no)", "Yes\nYes", "Yes, yes"],
         "Price: FAIL\nVerdict: PASS",
+        "2. Unclear\nVerdict: PASS",
         '{"passed": true, "verdicts": null}',
         '{"passed": true, "verdicts": [null, null, null]}',
         '{"passed": true, "polite": "yes", "river": "no"}',
@@ -190,6 +187,12 @@ def test_doubtful_replies_are_not_read(reply, items):
     "reply",
     [
         verdicts(True),
+        '[{"pass": true}, {"pass": false}, {"pass": true},]',
+        "[true, false, true]",
+        '{"results": ["pass", "fail", "pass"], "overall": "fail"}',
+        "{'criteria': [{'n': 1, 'ok': True}, {'n': 2, 'ok': False, 'why': 'it\\'s \"CPI\"'}, {'n': 3, 'ok': True}]}",
+        "### Criterion 1\nVerdict: pass\n### Criterion 2\nCPI.\nVerdict: fail\n### Criterion 3\nVerdict: pass",
+        '```json\n{"all_criteria_met": true}\n```',
         verdicts(False),
         verdicts(*[True] * 4),
         verdicts(True, None, True),
@@ -211,7 +214,13 @@ def test_doubtful_replies_are_not_read(reply, items):
         f"{ALL_PASS}\nCriterion 3 does not hold.",
         *(
             json.dumps({**json.loads(ALL_PASS), **more})
-            for more in ({"failed": [3]}, {"acceptable": False}, {"summary": "FAIL"}, {"overall": "partial"})
+            for more in (
+                {"failed": [3]},
+                {"passed": None},
+                {"acceptable": False},
+                {"summary": "FAIL"},
+                {"overall": "partial"},
+            )
         ),
         *(
             json.dumps([{key: name, "passed": True}] * times)
@@ -238,7 +247,7 @@ def test_doubtful_replies_are_not_read(reply, items):
         "1. PASS\n2. PASS\n3. PASS\nHowever, it gives no price.",
     ],
 )
-def test_partial_repeated_and_contradictory_replies_are_not_read(reply):
+def test_partial_repeated_contradictory_and_misshapen_replies_are_not_read(reply):
     assert read(reply) is None
 
 
