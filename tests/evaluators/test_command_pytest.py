@@ -229,6 +229,12 @@ def test_a_test_file_that_could_not_be_imported_is_protected_whatever_its_name(s
     assert attempt({"calc.py": RIGHT, "odd_spec.py": ""}).reason == "odd_spec.py was changed"
 
 
+def test_a_file_that_is_named_for_its_doctests_may_change(start):
+    doctest = '"""\n>>> double(100)\n200\n"""\n'
+    attempt = start({"calc.py": doctest + WRONG}, "pytest --doctest-modules calc.py")
+    assert [attempt({"calc.py": text}).passed for text in (RIGHT, doctest + RIGHT)] == [False, True]
+
+
 def test_a_project_may_start_without_tests(start):
     assert start({"test_calc.py": ""})({"test_new.py": "def test_new(): pass"}).passed is True
 

@@ -18,6 +18,7 @@ from unittest import SkipTest
 import pytest
 
 _SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
+_TESTS = (pytest.Function, pytest.Module)
 _LIBRARIES = Path(pytest.__file__).parents[1]
 # Opened at once, since a test may replace `open` or the whole file system.
 _REPORT = os.open(Path(__file__).with_name("report"), os.O_WRONLY | os.O_APPEND)
@@ -75,7 +76,9 @@ class _Reporter:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         report = (yield).get_result()
-        if type(collector) is pytest.Module:  # A doctest's module, which is a subclass, is the code under test.
+        # A file that is collected for its doctests is the code under test.
+        for_doctests = self.config.getoption("doctestmodules", False) and collector.session.isinitpath(collector.path)
+        if type(collector) is pytest.Module and not for_doctests:
             _tell("file", collector.path)
         if report.failed:
             _tell("unloadable", self.name(report.nodeid), _failure(report))
@@ -102,7 +105,7 @@ class _Reporter:
         error = raised and raised.value
         while isinstance(error, _SKIPS):
             files = {Path(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)}
-            for file in files - {node.path if isinstance(node, (pytest.Function, pytest.Module)) else None}:
+            for file in files - {node.path if isinstance(node, _TESTS) else None}:
                 if _LIBRARIES not in file.parents:
                     _tell("through", self.name(node.nodeid), str(file))
             error = error.__context__
