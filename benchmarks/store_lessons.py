@@ -26,6 +26,7 @@ from reflexion_agent.support.database import Database
 
 QUERIES = 200
 DIMENSIONS = 384
+ADVICE = "check count sort list round convert verify read format compare unit date total table line word limit order"
 SYLLABLES = [consonant + vowel for consonant, vowel in product("bdfgklmnprtvz", "aou")]
 WORDS = ["".join(parts) for parts in product(SYLLABLES, SYLLABLES, SYLLABLES, ["ka", "mo"])]
 
@@ -61,7 +62,8 @@ class HashEmbedder:
 
 
 def fill(path: Path, writer: Writer, count: int) -> list[tuple[str, str]]:
-    pairs = [(writer.task(), f"Lesson {number}: {' '.join(writer.words(12))}") for number in range(count)]
+    advice, vocabulary = random.Random(0), ADVICE.split()
+    pairs = [(writer.task(), " ".join(advice.choices(vocabulary, k=12))) for _ in range(count)]
     with Database(path, "lessons", lesson_tables.MIGRATIONS).write() as connection:
         for number, (task, text) in enumerate(pairs):
             lesson_tables.add_source(connection, lesson_tables.add_lesson(connection, text, 2), task, str(number))

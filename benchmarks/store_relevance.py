@@ -23,7 +23,7 @@ def tasks_in(path: Path) -> list[str]:
 def store_of(path: Path, tasks: list[str]) -> LessonStore:
     with Database(path, "lessons", lesson_tables.MIGRATIONS).write() as connection:
         for number, task in enumerate(tasks):
-            lesson = lesson_tables.add_lesson(connection, f"Lesson {number}.", 2)
+            lesson = lesson_tables.add_lesson(connection, f"Check it{'.' * number}", 2)
             lesson_tables.add_source(connection, lesson, lesson_tables.task_text(task), str(number))
     return LessonStore(path)
 

@@ -74,7 +74,7 @@ def forget(
 
 
 def _open(store: Path | None) -> LessonStore:
-    return LessonStore(options.existing_store(store))
+    return LessonStore(options.existing_store(store), max_examples=1)
 
 
 def _show(lessons: list[Lesson], store: Path | None, as_json: bool, examples: bool) -> None:

@@ -129,7 +129,7 @@ def export(
 def delete(
     run_ids: Annotated[list[str], typer.Argument(help="The runs' ids.")], store: options.StoreFile = None
 ) -> None:
-    """Delete runs. The lessons that they taught stay."""
+    """Delete runs, and the lessons and examples that only they taught."""
     runs = _open(store)
     # Looked up first, so that a mistyped id deletes nothing.
     for run in [runs.summary(run_id) for run_id in dict.fromkeys(run_ids)]:

@@ -5,7 +5,8 @@ import re
 from reflexion_agent.core.passages import without_passages_of
 
 _FACTS = re.compile(r"(?ims)(^[^\w\n]*known[^\w\n]*:.*?(?=[*_]*\b(?:dead ends|next time)\b|\Z))")
-_HEADING = re.compile(r"(?i)known|dead ends|next time")
+_LESSON = re.compile(r"(?s)\bLesson[*_]*:[*_\s]*(\S.*)")
+_HEADING = re.compile(r"(?i)known|dead ends|next time|lesson")
 
 
 def without_quotations(answer: str, note: str) -> str:
@@ -16,6 +17,7 @@ def without_quotations(answer: str, note: str) -> str:
     return kept if re.search(r"\w", _HEADING.sub("", kept)) else ""
 
 
-def without_facts(note: str) -> str:
-    """What may hold for another task."""
-    return _FACTS.sub("", note)
+def general_part(note: str) -> str:
+    """What is meant for other tasks too: its lesson if it has one, else all but its facts."""
+    lesson = _LESSON.search(note)
+    return lesson[1] if lesson else _FACTS.sub("", note)

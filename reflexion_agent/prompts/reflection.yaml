@@ -33,6 +33,9 @@ failure: |
   Known: the facts that it needs from the tools' results.
   Dead ends: the approaches that cannot work, and why.
   Next time: exactly what to do differently.
+  {% if for_lesson %}
+  Lesson: general advice for other tasks of this kind, in plain words, with no name, number or other data from this one.
+  {% endif %}
   Keep each line short. Do not retell the attempt, quote its answer or write the new one.
   {% endif %}
 

@@ -90,6 +90,10 @@ class Lesson:
     retired: bool
 
 
+def are_in(connection: Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM migrations WHERE component = 'lessons'").fetchone())
+
+
 def task_index(examples: bool) -> TextIndex:
     return _EXAMPLE_TASK_INDEX if examples else TASK_INDEX
 
@@ -136,12 +140,13 @@ def add_source(connection: Connection, lesson: int, task: str, run_id: str) -> N
     connection.execute("INSERT OR IGNORE INTO lesson_sources VALUES (?, ?, ?)", [lesson, number, run_id])
 
 
-def active_lessons(connection: Connection, task: int, limit: int, examples: bool) -> list[Row]:
+def active_lessons(connection: Connection, task: int, examples: bool) -> list[Row]:
     """Those with the best record first, an untried one counting as even odds; then the newest."""
     return connection.execute(
-        "SELECT id, text FROM lessons WHERE id IN (SELECT lesson FROM lesson_sources WHERE task = ?) AND NOT retired "
-        "AND is_example = ? ORDER BY (helped + 1.0) / (given + 2) DESC, id DESC LIMIT ?",
-        [task, examples, limit],
+        "SELECT id, text, (SELECT text FROM lesson_tasks WHERE id = :task) AS task FROM lessons "
+        "WHERE id IN (SELECT lesson FROM lesson_sources WHERE task = :task) AND NOT retired AND is_example = :examples "
+        "ORDER BY (helped + 1.0) / (given + 2) DESC, id DESC",
+        {"task": task, "examples": examples},
     ).fetchall()
 
 
@@ -169,16 +174,33 @@ def described(connection: Connection, lessons: Iterable[int]) -> list[Lesson]:
 
 
 def delete(connection: Connection, lesson: int) -> None:
-    """The lesson goes, and so does each task that has no other."""
-    tasks = connection.execute("SELECT DISTINCT task FROM lesson_sources WHERE lesson = ?", [lesson]).fetchall()
+    for source in connection.execute("SELECT rowid, * FROM lesson_sources WHERE lesson = ?", [lesson]).fetchall():
+        _delete_source(connection, source)
+
+
+def delete_run(connection: Connection, run_id: str, task: str | None) -> None:
+    for source in connection.execute("SELECT rowid, * FROM lesson_sources WHERE run_id = ?", [run_id]).fetchall():
+        if task is None or source["task"] == find_task(connection, task):
+            _delete_source(connection, source)
+
+
+def compact(connection: Connection) -> None:
+    for index in (LESSON_INDEX, TASK_INDEX, _EXAMPLE_TASK_INDEX):
+        index.compact(connection)
+
+
+def _delete_source(connection: Connection, source: Row) -> None:
+    """A lesson goes with its last source, and a task with its last lesson."""
+    lesson, task = source["lesson"], source["task"]
     example = _is_example(connection, lesson)
-    connection.execute("DELETE FROM lessons WHERE id = ?", [lesson])
-    LESSON_INDEX.remove(connection, lesson)
-    for (task,) in tasks:
-        if not learned_on(connection, [task], example):
-            task_index(example).remove(connection, task)
-            if not learned_on(connection, [task], not example):
-                connection.execute("DELETE FROM lesson_tasks WHERE id = ?", [task])
+    connection.execute("DELETE FROM lesson_sources WHERE rowid = ?", [source["rowid"]])
+    if not connection.execute("SELECT 1 FROM lesson_sources WHERE lesson = ?", [lesson]).fetchone():
+        connection.execute("DELETE FROM lessons WHERE id = ?", [lesson])
+        LESSON_INDEX.remove(connection, lesson)
+    if not learned_on(connection, [task], example):
+        task_index(example).remove(connection, task)
+        if not learned_on(connection, [task], not example):
+            connection.execute("DELETE FROM lesson_tasks WHERE id = ?", [task])
 
 
 def _is_example(connection: Connection, lesson: int) -> bool:

@@ -5,17 +5,19 @@ from __future__ import annotations
 import logging
 import math
 import os
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any
 
-from reflexion_agent.core.findings import advice, summarise_findings
-from reflexion_agent.core.note_form import without_facts
-from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.store import lesson_tables as tables
 from reflexion_agent.store import retirement
+from reflexion_agent.store.advice import lesson_from, suits
 from reflexion_agent.store.examples import keep_example, worked_example
 from reflexion_agent.store.lesson_tables import Lesson
 from reflexion_agent.store.scrubbing import column_text
+from reflexion_agent.store.words import likeness
 from reflexion_agent.support.database import Database, StoreError
 from reflexion_agent.support.redaction import redact
 
@@ -29,14 +31,16 @@ logger = logging.getLogger(__name__)
 MAX_LESSON_CHARS = 1_000
 MIN_WORD_SIMILARITY = 0.35
 MIN_EMBEDDING_SIMILARITY = 0.6
-# How many of one task's lessons are tried against the size cap, beyond those that could be used.
-_SPARE_LESSONS = 10
+# How many lessons are looked at, beyond those that could be used.
+_SPARE_LESSONS = 100
+# Two lessons' likeness, above which they are on one subject, and above which they are one tip in other words.
+_RELATED, _PARAPHRASE = 0.25, 0.5
 
 
 class LessonStore:
     """A run is given at most `max_lessons` lessons, of `max_chars` in all, from tasks at least `min_similarity` alike.
 
-    It is also given up to `max_examples` worked examples. They are listed only on request, with `examples=True`.
+    Worked examples show a task's own data to other tasks, so none is kept or given unless `max_examples` is set.
     Tasks are compared by their words, or by `embedder`: a function from texts to vectors, an object with such an
     `encode` method, or a LiteLLM id. In `recall` and `learn` a fault only warns; elsewhere it raises `StoreError`.
     """
@@ -48,7 +52,7 @@ class LessonStore:
         *,
         max_lessons: int = 3,
         max_chars: int = 2_000,
-        max_examples: int = 1,
+        max_examples: int = 0,
         min_similarity: float | None = None,
         busy_seconds: float = 5,
     ) -> None:
@@ -84,8 +88,9 @@ class LessonStore:
 
     def learn(self, progress: Progress) -> None:
         """Keep what a finished run taught, and how it turned out. Called again, it changes nothing."""
+        run_id, task = column_text(progress.started.run_id), tables.task_text(progress.started.task)
         texts = [
-            _lesson_text(_taught_by(trial, progress.started.criteria))
+            _lesson_text(lesson_from(trial, progress, task))
             for trial in progress.trials
             if trial.note and trial.failures
         ]
@@ -93,7 +98,6 @@ class LessonStore:
         was_given = progress.started.lessons or progress.started.examples
         if not (progress.finished and (texts or example or was_given or progress.feedback)):
             return
-        run_id, task = column_text(progress.started.run_id), tables.task_text(progress.started.task)
         try:
             with self._database.write() as connection:
                 if not tables.first_sight_of_run(connection, run_id, progress):
@@ -111,7 +115,7 @@ class LessonStore:
         """What `recall` would give, each with its record."""
         tasks = self._similar_tasks(task, examples)
         with self._database.read() as connection:
-            return tables.described(connection, self._chosen(connection, tasks, examples))
+            return tables.described(connection, self._chosen(connection, task, tasks, examples))
 
     def lessons(self, limit: int | None = 20, *, examples: bool = False) -> list[Lesson]:
         """Newest first, retired ones included. `limit=None` gives them all."""
@@ -137,6 +141,15 @@ class LessonStore:
                 if not (isinstance(lesson, int) and tables.exists(connection, lesson)):
                     raise ValueError(f"There is no lesson {lesson!r} in {self.path}.")
                 tables.delete(connection, lesson)
+            tables.compact(connection)
+        self._database.erase_deleted()
+
+    def forget_run(self, run_id: str, task: str | None = None) -> None:
+        """Delete what only this run taught. `task` tells it from a run with the same id in another store."""
+        with self._database.write() as connection:
+            tables.delete_run(connection, column_text(run_id), None if task is None else tables.task_text(task))
+            tables.compact(connection)
+        self._database.erase_deleted()
 
     def close(self) -> None:
         """Let go of the file until the next use."""
@@ -146,7 +159,7 @@ class LessonStore:
         try:
             tasks = self._similar_tasks(task, examples)
             with self._database.read() as connection:
-                return list(self._chosen(connection, tasks, examples).values())
+                return list(self._chosen(connection, task, tasks, examples).values())
         except StoreError as error:
             self._warn(f"The run goes on, but lessons are neither recalled nor kept. {error}", cause=error)
             return []
@@ -174,17 +187,14 @@ class LessonStore:
             self._warn(f"Lessons are found by their words instead. {error}", cause=error)
             return None
 
-    def _chosen(self, connection: Connection, tasks: list[int], examples: bool) -> dict[int, str]:
-        chosen: dict[int, str] = {}
-        most, room = (self.max_examples, math.inf) if examples else (self.max_lessons, self.max_chars)
-        for task in tasks:
-            for lesson, text in tables.active_lessons(connection, task, most + _SPARE_LESSONS, examples):
-                if len(chosen) == most:
-                    return chosen
-                if lesson not in chosen and len(text) <= room:
-                    chosen[lesson] = text
-                    room -= len(text)
-        return chosen
+    def _chosen(self, connection: Connection, task: str, similar: list[int], examples: bool) -> dict[int, str]:
+        most = self.max_examples if examples else self.max_lessons
+        rows = (row for each in similar for row in tables.active_lessons(connection, each, examples))
+        nearest = islice(rows, most + _SPARE_LESSONS)
+        if examples:
+            return _fitting(((row["id"], row["text"]) for row in nearest), most, math.inf)
+        suitable = ((row["id"], row["text"]) for row in nearest if suits(row["text"], row["task"], column_text(task)))
+        return _fitting(_varied(row for row in suitable if len(row[1]) <= self.max_chars), most, self.max_chars)
 
     def _warn(self, message: str, *, cause: Exception) -> None:
         """Once for each fault, though both ends of a run meet it."""
@@ -193,11 +203,37 @@ class LessonStore:
             logger.warning("%s", redact(message))
 
 
-def _taught_by(trial: Trial, criteria: tuple[str, ...]) -> str:
-    """Only the advice: a reflection's facts, and bare findings, would show another task this one's values."""
-    note = trial.note.text if trial.note else ""
-    is_findings = note == summarise_findings(trial)
-    return (advice(trial, criteria) if is_findings else "") or without_facts(note)
+def _fitting(lessons: Iterable[tuple[int, str]], most: int, room: float) -> dict[int, str]:
+    chosen: dict[int, str] = {}
+    for lesson, text in lessons if most else ():
+        if lesson not in chosen and len(text) <= room:
+            chosen[lesson] = text
+            room -= len(text)
+            if len(chosen) == most:
+                break
+    return chosen
+
+
+def _varied(lessons: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Those on a new subject first, then the rest without paraphrases."""
+    told: list[str] = []
+    related = []
+    for lesson, text in lessons:
+        if any(likeness(text, other) > _RELATED for other in told):
+            related.append((lesson, text))
+        else:
+            told.append(text)
+            yield lesson, text
+    for lesson, text in related:
+        if not any(_is_paraphrase(text, other) for other in told):
+            told.append(text)
+            yield lesson, text
+
+
+def _is_paraphrase(one: str, other: str) -> bool:
+    """Not if just one word differs, such as "before" and "after": that is how a lesson is corrected."""
+    differing = [pair for pair in zip_longest(one.split(), other.split()) if pair[0] != pair[1]]
+    return len(differing) != 1 and likeness(one, other) >= _PARAPHRASE
 
 
 def _lesson_text(note: str) -> str:

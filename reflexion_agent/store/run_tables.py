@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from reflexion_agent.core.events import RunStarted
+from reflexion_agent.core.events import Event, RunStarted
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.usage import total
-from reflexion_agent.store.codec import Record
+from reflexion_agent.store.codec import Record, decode
 from reflexion_agent.store.scrubbing import column_text, scrubbed
 from reflexion_agent.store.summaries import Overview, RunSummary
 from reflexion_agent.support.database import Migration
@@ -43,6 +46,7 @@ MIGRATIONS = [
     Migration("record what each effect left standing, and where lessons are kept", []),
 ]
 
+_BY_BYTECODE = re.compile(r"(.*<lambda>.*\)) [0-9a-f]{16}")
 _COPIED = ("task", "model", "strategy", "trials", "score", "calls", "tokens", "dollars", "seconds")
 
 
@@ -51,6 +55,17 @@ def identity(started: RunStarted) -> dict[str, str]:
     parts = {"task": started.task, "criteria": started.criteria, "evaluators": started.evaluators}
     digests = {name: hashlib.sha256(json.dumps(part).encode()).hexdigest()[:32] for name, part in parts.items()}
     return digests | {column_text(name): digest for name, digest in started.inputs.items()}
+
+
+def as_first_recorded(asked: RunStarted, stored: Event) -> RunStarted:
+    """Formats 1 and 2 knew a lambda by its bytecode. It is compared by its description alone, like a named function."""
+    if not isinstance(stored, RunStarted) or len(asked.evaluators) != len(stored.evaluators):
+        return asked
+    evaluators = (
+        old if (known := _BY_BYTECODE.fullmatch(old)) and new.startswith(f"{known[1]} source ") else new
+        for new, old in zip(asked.evaluators, stored.evaluators, strict=True)
+    )
+    return replace(asked, evaluators=tuple(evaluators))
 
 
 def find(connection: Connection, run_id: str) -> Row | None:
@@ -64,6 +79,17 @@ def records(connection: Connection, run: Row) -> list[Record]:
     if not rows or rows[-1]["position"] != len(rows) - 1:
         raise ValueError("Some of the run's events are missing.")
     return [json.loads(row["record"]) for row in rows]
+
+
+def started(connection: Connection, run: Row) -> RunStarted | None:
+    """The run's first event, unless it is damaged."""
+    query = "SELECT record FROM events WHERE run = ? AND position = 0"
+    with suppress(ValueError, TypeError):
+        if isinstance(
+            event := decode(json.loads(connection.execute(query, [run["number"]]).fetchone()[0])), RunStarted
+        ):
+            return event
+    return None
 
 
 def newest(connection: Connection, limit: int, offset: int) -> list[Row]:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from reflexion_agent.core.events import Event, RunStarted
 from reflexion_agent.core.keeping import Journal
 from reflexion_agent.core.state import Progress
-from reflexion_agent.store import codec, run_tables
+from reflexion_agent.store import codec, lesson_tables, run_tables
 from reflexion_agent.store.journal import ReadOnlyJournal, RunJournal, warn_unstored
+from reflexion_agent.store.lessons import LessonStore
 from reflexion_agent.store.locks import RunLock
 from reflexion_agent.store.scrubbing import column_text
 from reflexion_agent.store.summaries import Overview, RunSummary
@@ -104,13 +105,24 @@ class RunStore:
             return run_tables.overview(connection)
 
     def delete(self, run_id: str) -> None:
-        """Raises ValueError if the run is live."""
-        with RunLock(self.path, self.summary(run_id).run_id), self._database.write() as connection:
-            run_tables.delete(connection, self._run(connection, run_id))
+        """Delete the run, and the lessons and examples that only it taught. Raises ValueError if it is live."""
+        with RunLock(self.path, self.summary(run_id).run_id):
+            self._forget_lessons(run_id)  # First, since only the run knows where they are.
+            with self._database.write() as connection:
+                run_tables.delete(connection, self._run(connection, run_id))
+        self._database.erase_deleted()
 
     def close(self) -> None:
         """Let go of the file until the next use."""
         self._database.close()
+
+    def _forget_lessons(self, run_id: str) -> None:
+        with self._database.read() as connection:
+            started = run_tables.started(connection, self._run(connection, run_id))
+            files = {self.path} if lesson_tables.are_in(connection) else set()
+        for file in files:
+            with closing(LessonStore(file)) as lessons:
+                lessons.forget_run(run_id, started.task if started else None)
 
     def _journal(self, started: RunStarted) -> Journal:
         # A finished run takes no lock, so that any number of readers can replay it at once.
@@ -143,7 +155,7 @@ class RunStore:
         if not (run := run_tables.find(connection, started.run_id)):
             return []
         records, stored = self._records(connection, run), json.loads(run["identity"])
-        asked = run_tables.identity(started)
+        asked = run_tables.identity(run_tables.as_first_recorded(started, codec.decode(records[0])))
         for part in asked | stored:
             if stored.get(part) != asked.get(part):
                 if part == "task" and REDACTED in started.task:

@@ -54,6 +54,10 @@ class TextIndex:
         connection.executemany(f"UPDATE {self.table}_counts SET texts = texts - 1 WHERE term = ?", counted)
         connection.executemany(f"DELETE FROM {self.table}_counts WHERE term = ? AND texts = 0", counted)
 
+    def compact(self, connection: Connection) -> None:
+        """Until this is done, FTS5 keeps the terms of texts that were removed."""
+        connection.execute(f"INSERT INTO {self.table} ({self.table}) VALUES ('optimize')")
+
     def similar(self, connection: Connection, text: str) -> dict[int, float]:
         """Texts by number, each with the cosine of its terms and these. A rare term weighs more."""
         wanted = set(terms(text))

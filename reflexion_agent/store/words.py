@@ -1,5 +1,6 @@
 """The words of a text that tell it from other texts."""
 
+import math
 import re
 import unicodedata
 from functools import lru_cache
@@ -21,29 +22,35 @@ _STOP_TEXT = """
     answer calculate compute create describe determine explain final find following get give given help make need please
     provide question result return say short show task tell use using want write
 """
-_STOP_WORDS = frozenset(_STOP_TEXT.split())
+STOP_WORDS = frozenset(_STOP_TEXT.split())
 
 
 def terms(text: str) -> list[str]:
     """Its distinct stems; failing those its operators, then its numbers. A task with other figures is the same task."""
-    words = list(dict.fromkeys(_stems(text)))
+    words = list(dict.fromkeys(stems(text)))
     operators = [name for signs, name in _OPERATORS.items() if any(sign in text for sign in signs)]
-    return [word for word in words if not word.isdigit()] or _stems(" ".join(operators)) or words
+    return [word for word in words if not word.isdigit()] or stems(" ".join(operators)) or words
 
 
-def _stems(text: str) -> list[str]:
+def likeness(one: str, other: str) -> float:
+    """The cosine of their terms, from 0 to 1."""
+    ours, theirs = set(terms(one)), set(terms(other))
+    return len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)
+
+
+def stems(text: str) -> list[str]:
     text = re.sub(r"\b\w+n['’]t\b", "not", unicodedata.normalize("NFKC", text).casefold())
-    stems = []
+    found = []
     for unspaced, word in _WORD.findall(text):
         if unspaced:
-            stems += [unspaced[start : start + 2] for start in range(max(len(unspaced) - 1, 1))]
-        elif word not in _STOP_WORDS:
-            stems.append(_stem(word))
-    return stems
+            found += [unspaced[start : start + 2] for start in range(max(len(unspaced) - 1, 1))]
+        elif word not in STOP_WORDS:
+            found.append(stem(word))
+    return found
 
 
 @lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     import snowballstemmer  # It loads every language.
 
     return str(snowballstemmer.stemmer("english").stemWord(word))  # A stemmer has state, so threads cannot share one.

@@ -19,6 +19,7 @@ from reflexion_agent.core.state import Trial
 from reflexion_agent.core.text import CUT_MARK, as_text, cut
 from reflexion_agent.models.chat import message, text_of, was_cut_off
 from reflexion_agent.prompts import render
+from reflexion_agent.support.redaction import redact
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ class Reflector:
         except ModelError as error:
             logger.warning("No reflection on trial %d: %s", trial.number, error)
             return ""
-        reflection = text_of(reply).strip()
+        reflection = redact(text_of(reply)).strip()
         if trial.failures and self.template is None:
             reflection = without_quotations(as_text(trial.attempt.answer), reflection)
         return cut(
@@ -101,9 +102,10 @@ class Reflector:
             fields["criteria"] = ""
         prompt = "reflection.failure" if trial.failures else "reflection.success"
         advice = earlier[-1].text if earlier else ""
+        form = {"brief": profile_of(self.model).wordy, "for_lesson": self.keeps_lessons}
         return [
             message("system", render("reflection.system")),
-            message("user", render(prompt, earlier=advice, brief=profile_of(self.model).wordy, **fields)),
+            message("user", render(prompt, earlier=advice, **form, **fields)),
         ]
 
 

@@ -20,7 +20,7 @@ def test_lessons_are_kept_and_used_only_when_asked(reflexion, monkeypatch):
 
 
 def test_list_search_and_forget(reflexion, tmp_path):
-    store = LessonStore(tmp_path / "store.db", max_examples=0)
+    store = LessonStore(tmp_path / "store.db")
     teach(store, "run-a", "Sum the primes.", "Start at [/2] \x1b[2J.")
     teach(store, "run-b", "Bake a cake.", "Heat the oven.")
 
@@ -36,7 +36,7 @@ def test_list_search_and_forget(reflexion, tmp_path):
 
 
 def test_examples_are_shown_only_on_request(reflexion, tmp_path):
-    teach(store := LessonStore(tmp_path / "store.db"), "run-a", "Sum the primes.")
+    teach(store := LessonStore(tmp_path / "store.db", max_examples=1), "run-a", "Sum the primes.")
     for command in ([], ["list"], ["search", "primes"], ["search", "--task", "Sum the odd primes."]):
         assert "No lessons" in reflexion("lessons", *command, "--store", store.path)[1]
         assert "Example 1" in reflexion("lessons", *command, "--store", store.path, "--examples")[1]

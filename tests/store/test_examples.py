@@ -24,7 +24,7 @@ LOOK = "<code>print(capital('Peru'))</code>"
 
 @pytest.fixture
 def store(tmp_path):
-    return LessonStore(tmp_path / "store.db")
+    return LessonStore(tmp_path / "store.db", max_examples=1)
 
 
 def example_of(*attempts):
@@ -139,10 +139,9 @@ def test_a_users_own_lessons_need_no_examples():
 
 
 @pytest.mark.usefixtures("in_this_process", "no_report")
-def test_an_experiment_shows_a_task_only_the_examples_of_others(tmp_path):
+def test_an_experiment_shows_no_task_anothers_answer(tmp_path):
     def make(task):
         return ReflexionAgent([], rig.model(answer("right")), evaluators=[is_right])
 
-    first, _ = tasks = rig.tasks(2)
-    run_experiment(tasks, make, tmp_path, arms="reflect", lessons=True, concurrency=1)
-    assert [first.task in prompt.partition("<example-")[2] for prompt in rig.prompts()] == [False, True]
+    run_experiment(rig.tasks(2), make, tmp_path, arms="reflect", lessons=True, concurrency=1)
+    assert ["<example-" in prompt for prompt in rig.prompts()] == [False, False]

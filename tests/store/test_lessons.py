@@ -19,7 +19,7 @@ SIEVE = "Remember that 1 is not a prime, and start the sieve at 2."
 
 @pytest.fixture
 def store(tmp_path):
-    return LessonStore(tmp_path / "store.db", max_examples=0)
+    return LessonStore(tmp_path / "store.db")
 
 
 def test_a_failure_on_one_task_reaches_the_first_prompt_of_a_similar_one(store):
@@ -71,7 +71,7 @@ def test_query_syntax_is_only_text(store, text):
 
 def test_the_most_similar_tasks_come_first_within_both_caps(store):
     teach(store, "a", "sort names alphabetically ignoring case", "Far.")
-    teach(store, "b", "sort names by length", "Long " * 500, "Near.")
+    teach(store, "b", "sort names by length", "Long" + " long" * 500, "Near.")
     teach(store, "c", "sort names by length, then reverse", "Middling.")
     task = "Sort the names by length"
     assert [text[:4] for text in store.recall(task)] == ["Near", "Long", "Midd"]
@@ -100,7 +100,7 @@ def test_a_repeated_lesson_is_kept_once_with_each_source(store):
     [
         ("Always apply the loyalty discount {} adding the sales tax to the order total.", "before", "after"),
         ("Sort the customer orders by delivery date in {} order, then print the table header.", "rising", "falling"),
-        ("Keep the rows of the order table where the price {} 100.", ">", "<"),
+        ("Keep the rows of the order table where the price {} 50.", ">", "<"),
         ("The disk tool gives every size in {}.", "Mb", "MB"),
         ("Read the table called {}.", "order", "orders"),
     ],
@@ -245,5 +245,5 @@ def test_a_new_run_under_a_deleted_runs_id_leaves_its_lessons(store):
         settings = {"evaluators": [is_right], "reflection_model": lambda _, lesson=lesson: lesson, "max_trials": 1}
         make_agent(answer("wrong"), store=runs, lessons=store, **settings).run(PRIMES, run_id="a")
         store.learn(Progress(runs.events("a")))
+        assert [each.text for each in store.lessons()] == [lesson]
         runs.delete("a")
-    assert [(lesson.text, lesson.given) for lesson in store.lessons()] == [("Divide by trial.", 0), ("Sieve.", 1)]

@@ -174,8 +174,11 @@ def test_a_trial_after_feedback_is_told_that_the_mail_has_gone(store, strategy):
     assert "Make them again" not in told[2] and "Still queued" not in told[2]
 
 
-def test_a_task_that_held_a_key_is_named_as_the_obstacle(store):
-    loop = Reflexion(lambda *_: "Hi", evaluators=[lambda _: Verdict(None)], strategy="retry", store=store)
-    loop.run("Read postgres://ann:s3cr3tZZ9@db/shop.", run_id="r")
-    with pytest.raises(ValueError, match="held a key"):
-        loop.reopen("r")
+@pytest.mark.parametrize(
+    "link", ["postgres://ann:s3cr3tZZ9@db/shop", "https://example.org/a?token=q7ZtX2mK9vB4q7ZtX2mK"]
+)
+def test_a_task_with_a_link_can_be_approved(store, link):
+    verdicts = iter([Verdict(None), Verdict(True)])
+    loop = Reflexion(lambda task, _: task, evaluators=[lambda _: next(verdicts)], strategy="retry", store=store)
+    loop.run(f"Read {link}.", run_id="r")
+    assert (result := loop.reopen("r")).success and result.output == f"Read {link}."
