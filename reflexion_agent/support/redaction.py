@@ -57,7 +57,7 @@ def remember_address(address: str) -> None:
 def redact(text: str) -> str:
     """The text without the credentials that are in the environment, or were remembered."""
     clean: str = redact_data(text)
-    return re.sub(r"\bsk-[\w-]{40,}", REDACTED, clean)
+    return clean
 
 
 def redact_data(data: Any) -> Any:

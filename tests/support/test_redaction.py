@@ -78,7 +78,7 @@ def test_the_credentials_in_a_models_address_go():
     [
         f"https://example.org/reset?token={RANDOM}&key={RANDOM}",
         f"Authorization: Bearer {RANDOM}",
-        f"hf_{RANDOM}",
+        f"sk-{RANDOM} hf_{RANDOM}",
         "postgresql://reader:s3cr3t-of-a-manual@localhost/db",
     ],
 )
