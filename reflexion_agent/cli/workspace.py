@@ -11,7 +11,7 @@ import typer
 from reflexion_agent.cli import options
 from reflexion_agent.core.text import cut, printable
 from reflexion_agent.support.caches import is_cache
-from reflexion_agent.tools.workspace.entries import is_folder
+from reflexion_agent.tools.workspace.entries import in_short, is_folder
 from reflexion_agent.tools.workspace.history import History, Snapshot, check_folder
 from reflexion_agent.tools.workspace.timeline import Timeline
 
@@ -22,7 +22,7 @@ Folder = Annotated[Path, typer.Option("--folder", help="The folder that was give
 
 @app.command("list")
 def list_snapshots(folder: Folder = Path(), limit: options.Limit = 20, as_json: options.AsJson = False) -> None:
-    """List the newest snapshots, with the paths that differ from the start of their run."""
+    """List the newest snapshots, with the paths that a trial changed, or else that differ from the start of the run."""
     history = History(folder)
     rows = [_row(snapshot) for snapshot in history.snapshots()[-limit:]]
     if as_json:
@@ -41,7 +41,7 @@ def restore(
     paths: Annotated[list[str] | None, typer.Argument(help="Only these, counted from the folder.")] = None,
     folder: Folder = Path(),
 ) -> None:
-    """Make the folder what it was in a snapshot. What is there now is saved first."""
+    """Bring back a snapshot, or a trial's changes. What is there now is saved first."""
     history = History(folder)
     snapshot = next((snapshot for snapshot in history.snapshots() if snapshot.number == number), None)
     if snapshot is None:
@@ -50,7 +50,7 @@ def restore(
     check_folder(history.root)
     only = [os.path.relpath(history.root / path, history.root) for path in paths or ()]
     with history.locked():
-        before = Timeline.load(history, snapshot.start).restore(snapshot.changes, [] if "." in only else only)
+        before = Timeline.load(history, snapshot.start).restore(snapshot, [] if "." in only else only)
     print(f"Restored. What was there is snapshot {before.number}." if before else "Nothing differs.")
 
 
@@ -66,10 +66,12 @@ def forget(folder: Folder = Path(), yes: Annotated[bool, typer.Option("--yes", h
 
 
 def _row(snapshot: Snapshot) -> dict[str, Any]:
+    own = snapshot.changes if snapshot.undo is None else snapshot.undo
+    paths = [path for path in own if not (is_folder(own[path]) or is_folder(snapshot.changes.get(path)))]
     return {
         "number": snapshot.number,
         "time": datetime.fromtimestamp(snapshot.time).isoformat(" ", "seconds"),
         "run_id": snapshot.run_id,
         "what": f"trial {snapshot.trial}" if snapshot.trial else snapshot.kind,
-        "changed": [path for path, entry in snapshot.changes.items() if not (is_folder(entry) or is_cache(path))],
+        "changed": in_short(path for path in paths if not is_cache(path)),
     }

@@ -4,36 +4,37 @@ Git's index is not used, since it knows nothing of empty folders, most modes, or
 """
 
 import errno
+import glob
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from importlib.util import cache_from_source
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import tenacity
 
+from reflexion_agent.tools.workspace import open_files
 from reflexion_agent.tools.workspace.entries import Changes, Entry, Tree, is_folder, parents, with_changes
-from reflexion_agent.tools.workspace.scope import Scope
-from reflexion_agent.tools.workspace.vault import GitError, Vault
+from reflexion_agent.tools.workspace.history import History
+from reflexion_agent.tools.workspace.stamps import Stamp, walk
+from reflexion_agent.tools.workspace.vault import GitError
 
-MAX_PATHS = 250_000
-MAX_BYTES = 2 * 10**9
-
-_HALF_WRITTEN = ".reflexion-restoring"
-_KINDS = (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
-
-Stamp = tuple[int, int, int, int]
-"""Mode, size, and the times of the last write and the last change. While it holds, a file is not read again."""
-_UNSURE: Stamp = (0, 0, 0, 0)
+_UNSURE = Stamp(0, 0, 0, 0)
 
 
 class Folder:
-    def __init__(self, root: Path, vault: Vault, scope: Scope) -> None:
-        self._root, self._vault, self._scope = root, vault, scope
+    def __init__(self, history: History, left_out: set[str]) -> None:
+        self._root, self._vault, self._scratch, self._left_out = history.root, history.vault, history.home, left_out
         self._tree: Tree = {}
         self._stamps: dict[str, Stamp] = {}
-        self._outside: set[str] = set()
+        self._journaled: set[str] = set()
+
+    def covers(self, path: str) -> bool:
+        return self._left_out.isdisjoint((path, *parents(path)))
 
     # A file may vanish between being listed and being read.
     @tenacity.retry(
@@ -41,35 +42,51 @@ class Folder:
         stop=tenacity.stop_after_attempt(3),
         reraise=True,
     )
-    def save(self, *, first: bool = False) -> Tree:
-        """The folder as it is now, with its bytes safe in the vault. A run's `first` look settles its scope."""
+    def save(self) -> Tree:
+        """The folder as it is now, with its bytes safe in the vault."""
         began = time.time_ns()
         self._root.mkdir(parents=True, exist_ok=True)  # A trial may have deleted it whole.
-        stamps = self._survey(first)
-        touched = {path for path, _ in stamps.items() ^ self._stamps.items()}
-        changes: Changes = dict.fromkeys(touched - stamps.keys())
-        modes = {path: stamps[path][0] for path in touched & stamps.keys()}
-        files = [path for path, mode in modes.items() if stat.S_ISREG(mode)]
-        blobs = dict(zip(files, self._vault.add_files([f"{self._root}/{path}" for path in files]), strict=True))
-        for path, mode in modes.items():
+        stamps = walk(self._root, without=self._left_out)
+        self._journaled = open_files.fold_journals(self._root, stamps)
+        touched = {path: stamp for path, stamp in stamps.items() if self._stamps.get(path) != stamp}
+        changes: Changes = dict.fromkeys(self._stamps.keys() - stamps.keys())
+        blobs = self._save_files([path for path, stamp in touched.items() if stamp.is_file])
+        for path, stamp in touched.items():
             # Path.readlink would tidy the target.
-            content = os.readlink(self._root / path) if stat.S_ISLNK(mode) else blobs.get(path, "")  # noqa: PTH115
-            changes[path] = Entry(mode, content)
-            if _may_change_unseen(stamps[path], began):
+            content = os.readlink(self._root / path) if stat.S_ISLNK(stamp.mode) else blobs.get(path, "")  # noqa: PTH115
+            changes[path] = Entry(stamp.mode, content)
+            if stamp.may_change_unseen(began):
                 stamps[path] = _UNSURE
         self._tree, self._stamps = with_changes(self._tree, changes), stamps
         return self._tree
 
-    def apply(self, changes: Changes) -> None:
-        """Call `save` first. Each file is replaced whole or not at all, so after a kill this can be done again."""
+    def _save_files(self, paths: list[str]) -> dict[str, str]:
+        blobs = {}
+        for path in self._journaled.intersection(paths):
+            if content := open_files.read_database(self._root / path):
+                blobs[path] = self._vault.add(content)
+        plain = [path for path in paths if path not in blobs]
+        return blobs | dict(zip(plain, self._vault.add_files([f"{self._root}/{path}" for path in plain]), strict=True))
+
+    def apply(self, changes: Changes, held: Collection[str]) -> list[str]:
+        """Call `save` first. After a kill, this can be done again.
+
+        Gives the databases that were rewritten through SQLite: they hold the wanted rows, but not the wanted bytes.
+        """
         now = self._tree
+        in_use = [path for path in changes if path in held or path in self._journaled]
+        databases = [path for path in in_use if self._rewrite_database(path, changes[path], path in held)]
+        changes = {path: entry for path, entry in changes.items() if path not in databases}
         holders = {path.rpartition("/")[0] for path in changes}
         read_only = {path: now[path] for path in holders if is_folder(now.get(path)) and not now[path].mode & 0o200}
         steps = sorted((read_only | changes).items())
         for path, _ in steps:
             if is_folder(now.get(path)):
-                (self._root / path).chmod(now[path].mode | 0o700)
+                _set_mode(self._root / path, now[path].mode | 0o700)
         for path, wanted in reversed(steps):
+            if path in self._journaled:
+                for suffix in open_files.JOURNALS:
+                    (self._root / (path + suffix)).unlink(missing_ok=True)
             if path in now and (not wanted or is_folder(wanted) != is_folder(now[path])):
                 _remove(self._root / path, now[path])
         with self._vault.copier() as copy:
@@ -78,7 +95,24 @@ class Folder:
                     self._write(path, wanted, copy)
         for path, wanted in reversed(steps):
             if wanted and is_folder(wanted):
-                (self._root / path).chmod(wanted.mode)
+                _set_mode(self._root / path, wanted.mode)
+            elif path.endswith(".py"):
+                _forget_bytecode(self._root / path)
+        return databases
+
+    def _rewrite_database(self, path: str, wanted: Entry | None, is_held: bool) -> bool:
+        """One that should be gone, but is open, is emptied: its connections would go on writing to a deleted file."""
+        if not ((stat.S_ISREG(wanted.mode) if wanted else is_held) and open_files.is_database(self._root / path)):
+            return False
+        with TemporaryDirectory(dir=self._scratch) as scratch:
+            source = Path(scratch, "database")
+            source.write_bytes(self._vault.read(wanted.content) if wanted else b"")
+            if source.stat().st_size and not open_files.is_database(source):
+                return False
+            open_files.copy_database(source, self._root / path)
+        if wanted:
+            _set_mode(self._root / path, wanted.mode)
+        return True
 
     def _write(self, path: str, entry: Entry, copy: Callable[[str, BinaryIO], None]) -> None:
         target = self._root / path
@@ -91,66 +125,37 @@ class Folder:
             target.rename(target.with_name(f"{target.name}.kept-{time.time_ns()}"))
         if is_folder(entry):
             target.mkdir()
-            return
-        draft = target.with_name(_HALF_WRITTEN)
-        draft.unlink(missing_ok=True)
-        if stat.S_ISLNK(entry.mode):
-            draft.symlink_to(entry.content)
+        elif stat.S_ISLNK(entry.mode):
+            target.unlink(missing_ok=True)
+            target.symlink_to(entry.content)
         else:
-            with draft.open("xb") as file:
-                os.fchmod(file.fileno(), stat.S_IMODE(entry.mode))
+            with _emptied(target, entry.mode) as file:
                 copy(entry.content, file)
-        draft.replace(target)
-
-    def _survey(self, first: bool) -> dict[str, Stamp]:
-        """Walks all that is known, asks once about all that is new, and goes on into the new folders."""
-        found: dict[str, Stamp] = {}
-        known, waiting = self._stamps, [""]
-        while waiting:
-            new: dict[str, Stamp] = {}
-            while waiting:
-                for path, stamp in self._list(waiting.pop()):
-                    if path in known:
-                        found[path] = stamp
-                        if stat.S_ISDIR(stamp[0]):
-                            waiting.append(f"{path}/")
-                    else:
-                        new[f"{path}/" if stat.S_ISDIR(stamp[0]) else path] = stamp
-            if first:
-                self._scope.read_rules_among(self._root, new)
-            self._outside |= self._scope.outside(new.keys() - self._outside, self._vault)
-            inside = new.keys() - self._outside
-            found |= {path.rstrip("/"): new[path] for path in inside}
-            waiting = [path for path in inside if path.endswith("/")]
-            if first:
-                self._check_size(found)
-        return found
-
-    def _list(self, folder: str) -> Iterator[tuple[str, Stamp]]:
-        descriptor = os.open(f"{self._root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            for name in os.listdir(descriptor):  # noqa: PTH208
-                try:
-                    info = os.lstat(name, dir_fd=descriptor)
-                except FileNotFoundError:
-                    continue
-                if stat.S_IFMT(info.st_mode) in _KINDS:
-                    yield folder + name, (info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
-        finally:
-            os.close(descriptor)
-
-    def _check_size(self, stamps: dict[str, Stamp]) -> None:
-        if len(stamps) > MAX_PATHS or sum(stamp[1] for stamp in stamps.values()) > MAX_BYTES:
-            raise ValueError(
-                f"The workspace {self._root} is over the limit of {MAX_PATHS:,} paths or {MAX_BYTES / 10**9:g} GB. "
-                "Name a smaller folder, or list what need not be rolled back in a .gitignore."
-            )
+            _set_mode(target, entry.mode)
 
 
-def _may_change_unseen(stamp: Stamp, now: int) -> bool:
-    """A second write in the same tick of the disk's clock leaves the same stamp. Some disks tick once in 2 s."""
-    changed = stamp[3]
-    return now - changed < (5 * 10**7 if changed % 10**9 else 3 * 10**9)
+def _emptied(path: Path, mode: int) -> BinaryIO:
+    """The same file where that can be, so that it keeps its owner, and whoever has it open sees the change."""
+    with suppress(OSError):
+        info = path.lstat()
+        if stat.S_ISREG(info.st_mode) and info.st_nlink == 1:  # Another name for it may lie outside the folder.
+            _set_mode(path, mode)
+            return path.open("wb")
+    path.unlink(missing_ok=True)
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, stat.S_IMODE(mode)))
+
+
+def _set_mode(path: Path, mode: int) -> None:
+    """Only if it differs, since only the owner may."""
+    if stat.S_IMODE(path.stat().st_mode) != stat.S_IMODE(mode):
+        path.chmod(stat.S_IMODE(mode))
+
+
+def _forget_bytecode(source: Path) -> None:
+    """Python and pytest take a cached file for current if its source has the same size and the same second."""
+    for cache in {source.with_name("__pycache__"), Path(cache_from_source(source)).parent}:
+        for compiled in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
+            compiled.unlink(missing_ok=True)
 
 
 def _remove(path: Path, entry: Entry) -> None:
@@ -160,5 +165,5 @@ def _remove(path: Path, entry: Entry) -> None:
     try:
         path.rmdir()
     except OSError as error:
-        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # Ignored files stay, and so does their folder.
+        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # What has no copy stays, and so does its folder.
             raise

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import os
+import shlex
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,12 +26,15 @@ class Snapshot:
     start: int
     """The number of its run's first snapshot. Unlike a run's id, that cannot recur."""
     base: str
-    """Where the vault has the folder as the run found it, and the run's scope."""
+    """Where the vault has the folder as the run found it, and the run's coverage."""
     changes: Changes = field(default_factory=dict)
+    """How the whole folder differs from that."""
     trial: int = 0
     mark: str = ""
     """Tells its task, or its attempt, from that of another run with the same id."""
     time: float = field(default_factory=time.time)
+    undo: Changes | None = None
+    """For each path that a trial itself changed, what was there before. Without it, all the changes are the trial's."""
 
 
 class History:
@@ -58,14 +62,23 @@ class History:
                         f"Another run is working in {folder}. Let it end first, or give each run its own folder."
                     ) from None
                 held.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # Closing is not enough after a fork.
-            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for private in (self.home.parent, self.home):
+                private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.home.chmod(0o700)
             self.vault.create()
             yield
 
     def snapshots(self) -> list[Snapshot]:
         """Oldest first."""
         found = (self.read(str(number)) for number in self._numbers())
-        return [Snapshot(**data | {"changes": changes_from_json(data["changes"])}) for data in found]
+        return [
+            Snapshot(**data | {name: changes_from_json(data[name]) for name in ("changes", "undo") if data.get(name)})
+            for data in found
+        ]
+
+    def restore_command(self, number: int, paths: Sequence[str] = ()) -> str:
+        command = ["reflexion", "workspace", "restore", str(number), "--folder", str(self.root)]
+        return shlex.join([*command, "--", *paths] if paths else command)
 
     def next_number(self) -> int:
         return max(self._numbers(), default=0) + 1

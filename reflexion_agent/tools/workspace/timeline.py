@@ -2,118 +2,156 @@
 
 import json
 import logging
-import shlex
-from collections.abc import Sequence
-from dataclasses import replace
-from time import time
+from collections.abc import Collection, Sequence
 from typing import Literal, Self
 
 from reflexion_agent.core.text import printable
+from reflexion_agent.tools.workspace.coverage import Coverage
 from reflexion_agent.tools.workspace.entries import (
     Changes,
     Entry,
     Tree,
     changes_between,
     changes_from_json,
+    differing_files,
+    in_short,
     is_folder,
+    merged,
     parents,
+    repository_of,
     with_changes,
-    worth_showing,
 )
 from reflexion_agent.tools.workspace.folder import Folder
 from reflexion_agent.tools.workspace.history import History, Snapshot
-from reflexion_agent.tools.workspace.scope import Scope, files_in_use
+from reflexion_agent.tools.workspace.open_files import held_for_writing
 
 logger = logging.getLogger(__name__)
 
+MAX_NAMED = 10
+
 _ROLLBACK = "rollback"
-_MAX_NAMED = 10
 
 
 class Timeline:
     """Use it only while its history is locked."""
 
-    def __init__(self, history: History, folder: Folder, scope: Scope, found: Tree, snapshots: list[Snapshot]) -> None:
-        self._history, self._folder, self._scope = history, folder, scope
-        self.found = found
-        self.snapshots = snapshots
+    def __init__(self, history: History, coverage: Coverage) -> None:
+        self.history, self.coverage = history, coverage
+        self._folder = Folder(history, coverage.left_out)
+        self.found: Tree = {}
+        self.snapshots: list[Snapshot] = []
+        self.notices: list[str] = []
 
     @classmethod
     def begin(cls, history: History, run_id: str, mark: str) -> Self:
         cls._finish_rollback(history)
-        scope = Scope(in_use=files_in_use(history.root))
-        scope.read_surroundings(history.root, history.vault)
-        folder = Folder(history.root, history.vault, scope)
-        found = folder.save(first=True)
-        base = history.vault.add_text(json.dumps({"scope": vars(scope), "found": found}, sort_keys=True))
+        timeline = cls(history, Coverage.of(history.root, history.vault))
+        timeline.found = timeline.look()
+        base = json.dumps({"scope": vars(timeline.coverage), "found": timeline.found}, sort_keys=True)
         number = history.next_number()
-        start = history.add(Snapshot(number, "start", run_id, number, base, mark=mark))
-        return cls(history, folder, scope, found, [start])
+        timeline.snapshots = [
+            history.add(Snapshot(number, "start", run_id, number, history.vault.add(base), mark=mark))
+        ]
+        return timeline
 
     @classmethod
     def load(cls, history: History, start: int) -> Self:
         snapshots = [snapshot for snapshot in history.snapshots() if snapshot.start == start]
         base = json.loads(history.vault.read(snapshots[0].base))
-        scope = Scope(**base["scope"])
-        scope.in_use += files_in_use(history.root)
-        found = {path: Entry(*entry) for path, entry in base["found"].items() if path not in scope.in_use}
-        return cls(history, Folder(history.root, history.vault, scope), scope, found, snapshots)
+        timeline = cls(history, Coverage.from_json(base["scope"], history.root, history.vault))
+        timeline.found = {path: Entry(*entry) for path, entry in base["found"].items()}
+        timeline.snapshots = snapshots
+        return timeline
 
     def look(self) -> Tree:
         return self._folder.save()
 
-    def keep(self, tree: Tree, kind: Literal["trial", "replaced"], trial: int = 0, mark: str = "") -> Snapshot:
-        number, changes = self._history.next_number(), changes_between(self.found, tree)
-        snapshot = replace(
-            self.snapshots[0], number=number, kind=kind, changes=changes, trial=trial, mark=mark, time=time()
-        )
-        self.snapshots.append(self._history.add(snapshot))
+    def keep(
+        self,
+        tree: Tree,
+        kind: Literal["trial", "replaced"],
+        trial: int = 0,
+        mark: str = "",
+        undo: Changes | None = None,
+    ) -> Snapshot:
+        first, number, changes = self.snapshots[0], self.history.next_number(), changes_between(self.found, tree)
+        snapshot = Snapshot(number, kind, first.run_id, first.start, first.base, changes, trial, mark, undo=undo)
+        self.snapshots.append(self.history.add(snapshot))
         return snapshot
 
-    def restore(self, wanted: Changes, only: Sequence[str] = ()) -> Snapshot | None:
-        """Makes the folder, or `only` those paths, what the run found with the `wanted` changes.
+    def work_of(self, trial: Snapshot) -> Changes:
+        """What the trial itself changed."""
+        return {path: self._entry_in(trial, path) for path in self.undoing(trial)}
 
-        Gives a snapshot of what was there before, or None if there was nothing to do.
-        """
-        now, target = self.look(), with_changes(self.found, wanted)
+    def undoing(self, trial: Snapshot) -> Changes:
+        return {path: self.found.get(path) for path in trial.changes} if trial.undo is None else trial.undo
+
+    def without_trials(self, now: Tree) -> Tree:
+        """The folder without whatever is still just as one of the run's trials left it."""
+        undo = {
+            path: before
+            for trial in self.snapshots
+            if trial.kind == "trial"
+            for path, before in self.undoing(trial).items()
+            if now.get(path) == self._entry_in(trial, path)
+        }
+        return merged(now, undo, self.found)
+
+    def restore(self, snapshot: Snapshot, only: Sequence[str] = ()) -> Snapshot | None:
+        """Brings back a snapshot, a trial's own work, or `only` those paths. Gives what was there, if it differs."""
+        now, target = self.look(), with_changes(self.found, snapshot.changes)
+        if snapshot.kind == "trial" and not only:
+            target = merged(self.without_trials(now), self.work_of(snapshot), target)
         changes = changes_between(now, target)
         if only:
             if unknown := [path for path in only if path not in now and path not in target]:
-                raise ValueError(f"{unknown[0]} is not in that snapshot. Ignored files never are.")
+                raise ValueError(f"{unknown[0]} is not in that snapshot.")
             needed = {parent for path in only if path in target for parent in parents(path)}
             needed = {parent for parent in needed if not is_folder(now.get(parent))}
             changes = {p: entry for p, entry in changes.items() if p in needed or {p, *parents(p)} & set(only)}
-        return self._rewrite(now, {path: entry for path, entry in changes.items() if path not in self._scope.in_use})
-
-    def _rewrite(self, now: Tree, changes: Changes) -> Snapshot | None:
-        before = self._set_aside(now, changes) if changes else None
-        if before:
-            self._history.write(
-                _ROLLBACK, {"start": before.start, "from": {path: now.get(path) for path in changes}, "to": changes}
-            )
-            self._folder.apply(changes)
-        self._history.erase(_ROLLBACK)
+        # A repository may have gained commits since, so it goes back only if it is asked for by name.
+        unasked = {path for path in now if path.endswith(".git")} - set(map(repository_of, only))
+        changes = {
+            p: entry for p, entry in changes.items() if repository_of(p) not in unasked and self._folder.covers(p)
+        }
+        if not changes:
+            return None
+        before = self.keep(now, "replaced")
+        self._apply(now, changes, held_for_writing(self.history.root))
         return before
 
-    def _set_aside(self, now: Tree, changes: Changes) -> Snapshot:
-        """A snapshot of the folder as it is. If no trial made it so, somebody may miss their work, and is told."""
-        state = changes_between(self.found, now)
-        if same := next((snapshot for snapshot in self.snapshots if snapshot.changes == state), None):
-            return same
-        unexplained = [
-            path
-            for path in worth_showing(changes, now, with_changes(now, changes))
-            if all(each.changes.get(path, self.found.get(path)) != now.get(path) for each in self.snapshots)
-        ]
-        snapshot = self.keep(now, "replaced")
-        if unexplained:
-            paths = ["--", *unexplained] if len(unexplained) <= _MAX_NAMED else []
-            command = ["reflexion", "workspace", "restore", str(snapshot.number), "--folder", str(self._history.root)]
-            logger.warning(
-                "Set aside changes that no finished trial made. To get them back: %s",
-                printable(shlex.join(command + paths)),
-            )
-        return snapshot
+    def rewrite(self, now: Tree, target: Tree, held: Collection[str]) -> list[str]:
+        """Makes the folder, just seen as `now`, the target, and names what that replaces. See `Folder.apply`."""
+        changes = {path: entry for path, entry in changes_between(now, target).items() if self._folder.covers(path)}
+        places: dict[int, list[str]] = {}
+        for path in (path for path in differing_files(now, target) if path in changes):
+            known = (self.snapshots[0], *reversed(self.snapshots))
+            holder = next((each for each in known if self._entry_in(each, path) == now.get(path)), None)
+            places.setdefault((holder or self.keep(now, "replaced")).number, []).append(path)
+        databases = self._apply(now, changes, held)
+        for snapshot in self.snapshots[1:]:
+            if paths := in_short(places.get(snapshot.number, ())):
+                when = f"during trial {snapshot.trial}" if snapshot.trial else "outside any finished attempt"
+                command = self.history.restore_command(snapshot.number, paths if len(paths) <= MAX_NAMED else ())
+                self.tell(f"Set aside the changes made to {named(paths)} {when}. To get them back: {command}")
+        return databases
+
+    def tell(self, notice: str) -> None:
+        if (notice := printable(notice)) not in self.notices:
+            self.notices.append(notice)
+            logger.warning("%s", notice)
+
+    def _entry_in(self, snapshot: Snapshot, path: str) -> Entry | None:
+        return snapshot.changes.get(path, self.found.get(path))
+
+    def _apply(self, now: Tree, changes: Changes, held: Collection[str]) -> list[str]:
+        databases = []
+        if changes:
+            old = {path: now.get(path) for path in changes}
+            self.history.write(_ROLLBACK, {"start": self.snapshots[0].start, "from": old, "to": changes})
+            databases = self._folder.apply(changes, held)
+        self.history.erase(_ROLLBACK)
+        return databases
 
     @classmethod
     def _finish_rollback(cls, history: History) -> None:
@@ -121,5 +159,15 @@ class Timeline:
         if rollback := history.read(_ROLLBACK):
             timeline = cls.load(history, rollback["start"])
             now, old, new = timeline.look(), changes_from_json(rollback["from"]), changes_from_json(rollback["to"])
-            untouched = all(now.get(path) in (old[path], new[path], None) or is_folder(now[path]) for path in new)
-            timeline._rewrite(now, changes_between(now, with_changes(now, new)) if untouched else {})
+            untouched = all(
+                (entry := now.get(path)) in (old[path], new[path], None)
+                or is_folder(entry)
+                or history.vault.extends(entry, new[path])  # It is half written.
+                for path in new
+            )
+            timeline.rewrite(now, with_changes(now, new) if untouched else now, held_for_writing(history.root))
+
+
+def named(paths: Sequence[str]) -> str:
+    rest = len(paths) - MAX_NAMED
+    return ", ".join(paths[:MAX_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -35,11 +35,17 @@ class Vault:
         lines = "".join(f"{_quoted(path)}\n" for path in paths)
         return self._git("hash-object", "-w", "--no-filters", "--stdin-paths", given=lines).decode().split()
 
-    def add_text(self, text: str) -> str:
-        return self._git("hash-object", "-w", "--stdin", given=text).decode().strip()
+    def add(self, content: str | bytes) -> str:
+        return self._git("hash-object", "-w", "--stdin", given=content).decode().strip()
 
     def read(self, blob: str) -> bytes:
         return self._git("cat-file", "blob", blob)
+
+    def extends(self, start: Entry | None, whole: Entry | None) -> bool:
+        """Whether both are files, and the second begins with all of the first."""
+        if not (start and whole and stat.S_ISREG(start.mode) and stat.S_ISREG(whole.mode)):
+            return False
+        return self.read(whole.content).startswith(self.read(start.content))
 
     @contextmanager
     def copier(self) -> Iterator[Callable[[str, BinaryIO], None]]:
@@ -85,9 +91,9 @@ class Vault:
             return self._git("write-tree", GIT_INDEX_FILE=f"{scratch}/index").decode().strip()
 
     def _as_git_has_it(self, entry: Entry) -> str:
-        return f"{entry.mode:o} {self.add_text(entry.content) if stat.S_ISLNK(entry.mode) else entry.content}"
+        return f"{entry.mode:o} {self.add(entry.content) if stat.S_ISLNK(entry.mode) else entry.content}"
 
-    def _git(self, *args: str, given: str = "", **variables: str) -> bytes:
+    def _git(self, *args: str, given: str | bytes = "", **variables: str) -> bytes:
         done = subprocess.run(
             ["git", *args],
             input=os.fsencode(given),

@@ -1,10 +1,12 @@
 """Drives the workspace's hook as the loop does."""
 
 import os
+import shlex
 import stat
 import subprocess
 from contextlib import contextmanager
 
+from reflexion_agent import Reflexion
 from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.events import AttemptFinished, RunStarted, VerdictGiven
 from reflexion_agent.core.state import Progress
@@ -31,8 +33,31 @@ class Run:
         self.state.record(AttemptFinished(number, attempt))
         self.hook.before_verdict(number)
         judge()
-        self.state.record(VerdictGiven(number, (Verdict(score == 1, score=score),)))
+        self.state.record(judged := VerdictGiven(number, (Verdict(score == 1, score=score),)))
+        self.hook.on_event(judged)
         return attempt
+
+
+def loop(folder, *works, check=lambda answer: answer == "last", **options):
+    """A run with one trial for each function. The last one answers "last", and the others their number."""
+    trials = iter(enumerate(works, 1))
+
+    def act(task, guidance):
+        number, work = next(trials)
+        work()
+        return "last" if number == len(works) else number
+
+    options = {"strategy": "retry", "max_trials": len(works)} | options
+    return Reflexion(act, evaluators=[check], workspace=folder, **options)
+
+
+def command_in(text):
+    """The arguments of the `reflexion` command that ends the text."""
+    return shlex.split(text.rpartition(": reflexion ")[2])
+
+
+def nothing():
+    pass
 
 
 def write(folder, files):
@@ -58,7 +83,7 @@ def texts(folder):
 
 def git(folder, *args):
     identity = ("-c", "user.name=Ann", "-c", "user.email=ann@example.com")
-    subprocess.run(["git", *identity, *args], cwd=folder, check=True, capture_output=True)
+    return subprocess.run(["git", *identity, *args], cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def commit(folder, *forced):

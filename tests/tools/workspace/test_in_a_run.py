@@ -14,7 +14,7 @@ from reflexion_agent.events import AttemptFinished, RunComplete
 from reflexion_agent.models import CachedModel
 from reflexion_agent.testing import ScriptedModel, code
 from reflexion_agent.tools import deferred
-from tests.tools.workspace.rig import texts, write
+from tests.tools.workspace.rig import command_in, texts, write
 
 
 def agent_in(folder, *replies, wrap=lambda tool: tool, **options):
@@ -37,25 +37,34 @@ def saves(name, text):
     return code(f"save({name!r}, {text!r})\nfinal_answer({text!r})")
 
 
-def test_the_folder_ends_as_the_returned_attempt_left_it(folder):
+def test_a_failed_run_leaves_the_folder_as_it_was_and_says_how_to_get_the_best_attempt(folder, reflexion):
     write(folder, {"a": "0"})
     score = {"better": 0.5, "worse": 0.1}
     result = agent_in(folder, saves("a", "better"), saves("b", "worse"), evaluators=[lambda a: score[a]]).run("Mend.")
-    assert (result.output, texts(folder)) == ("better", {"a": "better"})
+    assert (result.output, texts(folder)) == ("better", {"a": "0"})
+    write(folder, {"later": "mine"})
+    assert reflexion(*command_in(result.error))[0] == 0
+    assert texts(folder) == {"a": "better", "later": "mine"}
 
 
 @pytest.mark.parametrize("last", [False, None])
-def test_the_files_are_in_place_before_the_end_is_stored(folder, last):
+def test_the_folder_is_put_back_before_the_end_is_stored(folder, last):
     verdicts = {"better": Verdict(False, score=0.5), "worse": Verdict(last)}
     agent = agent_in(folder, saves("a", "better"), saves("b", "worse"), evaluators=[lambda a: verdicts[a]])
     at_the_end = [texts(folder) for event in agent.run("Mend.", stream=True) if isinstance(event, RunComplete)]
-    assert at_the_end == [{"a": "better"}]
+    assert at_the_end == [{}]
 
 
-def test_what_a_deferred_tool_writes_stays_and_what_a_command_writes_does_not(folder):
-    agent = agent_in(folder, saves("receipt", "1"), wrap=deferred, evaluators=[Command("touch litter")])
-    assert agent.run("Mend.").success
-    assert texts(folder) == {"receipt": "1"}
+def test_a_pass_clears_away_nothing_but_the_checks_caches(folder):
+    command = Command("sh -c 'touch report; mkdir __pycache__; touch __pycache__/x.pyc'")
+    assert agent_in(folder, saves("receipt", "1"), wrap=deferred, evaluators=[command]).run("Mend.").success
+    assert texts(folder) == {"receipt": "1", "report": ""}
+
+
+def test_what_a_failed_trials_check_wrote_cannot_make_the_next_pass(folder):
+    command = Command("sh -c 'test -f built || { touch built; false; }'")
+    assert not agent_in(folder, saves("a", "1"), saves("a", "2"), evaluators=[command]).run("Mend.").success
+    assert texts(folder) == {}
 
 
 @pytest.mark.parametrize(("strategy", "left"), [("retry", {"b"}), ("continue", {"a", "b"})])
@@ -118,4 +127,4 @@ def test_a_killed_run_goes_on_with_its_store_inside_the_workspace(folder):
     assert ((folder / "a").read_text(), (folder / "mess").exists()) == ("0", True)
     for _ in ("resumed", "replayed"):
         assert job(folder, False).output == "better"
-        assert ((folder / "a").read_text(), (folder / "mess").exists()) == ("better", False)
+        assert ((folder / "a").read_text(), (folder / "mess").exists()) == ("0", False)

@@ -1,12 +1,16 @@
 import os
 import random
 import shutil
+import stat
+import subprocess
 import sys
 
 import pytest
 
 from reflexion_agent.tools.workspace import check_folder
+from reflexion_agent.tools.workspace.history import History
 from reflexion_agent.tools.workspace.hook import MAX_DIFF_CHARS
+from reflexion_agent.tools.workspace.timeline import Timeline
 from tests.tools.workspace.rig import Run, commit, contents, git, texts, write
 
 ODD_NAMES = ["a b", "-rf", ":(top)x", "*", '"quoted"', "back\\slash", "new\nline", "return\r", "naïve", "#", "git~1"]
@@ -15,14 +19,17 @@ if sys.platform == "linux":
 
 
 def rolls_back(folder, work):
-    """Checks that trial 2 starts from the folder as it was, and that the better trial 1 is there at the end."""
+    """Checks that trial 2 starts from the folder as it was, that the run ends so, and that trial 1 can be got back."""
     found, seen = contents(folder), []
     with Run(folder).live() as run:
         attempt = run.trial(work, score=0.5, judge=lambda: seen.append(contents(folder)))
         run.trial(lambda: seen.append(contents(folder)))
     assert seen[0] != found
-    assert seen[1] == found
-    assert contents(folder) == seen[0]
+    assert seen[1] == contents(folder) == found
+    with run.live():
+        run.hook.before_verdict(1)
+        assert contents(folder) == seen[0]
+    assert contents(folder) == found
     return attempt
 
 
@@ -131,24 +138,23 @@ def test_the_users_settings_change_no_byte_and_run_nothing(folder, tmp_path, mon
     assert not (tmp_path / "ran").exists()
 
 
-def rolled_back_among(folder, names, also=None):
-    with Run(folder).live() as run:
-        attempt = run.trial(lambda: write(folder, dict.fromkeys(names, "trial") | (also or {})))
-        run.trial()
-    assert {name for name, text in texts(folder).items() if text == "trial"} == set(names) - set(attempt.changed)
-    return set(attempt.changed) & set(names)
+def shown_among(folder, names, also=None):
+    """Those that the diff shows. All are rolled back, and named."""
+    attempt = rolls_back(folder, lambda: write(folder, dict.fromkeys(names, "trial") | (also or {})))
+    assert set(names) <= set(attempt.changed)
+    return {name for name in names if f"+++ b/{name}\n" in attempt.diff}
 
 
-def test_ignored_files_are_left_alone_without_a_repository(folder):
+def test_ignored_files_are_rolled_back_but_not_shown(folder):
     rules = {".gitignore": "\ufeff.env\r\nbuild/\r\nout/*\r\n!out/keep\r\n", "sub/.gitignore": "*.log\n"}
-    write(folder, rules | {"a": "1", ".env": "1", "out/keep": "1"})
+    write(folder, rules | {"a": "1", ".env": "1", "out/keep": "1", "out/x": "1"})
     names = [".env", "build/x", "sub/build", "out/x", "out/keep", "sub/new/x.log", "x.log"]
-    assert rolled_back_among(folder, names) == {"sub/build", "out/keep", "x.log"}
+    assert shown_among(folder, names) == {"sub/build", "out/keep", "x.log"}
 
 
 def test_a_trial_cannot_change_what_is_ignored(folder):
     write(folder, {".gitignore": ".env\n", ".env": "1", "a": "1"})
-    assert rolled_back_among(folder, [".env", "hidden"], also={".gitignore": "hidden\n"}) == {"hidden"}
+    assert shown_among(folder, [".env", "hidden"], also={".gitignore": "hidden\n"}) == {"hidden"}
 
 
 def test_every_source_of_rules_counts_and_tracked_files_outrank_them(folder, tmp_path):
@@ -157,36 +163,76 @@ def test_every_source_of_rules_counts_and_tracked_files_outrank_them(folder, tmp
     commit(folder, "pkg/app/dist/kept")
     write(folder, {".git/info/exclude": "*.local\n", "pkg/app/a": "1"})
     names = ["x.mine", "x.local", "x.log", "dist/x", "dist/kept", "x.py"]
-    assert rolled_back_among(folder / "pkg/app", names) == {"dist/kept", "x.py"}
+    assert shown_among(folder / "pkg/app", names) == {"dist/kept", "x.py"}
 
 
 @pytest.mark.parametrize("rule", ["scratch/", "scratch/*", "*"])
-def test_a_folder_that_a_repository_round_it_ignores_is_still_rolled_back(folder, rule):
+def test_a_folder_that_a_repository_round_it_ignores_is_still_shown(folder, rule):
     write(folder, {".gitignore": rule, "scratch/a": "1"})
     git(folder, "init")
-    assert rolled_back_among(folder / "scratch", ["a", "b"]) == {"a", "b"}
+    assert shown_among(folder / "scratch", ["a", "b"]) == {"a", "b"}
 
 
-def test_an_ignored_file_in_the_way_is_moved_and_not_lost(folder):
-    write(folder, {".gitignore": "*.log\n", "out": "a file"})
+@pytest.mark.parametrize(("name", "mark"), [("node_modules", "x.js"), ("env", "pyvenv.cfg")])
+def test_installed_packages_are_not_copied_and_a_change_to_them_is_named(folder, name, mark):
+    write(folder, {".gitignore": name, f"{name}/{mark}": "1"})
     with Run(folder).live() as run:
-        run.trial(lambda: ((folder / "out").unlink(), write(folder, {"out/x.log": "only copy"})))
-        run.trial()
-    assert (folder / "out").read_text() == "a file"
-    assert [path.read_text() for path in folder.glob("out.kept-*/x.log")] == ["only copy"]
+        using = run.trial(lambda: write(folder, {f"{name}/__pycache__/x.pyc": "1"}))
+        installing = run.trial(lambda: write(folder, {f"{name}/new": "1"}))
+    assert using.not_undone == using.changed == installing.changed == ()
+    assert installing.not_undone == (f"the changes to {name}, of which there is no copy",)
 
 
-def test_what_this_process_is_writing_is_left_alone(folder):
-    with (folder / "agent.log").open("w", buffering=1) as log, Run(folder).live() as run:
-        attempt = run.trial(lambda: print("one", file=log))
-        run.trial(lambda: print("two", file=log))
-    assert (attempt.changed, texts(folder)) == ((), {"agent.log": "one\ntwo\n"})
+def test_what_has_no_copy_and_is_in_the_way_is_moved_and_not_lost(folder):
+    write(folder, {".gitignore": "node_modules", "web/node_modules/x": "only copy"})
+    history = History(folder)
+    with Run(folder).live() as run:
+        run.trial(lambda: (shutil.rmtree(folder / "web"), write(folder, {"web": "a file"})))
+    write(folder, {"web/node_modules/x": "only copy"})
+    with history.locked():
+        Timeline.load(history, 1).restore(history.snapshots()[1])
+    assert (folder / "web").read_text() == "a file"
+    assert [path.read_text() for path in folder.glob("web.kept-*/node_modules/x")] == ["only copy"]
+
+
+def test_a_file_is_written_in_place_unless_it_has_another_name(folder, tmp_path):
+    write(folder, {"a": "old", "b": "old"})
+    write(tmp_path, {"outside": "not ours"})
+
+    def work():
+        write(folder, {"a": "new"})
+        (folder / "b").unlink()
+        (folder / "b").hardlink_to(tmp_path / "outside")
+
+    with (folder / "a").open("r+") as handle:
+        rolls_back(folder, work)
+        assert os.path.samestat(os.fstat(handle.fileno()), (folder / "a").stat())
+    assert (tmp_path / "outside").read_text() == "not ours"
+
+
+@pytest.mark.parametrize("caches", ["ignored", "tracked", "elsewhere"])
+def test_the_restored_code_runs_and_not_its_stale_bytecode(folder, tmp_path, monkeypatch, caches):
+    write(folder, {"price.py": "x = 1", ".gitignore": "__pycache__/" * (caches == "ignored")})
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    if caches == "elsewhere":
+        monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path / "caches"))
+        monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path / "caches"))
+    seen = []
+
+    def run_it():
+        os.utime(folder / "price.py", (1e9, 1e9))  # As if everything happened within one second.
+        seen.append(subprocess.check_output([sys.executable, "-Sc", "import price; print(price.x)"], cwd=folder))
+
+    with Run(folder).live() as run:
+        run.trial(lambda: write(folder, {"price.py": "x = 2"}), judge=run_it)
+        run.trial(run_it)
+    assert seen == [b"2\n", b"1\n"]
 
 
 def test_a_trial_that_goes_on_has_the_last_ones_files_without_the_judges(folder, caplog):
     with Run(folder).live() as run:
         run.trial(lambda: write(folder, {"a": "1"}), judge=lambda: write(folder, {"__pycache__/a.pyc": "x"}))
-        second = run.trial(lambda: write(folder, {"b": "2", "__pycache__/b.pyc": "x"}), fresh=False)
+        second = run.trial(lambda: write(folder, {"b": "2", "__pycache__/b.pyc": "x"}), score=1, fresh=False)
     assert second.changed == ("a", "b")
     assert set(texts(folder)) == {"a", "b", "__pycache__/b.pyc"}
     assert caplog.messages == []
@@ -201,13 +247,23 @@ def test_the_diff_is_bounded_and_holds_no_key(folder, monkeypatch):
     assert "k3y" not in attempt.diff
 
 
-def test_too_large_a_folder_is_refused_unless_the_bulk_is_ignored(folder, monkeypatch):
-    monkeypatch.setattr("reflexion_agent.tools.workspace.folder.MAX_BYTES", 1000)
-    write(folder, {"video": "x" * 1001})
+def test_too_large_a_folder_is_refused_unless_the_bulk_is_ignored(folder, monkeypatch, caplog):
+    monkeypatch.setattr("reflexion_agent.tools.workspace.coverage.MAX_BYTES", 1000)
+    write(folder, {"video": "x" * 1001, ".env": "1"})
     with pytest.raises(ValueError, match="over the limit"), Run(folder).live():
         pass
-    write(folder, {".gitignore": "video"})
-    rolls_back(folder, lambda: write(folder, {"a trial may exceed it": "x" * 1001}))
+    write(folder, {".gitignore": "video\n.env"})
+    rolls_back(folder, lambda: write(folder, {"a trial may exceed it": "x" * 1001, ".env": "2"}))
+    assert caplog.messages[0] == "No copy is kept of video: too large, or not readable."
+    with Run(folder).live() as run:
+        assert run.trial((folder / "video").unlink).not_undone == ("the changes to video, of which there is no copy",)
+
+
+def test_only_the_owner_can_read_the_snapshots(folder):
+    home = History(folder).home
+    home.mkdir(parents=True, mode=0o755)
+    with Run(folder).live():
+        assert stat.S_IMODE(home.stat().st_mode) == 0o700
 
 
 def test_what_cannot_be_a_workspace(folder, monkeypatch):
