@@ -18,7 +18,7 @@ from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import MAX_ANSWER_CHARS, is_media
 from reflexion_agent.core.usage import total
 from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.report.phrases import answer_title, excerpt, outcome
+from reflexion_agent.report.phrases import answer_title, effect_lines, effects_warning, excerpt, outcome
 
 _MARKS = {"pass": "✅", "fail": "❌", "unjudged": "❔"}
 _STATUSES = {"success": "met every check", "failure": "failed", "unjudged": "could not be judged"}
@@ -64,14 +64,17 @@ class Chat:
                 yield event
 
     def ending(self, final: FinalAnswerStep, result: ReflexionResult) -> Iterator[FinalAnswerStep]:
-        """The last word is the outcome, unless the run passed."""
+        """The last word is the outcome, unless the run passed. The effects stand beside it."""
+        effects = _effects(result)
         if is_media(final.output):
             yield final
         if not result.success:
             best = f"<br><br><b>Best attempt</b>{_block(result.output)}" if answer_title(result) else ""
-            yield FinalAnswerStep(AgentText(f"<div>❌ <b>None.</b> {_text(outcome(result))}{best}</div>"))
+            yield FinalAnswerStep(AgentText(f"<div>❌ <b>None.</b> {_text(outcome(result))}{best}</div>{effects}"))
         elif not is_media(final.output):
-            yield FinalAnswerStep(AgentText(_block(result.output)))
+            yield FinalAnswerStep(AgentText(_block(result.output) + effects))
+        elif effects:
+            yield FinalAnswerStep(AgentText(effects))
 
     def _step(self, event: Event, title: str, tool: str, body: str) -> ActionStep:
         self._step_number += 1
@@ -89,6 +92,13 @@ class Chat:
 def _checks(trial: Trial) -> str:
     edited = f"<b>Edited to</b>{_block(trial.attempt.answer)}" if trial.attempt.edits else ""
     return f"<div>{edited}{'<br>'.join(map(_check, trial.verdicts or ()))}</div>"
+
+
+def _effects(result: ReflexionResult) -> str:
+    if not (lines := effect_lines(result)):
+        return ""
+    items = "".join(f"<br>{'⚠️ ' if line.marks else ''}{_text(str(line), 600)}" for line in lines)
+    return f"<div><br><b>Effects.</b> {effects_warning(lines)}{items}</div>"
 
 
 def _check(verdict: Verdict) -> str:

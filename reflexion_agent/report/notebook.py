@@ -2,7 +2,7 @@
 
 from reflexion_agent.core.results import HistoryEntry, ReflexionResult
 from reflexion_agent.core.text import MAX_ANSWER_CHARS
-from reflexion_agent.report.phrases import answer_title, excerpt, outcome
+from reflexion_agent.report.phrases import answer_title, effect_lines, effects_warning, excerpt, outcome
 
 LABELS = {True: "pass", False: "fail", None: "unjudged"}
 
@@ -17,6 +17,9 @@ class NotebookView:
 
     def text(self, result: ReflexionResult) -> str:
         lines = [_line(outcome(result)), *(line for trial in result.history for line in _trial_lines(trial))]
+        if effects := effect_lines(result):
+            lines.append(f"Effects: {effects_warning(effects)}".rstrip())
+            lines += [f"  {_line(effect)}" for effect in effects]
         if title := answer_title(result):
             lines.append(f"{title}: {excerpt(result.output, MAX_ANSWER_CHARS)}")
         return "\n".join(lines)

@@ -10,11 +10,12 @@ from markupsafe import Markup
 
 from reflexion_agent.core.attempts import QueuedCall
 from reflexion_agent.core.events import Reopened
+from reflexion_agent.core.results import result_of
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import as_money, as_text, cut, printable
 from reflexion_agent.core.usage import total
 from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.report.phrases import answer_title, as_call, move_of
+from reflexion_agent.report.phrases import answer_title, as_call, effect_lines, effects_warning, move_of
 from reflexion_agent.store.summaries import Overview
 from reflexion_agent.support.redaction import redact
 
@@ -107,4 +108,14 @@ _JINJA.filters |= {
     "thousands": "{:,.0f}".format,
     "percent": "{:.0%}".format,
 }
-_JINJA.globals |= {each.__name__: each for each in (answer_title, changes, fate_of, move_of, reopenings, verdict_grid)}
+_JINJA.globals |= {
+    "answer_title": answer_title,
+    "changes": changes,
+    "effect_lines": effect_lines,
+    "effects_warning": effects_warning,
+    "fate_of": fate_of,
+    "move_of": move_of,
+    "reopenings": reopenings,
+    "result_of": result_of,
+    "verdict_grid": verdict_grid,
+}

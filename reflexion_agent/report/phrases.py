@@ -1,6 +1,7 @@
 """The words that every view of a run shares."""
 
 import json
+from dataclasses import dataclass
 
 from reflexion_agent.core.attempts import Attempt, QueuedCall, ToolCall
 from reflexion_agent.core.results import ReflexionResult
@@ -11,6 +12,42 @@ from reflexion_agent.support.redaction import redact
 def excerpt(value: object, limit: int) -> str:
     """Keys go first, since one that is cut in two would not be recognised."""
     return printable(cut(redact(as_text(value)), limit))
+
+
+@dataclass(frozen=True)
+class EffectLine:
+    trial: int
+    marks: tuple[str, ...]
+    """What a reader of the answer would not expect of it."""
+    call: str
+    outcome: str
+
+    def __str__(self) -> str:
+        marks = f" ({', '.join(self.marks)})" if self.marks else ""
+        return f"Trial {self.trial}{marks}: {self.call} → {self.outcome}"
+
+
+def effect_lines(result: ReflexionResult) -> list[EffectLine]:
+    """The run's effects, the marked ones first."""
+    failed = {entry["trial"] for entry in result.history if entry["status"] == "failure"}
+    lines = []
+    for effect in result.get("effects", ()):
+        trial, call = effect["trial"], ToolCall(effect["name"], effect["arguments"])
+        marks = {"failed trial": trial in failed, "cut-off trial": trial > result.trials, "in doubt": effect["error"]}
+        outcome = as_text(effect["error"] or effect["result"])
+        lines.append(EffectLine(trial, tuple(mark for mark in marks if marks[mark]), as_call(call), outcome))
+    return sorted(lines, key=lambda line: not line.marks)
+
+
+def effects_warning(lines: list[EffectLine]) -> str:
+    """Empty if every effect is known to have been made by a trial that did not fail."""
+    in_doubt = sum("in doubt" in line.marks for line in lines)
+    stray = sum(bool(line.marks) for line in lines) - in_doubt
+    warnings = [
+        (stray, "of a trial that did not pass took effect, and nothing undid that."),
+        (in_doubt, "may or may not have taken effect."),
+    ]
+    return " ".join(f"{count:,} call{'s' * (count > 1)} {text}" for count, text in warnings if count)
 
 
 def outcome(result: ReflexionResult) -> str:

@@ -24,10 +24,19 @@ from reflexion_agent.core.events import (
 from reflexion_agent.core.results import Metrics, ReflexionResult
 from reflexion_agent.core.text import as_money, as_text, printable
 from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.report.phrases import answer_title, as_call, excerpt, move_of, outcome
+from reflexion_agent.report.phrases import (
+    answer_title,
+    as_call,
+    effect_lines,
+    effects_warning,
+    excerpt,
+    move_of,
+    outcome,
+)
 from reflexion_agent.support.redaction import redact
 
 MAX_CALLS_SHOWN = 20
+MAX_EFFECTS_SHOWN = 50
 MAX_DIFF_CHARS = 4_000
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -83,9 +92,24 @@ def show_result(result: ReflexionResult, console: Console | None = None) -> None
     console = console or Console()
     if title := answer_title(result):
         console.print(_panel(as_text(result.output), title, "green" if result.success else "yellow"))
+    show_effects(result, console)
     if result.metrics and result.trials:
         console.print(_trial_table(result.metrics, result.success), _usage_table(result.metrics))
     console.print(plain(outcome(result), "bold green" if result.success else "bold red"))
+
+
+def show_effects(result: ReflexionResult, console: Console) -> None:
+    if not (lines := effect_lines(result)):
+        return
+    table = _table("Effects", "trial", "call", "result")
+    for line in lines[:MAX_EFFECTS_SHOWN]:
+        trial = plain("\n".join((str(line.trial), *line.marks)), "bold red" if line.marks else "")
+        table.add_row(trial, plain(excerpt(line.call, 600)), plain(excerpt(line.outcome, 300)))
+    if len(lines) > MAX_EFFECTS_SHOWN:
+        table.caption = f"and {len(lines) - MAX_EFFECTS_SHOWN:,} more"
+    console.print(table)
+    if warning := effects_warning(lines):
+        console.print(plain(warning, "bold red"))
 
 
 def verdict_table(verdicts: Sequence[Verdict], title: str) -> Table:
@@ -111,6 +135,8 @@ def _doings(attempt: Attempt, trial: int) -> Iterator[ConsoleRenderable]:
         diff = Text("\n").join(Text(line, _DIFF_STYLES.get(line[:1], "")) for line in lines)
         title = f"Files changed as of trial {trial} ({len(attempt.changed):,})"
         yield Panel(diff, title=title, title_align="left", border_style="cyan")
+    if attempt.not_undone:
+        yield _panel("\n".join(attempt.not_undone), f"What no rollback undoes of trial {trial}", "yellow")
 
 
 def _call_table(attempt: Attempt, title: str) -> Table:
