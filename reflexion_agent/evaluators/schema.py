@@ -115,7 +115,8 @@ def _parse_model(model: type[BaseModel], data: Any) -> tuple[Any, list[Finding]]
     if any(fault["type"] == "is_instance_of" or fault["type"].endswith("_type") for fault in faults):
         # Strict fields take a date or a Decimal in its JSON form only from JSON text.
         try:
-            return model.model_validate_json(json.dumps(data)), []
+            model.model_validate_json(json.dumps(data))
+            return model.model_validate(data, strict=False), []  # From JSON text, a Decimal would lose digits.
         except ValidationError as error:
             faults = error.errors()
     return None, [_finding(fault) for fault in faults]

@@ -303,3 +303,13 @@ def test_an_instance_with_aliases_passes_with_all_its_values(model, given, parse
 def test_an_instance_with_aliases_is_still_validated():
     spoiled = ann().model_copy(update={"age": -1})
     assert [each.where for each in Schema(Customer).evaluate(spoiled, Context()).findings] == ["years"]
+
+
+def test_a_strict_decimal_keeps_all_its_digits():
+    class Balance(BaseModel, strict=True):
+        amount: Decimal
+        count: int
+
+    verdict = Schema(Balance).evaluate('{"amount": 12345678901234567.89, "count": 1}', Context())
+    assert verdict.value.amount == Decimal("12345678901234567.89")
+    assert Schema(Balance).evaluate('{"amount": 1.5, "count": "1"}', Context()).passed is False
