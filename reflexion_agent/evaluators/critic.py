@@ -15,9 +15,8 @@ from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.text import MAX_CRITERIA_CHARS, as_text, cut
 from reflexion_agent.core.verdicts import PASS_MARK, Verdict
 from reflexion_agent.evaluators.judge import DECOY_APPROVED, MAX_REASON_CHARS, embedded, fooled_on
-from reflexion_agent.evaluators.judge.asking import ask_twice, refuse_unless_whole, reply_of
+from reflexion_agent.evaluators.judge.asking import ask_twice, hear, refuse_unless_whole, reply_of
 from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, case_for, evidence_for, whole_text
-from reflexion_agent.evaluators.judge.hearing import hear
 from reflexion_agent.evaluators.judge.reading import Review, read_review
 from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.protocol import Context

@@ -10,9 +10,8 @@ from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.judge import embedded
-from reflexion_agent.evaluators.judge.asking import ask_twice, reply_of
+from reflexion_agent.evaluators.judge.asking import ask_twice, hear, reply_of
 from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, case_for, evidence_for
-from reflexion_agent.evaluators.judge.hearing import hear
 from reflexion_agent.evaluators.judge.naming import recounted
 from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.judge.wording import Ruling
