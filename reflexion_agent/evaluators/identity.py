@@ -2,7 +2,8 @@
 
 from reflexion_agent.evaluators.functions import Check, describe
 from reflexion_agent.evaluators.protocol import Evaluator
-from reflexion_agent.support.identity import built_with, code_of, digest
+from reflexion_agent.support.identity import built_with, digest
+from reflexion_agent.support.source import source_of
 
 
 def identify_evaluator(evaluator: Evaluator) -> str:
@@ -13,5 +14,5 @@ def identify_evaluator(evaluator: Evaluator) -> str:
     # Anything else is as likely to be a log or a switch, which a run may change.
     traits = {name: value for name, value in built_with(source).items() if type(value) in (str, int, float, tuple)}
     if getattr(source, "__name__", "") == "<lambda>":
-        traits["<lambda>"] = code_of(source)
+        return f"{describe(evaluator)} source {digest([traits, source_of(source)])}"
     return f"{describe(evaluator)} {digest(traits)}" if traits else describe(evaluator)
