@@ -11,7 +11,7 @@ from reflexion_agent.evaluators.rules.prose import BULLETS, with_plain_spaces
 
 _MARKER = re.compile(
     rf"(?:(?:[-*+–—] +|[{BULLETS}] *)(?:\[[ xX]?\] +)?|\[[ xX]?\] +"
-    r"|(?P<number>\d{1,3}(?:\.\d{1,2})*(?:[.)] +|(?<=\.\d)  +)|\(\d{1,3}\) *|\d{1,3}[.)](?=[^\W\d]))"
+    r"|(?!0\.\d|1\.0\))(?P<number>\d{1,3}(?:\.\d{1,2})*(?:[.)] +|(?<=\.\d)  +)|\(\d{1,3}\) *|\d{1,3}[.)](?=[^\W\d]))"
     r"|(?P<hollow>[o§Øü]  +)"  # Word's other bullets, without the fonts that draw them.
     r"|(?P<letter>\(?(?:[a-zA-Z]|[ivx]{2,4})\) +|(?:[a-zA-H]|[ivx]{2,4}|[IVX]{2,4})\. +|I\.  +))(?=\S)"
 )
@@ -24,7 +24,7 @@ _CONTINUATION = re.compile(r"(?:and|or|but|nor|unless|except|than|which|that|of|
 # Under such a lead-in the lines are alternatives or a sequence, so no line is a requirement by itself.
 _BINDS_ITS_LINES = re.compile(
     r"\b(?:either|(?:one|two|three|four|five|\d+|some)(?: or more)? of|in (?:this|that|the following) order|in order"
-    r"|only|exactly these)\b",
+    r"|only|exactly these|(?:score|rate|grade|scale)\b.{0,40}\b[01] ?(?:to|-|–) ?\d+)\b",
     re.IGNORECASE,
 )
 _LIST = r"(?:criteria|requirements|rules|constraints|checklist|guidelines|conditions|instructions|rubric)"
@@ -61,12 +61,13 @@ _SCORE = r"(?:\d{1,3}(?:\.\d+)?|\.\d+)(?:\ ?(?:[-–/]|to)\ ?\d{1,3}(?:\.\d+)?)?
 _DESCRIBES_A_SCORE = re.compile(
     rf"""(?ix)
     ^\W*(?:\w+\ \()?{_SCORE}(?:\ (?:points?|stars?))?[*)\ ]*+(?:[:=|→]|[-–—]>?\ |(?:if|when|for|means)\b)\ *+(?!\d)
+    | ^\W*(?:0\.\d+|1\.0)\b | [:=(]\ ?(?:0\.\d+|1\.0)\W*$
     | \b(?:score[sd]?|rat(?:e|ed|ing)|grade)\ (?:(?:it|of|is|as|a)\ )*+\**{_SCORE}
       (?:[*\ ]*+(?:[:=.,(–—-]|$)|\ (?:if|when|for|means|is)\b)
     | \b(?:give|award|assign|return|gets?)\ (?:it\ )?(?:a\ )?(?:[01]\.\d+|\d+\ points?|\d+(?=\ if\b))\b
     """
 )
-_OPENS_WITH_A_SUBJECT = re.compile(r"(?:The|Your|Each|Every|All|Any|An?|It|You)\b")
+_SHOUTED = re.compile(r"(?P<modal>MUST|SHOULD|SHALL|MAY)\b|[A-Z]{2,}\b")
 _WRAP_WIDTH = 40
 _MAX_LINES = 5 * MAX_CRITERIA
 _MAX_DEPTH = 8
@@ -232,8 +233,8 @@ def _continues(entry: _Entry, previous: str, line: str) -> bool:
     if words[0].islower():
         return bool(entry.marker) or may_be_wrapped
     # A word in capitals, such as MUST or JSON, is written so in the middle of a sentence too.
-    is_shouted = re.match(r"[A-Z]{2,}\b", words) and not re.match(r"[A-Z]{2,}\b", entry.text)
-    return bool(is_shouted and (may_be_wrapped or _OPENS_WITH_A_SUBJECT.match(entry.text)) and not entry.is_rule)
+    shouted = _SHOUTED.match(words)
+    return bool(shouted and (shouted["modal"] or may_be_wrapped) and not (_SHOUTED.match(entry.text) or entry.is_rule))
 
 
 def _nested(entries: list[_Entry]) -> list[_Entry]:
