@@ -12,6 +12,7 @@ from reflexion_agent import Context, LocalModel, ModelError, ReflexionAgent, cho
 from reflexion_agent.evaluators import Grounded
 from reflexion_agent.events import Event, ReflectionWritten
 from reflexion_agent.models.local import TextPrinter
+from reflexion_agent.tools import read_only
 
 # isort: split
 from smolagents import DuckDuckGoSearchTool, LogLevel
@@ -82,7 +83,7 @@ def main(argv: list[str] | None = None) -> int:
     reflections = Reflections()
     evaluators = [Grounded(), reflections.no_pasted_reflection]
     agent = ReflexionAgent(
-        tools=[search_notes if isinstance(model, LocalModel) else DuckDuckGoSearchTool()],
+        tools=[read_only(search_notes) if isinstance(model, LocalModel) else DuckDuckGoSearchTool()],
         model=model,
         success_criteria=VERY_STRICT_CRITERIA if options.very_strict else CRITERIA,
         evaluators=[forced_failure, *evaluators] if options.force_reflection else evaluators,

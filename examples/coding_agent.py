@@ -10,6 +10,7 @@ from smolagents import Model, Tool, tool
 
 from reflexion_agent import ReflexionAgent, ReflexionResult, choose_model, show_result
 from reflexion_agent.evaluators import Command
+from reflexion_agent.tools import files_only, read_only
 
 REPOSITORY = {
     "basket.py": """def total(prices, percent_off=0):
@@ -61,13 +62,13 @@ def file_tools(folder: Path) -> list[Tool]:
         inside(name).write_text(text, encoding="utf-8")
         return f"Saved {name}."
 
-    return [read_file, write_file]
+    return [read_only(read_file), files_only(write_file)]
 
 
 def main(model: Model, folder: Path) -> ReflexionResult:
     for name, text in REPOSITORY.items():
         (folder / name).write_text(text, encoding="utf-8")
-    tests = Command("pytest", timeout=120, protect=["test_*.py", "conftest.py", "pytest.ini"])
+    tests = Command("pytest", timeout=120)
     agent = ReflexionAgent(file_tools(folder), model, evaluators=[tests], workspace=folder, max_trials=3, max_steps=4)
     result = agent.run(TASK)
     show_result(result)

@@ -6,6 +6,7 @@ from smolagents import Model, tool
 
 from reflexion_agent import ReflexionAgent, ReflexionResult, choose_model, show_result
 from reflexion_agent.evaluators import Grounded
+from reflexion_agent.tools import read_only
 
 DOCUMENTS = {
     "https://docs.example/warranty": "The warranty on the Heron kettle lasts three years.",
@@ -54,7 +55,7 @@ def repeats_its_source(answer: object) -> tuple[bool, str]:
 
 def main(model: Model) -> ReflexionResult:
     evaluators = [Grounded(min_sources=1), sources_cover_the_question, repeats_its_source]
-    agent = ReflexionAgent([search], model, evaluators=evaluators, max_trials=3, max_steps=3)
+    agent = ReflexionAgent([read_only(search)], model, evaluators=evaluators, max_trials=3, max_steps=3)
     result = agent.run(QUESTION)
     show_result(result)
     return result

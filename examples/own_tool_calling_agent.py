@@ -3,6 +3,7 @@
 from smolagents import Model, ToolCallingAgent, tool
 
 from reflexion_agent import Reflexion, ReflexionResult, choose_model, show_result
+from reflexion_agent.tools import read_only
 
 TASK = "How many bells are in stock?"
 
@@ -18,7 +19,7 @@ def stock(item: str) -> int:
 
 
 def main(model: Model) -> ReflexionResult:
-    agent = ToolCallingAgent([stock], model, max_steps=4)
+    agent = ToolCallingAgent([read_only(stock)], model, max_steps=4)
     result = Reflexion(agent, success_criteria="At most 3 words.", max_trials=3).run(TASK)
     show_result(result)
     return result

@@ -31,6 +31,7 @@ from reflexion_agent.report.terminal import PrintableOnly, show_event
 from reflexion_agent.running.request import Request
 from reflexion_agent.running.run import Run
 from reflexion_agent.strategies.built_in import as_strategy
+from reflexion_agent.tools.mcp import read_by_spec
 
 
 class ReflexionAgent(SteeredCodeAgent, Options):
@@ -68,7 +69,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         if "max_steps" in kwargs:
             whole_number("max_steps", kwargs["max_steps"], least=1)
         refuse_an_actor(model := as_model(model))
-        tools, executor = list(tools), kwargs.get("executor")
+        tools, executor = [read_by_spec(tool) for tool in tools], kwargs.get("executor")
         if not isinstance(executor, LocalPythonExecutor) and (
             executor or kwargs.get("executor_type", "local") != "local"
         ):

@@ -244,7 +244,7 @@ def test_a_key_is_not_printed(capsys, monkeypatch):
     key = "zq81plain77xSecret9"
     monkeypatch.setenv("SOME_API_KEY", key)
     agent = make_agent(answer(key), evaluators=[lambda text: (False, text)], max_trials=1, verbosity_level=2)
-    assert agent.run(f"Repeat {key}.").output == key
+    assert agent.run(f"Repeat {key}.").output == "[redacted]"
     assert key not in capsys.readouterr().out
 
 

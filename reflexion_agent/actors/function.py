@@ -10,7 +10,9 @@ from reflexion_agent.core.attempts import Attempt, Category, Step, snapshot
 from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.seams import Actor, Brief
 from reflexion_agent.prompts import render
-from reflexion_agent.tools.scope import scope_of_attempt, supervised
+from reflexion_agent.support.redaction import redact
+from reflexion_agent.tools.scope import scope_of_attempt
+from reflexion_agent.tools.supervision import supervised
 
 _CATEGORIES: dict[type[Exception], Category] = {
     SyntaxError: "syntax_error",
@@ -51,7 +53,7 @@ class FunctionActor(Actor):
         except (ModelError, RunStopped):
             raise
         except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
+            cause = redact(f"{type(error).__name__}: {error}")
             is_a_tools = any(call.error == cause for call in scope.calls)
             step = Step("", error=cause, category="tool_error" if is_a_tools else _category_of(error))
             return Attempt(None, (step,), crashed=True)

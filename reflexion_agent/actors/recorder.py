@@ -7,6 +7,7 @@ from smolagents import ActionStep, AgentParsingError, AgentToolCallError, AgentT
 from reflexion_agent.actors.categories import categorise
 from reflexion_agent.core.attempts import Category, Step, ToolCall
 from reflexion_agent.core.text import as_text, cut
+from reflexion_agent.support.redaction import redact
 
 MAX_STEP_CHARS = 8_000
 
@@ -31,7 +32,7 @@ class Recorder:
         else:
             action, category, error = _calls_in(step), _tool_step_category(step), str(step.error or "")
         texts = action or str(step.model_output or ""), printed_by(step), error
-        code, printed, error = (cut(text, MAX_STEP_CHARS) for text in texts)
+        code, printed, error = (cut(redact(text), MAX_STEP_CHARS) for text in texts)
         self.action_steps.append(step)
         self.steps.append(Step(code, printed, error, category))
         return True
@@ -40,7 +41,7 @@ class Recorder:
         """Tools in a sandbox cannot be watched. The nearest thing is printed text that the code did not spell out."""
         code = "\n".join(step.code_action or "" for step in self.action_steps)
         printed = [printed_by(step).splitlines() for step in self.action_steps if not step.is_final_answer]
-        return tuple("\n".join(line for line in lines if line not in code) for lines in printed)
+        return tuple(redact("\n".join(line for line in lines if line not in code)) for lines in printed)
 
 
 def _calls_in(step: ActionStep) -> str:

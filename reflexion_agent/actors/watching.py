@@ -1,6 +1,8 @@
-"""For one attempt, the tools of an agent and of everyone under it are watched, and their code can be left behind."""
+"""For one attempt, the tools of an agent and of everyone under it are guarded, and their code can be left behind."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -8,59 +10,95 @@ from smolagents import CodeAgent, LocalPythonExecutor, MultiStepAgent
 from smolagents.agent_types import handle_agent_input_types, handle_agent_output_types
 from smolagents.local_python_executor import ExecutionTimeoutError
 
-from reflexion_agent.support.waiting import TookTooLong
-from reflexion_agent.tools.ledger import Watch
-from reflexion_agent.tools.scope import scope_of_attempt, supervised
-from reflexion_agent.tools.wrappers import Wrapper, wrapper_of
+from reflexion_agent.actors import local_code
+from reflexion_agent.prompts import render
+from reflexion_agent.tools.guard import AGAIN
+from reflexion_agent.tools.ledger import Held
+from reflexion_agent.tools.scope import AttemptScope, current_scope, scope_of_attempt
+from reflexion_agent.tools.supervision import TookTooLong, supervised
+from reflexion_agent.tools.wrappers import guard_for, guard_of, unwrapped
+
+logger = logging.getLogger(__name__)
 
 Swap = tuple[object, str, Any]
-
-
-def runs_remotely(agent: MultiStepAgent) -> bool:
-    return isinstance(agent, CodeAgent) and not isinstance(agent.python_executor, LocalPythonExecutor)
-
-
-def refuse_unseen_effects(tools: Sequence[object]) -> None:
-    """For tools that a remote executor would run."""
-    for wrapper in filter(None, map(wrapper_of, tools)):
-        raise ValueError(
-            f"{wrapper.name} is wrapped in {wrapper.kind}(), but a remote executor runs tools where that cannot hold. "
-            "Use the local executor, or the bare tool."
-        )
-
-
-def check_team(manager: MultiStepAgent) -> None:
-    for member in filter(runs_remotely, (manager, *staff_of(manager))):
-        refuse_unseen_effects(list(member.tools.values()))
 
 
 def staff_of(manager: MultiStepAgent) -> set[MultiStepAgent]:
     return {member for managed in manager.managed_agents.values() for member in (managed, *staff_of(managed))}
 
 
+def runs_remotely(agent: MultiStepAgent) -> bool:
+    return isinstance(agent, CodeAgent) and not isinstance(agent.python_executor, LocalPythonExecutor)
+
+
+def check_team(manager: MultiStepAgent) -> None:
+    for member in filter(runs_remotely, (manager, *staff_of(manager))):
+        refuse_unseen_effects(member.tools.values())
+
+
+def refuse_unseen_effects(tools: Iterable[Any]) -> None:
+    """For tools that a remote executor would run."""
+    for guard in (guard_for(tool) for tool in tools if getattr(tool, "name", "") != "final_answer"):
+        if guard.kind == "undeclared" and not guard.checks:
+            raise ValueError(
+                f"{guard.name} may have effects, and a remote executor would repeat them in every trial. If it changes "
+                f"nothing outside the sandbox, pass read_only({guard.name}). Otherwise use the local executor."
+            )
+        if guard.checks or guard.kind not in ("read_only", "reset"):
+            raise ValueError(
+                f"{guard.name} is wrapped in {guard.declared if not guard.checks else 'checked'}(), but a remote "
+                "executor runs tools where that cannot hold. Use the local executor."
+            )
+
+
 def watching(agent: MultiStepAgent, *, is_manager: bool) -> list[Swap]:
-    watch = scope_of_attempt().watch  # Now, since a managed agent may be called from any thread.
+    """What to set on the agent for this attempt."""
+    scope = scope_of_attempt()  # Now, since a managed agent may be called from any thread.
+    may_insist = not getattr(agent, "is_steered", False)
+    held = [name for name, tool in agent.tools.items() if guard_for(tool).is_held_in(scope)]
+    swaps: list[Swap] = []
+    if held and not may_insist:
+        _ask_user_to_declare(held, scope)
+    if held and not is_manager:  # A manager reads it in its brief.
+        notice = render("actor.held", names=held, may_insist=may_insist)
+        swaps.append((agent, "instructions", f"{agent.instructions or ''}\n{notice}".strip()))
     if not isinstance(agent, CodeAgent):
-        return [(agent, "tools", _watched(agent.tools, watch if is_manager else None))]
+        return [*swaps, (agent, "tools", _watched(agent.tools, scope, may_insist, is_supervised=is_manager))]
     executor = agent.python_executor
-    if isinstance(executor, _SupervisedExecutor):  # By the run that this one is a part of.
-        return []
-    if runs_remotely(agent):
-        return [(agent, "python_executor", _SupervisedExecutor(executor, (watch, None)))]
-    # smolagents' own limit waits for the code that it has given up on.
-    stand_in = _SupervisedExecutor(executor, (watch, getattr(executor, "timeout_seconds", None)))
-    return [(executor, "timeout_seconds", None), (agent, "python_executor", stand_in)]
+    if type(executor) is _SupervisedExecutor:  # By the run that this one is a part of.
+        return swaps
+    seconds = None
+    if not runs_remotely(agent):  # smolagents' own limit waits for the code that it has given up on.
+        seconds = getattr(executor, "timeout_seconds", None)
+        swaps.append((executor, "timeout_seconds", None))
+    stand_in = _SupervisedExecutor(executor, _scope=scope, _seconds=seconds, _may_insist=may_insist)
+    return [*swaps, (agent, "python_executor", stand_in)]
 
 
-def _watched(tools: dict[str, Any], watch: Watch | None = None) -> dict[str, Any]:
-    return {name: tool if name == "final_answer" else _WatchedTool(tool, watch) for name, tool in tools.items()}
+def _ask_user_to_declare(held: list[str], scope: AttemptScope) -> None:
+    told = scope.chain[-1].ledger.named_to_user
+    for name in sorted(set(held) - told):
+        told.add(name)
+        logger.warning(
+            "The tool %s is held in later trials, since it may have effects, and a small model cannot ask to call it "
+            "again. If it only reads, pass read_only(%s). If it does have effects, pass once(%s).",
+            *[name] * 3,
+        )
+
+
+def _watched(tools: dict[str, Any], scope: AttemptScope, may_insist: bool, *, is_supervised: bool) -> dict[str, Any]:
+    watch = partial(_WatchedTool, _scope=scope, _may_insist=may_insist, _is_supervised=is_supervised)
+    return {
+        name: tool if name == "final_answer" or type(tool) is _WatchedTool else watch(tool, _guard=guard_for(tool))
+        for name, tool in tools.items()
+    }
 
 
 class _StandIn:
     """Passes for the thing that it holds, since callbacks and generated code may look at that."""
 
-    def __init__(self, real: Any, setting: Any) -> None:
-        vars(self).update(_real=real, _setting=setting)
+    def __init__(self, real: Any, **own: Any) -> None:
+        vars(self).update(_real=real, **own)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("_real"), name)
@@ -74,25 +112,44 @@ class _StandIn:
 
 
 class _WatchedTool(_StandIn):
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """A tool-calling model can pass only what is listed here."""
+        inputs: dict[str, Any] = (self._real if guard_of(self._real) else self._guard.inner).inputs
+        if AGAIN in inputs or not (self._may_insist and self._guard.is_held_in(self._scope)):
+            return inputs
+        return inputs | {AGAIN: {"type": "boolean", "description": render("actor.again"), "nullable": True}}
+
     def __call__(self, *args: Any, sanitize_inputs_outputs: bool = False, **kwargs: Any) -> Any:
-        tool = self._real if wrapper_of(self._real) else Wrapper(self._real, "recorded")
+        if not self._may_insist and AGAIN not in self._guard.parameters.names:
+            kwargs.pop(AGAIN, None)
         if sanitize_inputs_outputs:
             args, kwargs = handle_agent_input_types(*args, **kwargs)
-        call = partial(tool, *args, **kwargs)
-        result = supervised(call, self._setting) if self._setting else call()
+        call = partial(self._real if guard_of(self._real) else self._guard, *args, **kwargs)
+        try:
+            with nullcontext() if current_scope() else self._scope.joined():  # Generated code may start threads.
+                result = supervised(call, self._scope.watch) if self._is_supervised else call()
+        except Held as held:
+            raise Held(f"{held}\n{render('actor.how_to_insist')}") if self._may_insist else held from None
         return handle_agent_output_types(result, self.output_type) if sanitize_inputs_outputs else result
 
 
 class _SupervisedExecutor(_StandIn):
     def send_tools(self, tools: dict[str, Any]) -> None:
-        self._real.send_tools(_watched(tools) if isinstance(self._real, LocalPythonExecutor) else tools)
+        if isinstance(self._real, LocalPythonExecutor):
+            watched = _watched(tools, self._scope, self._may_insist, is_supervised=False)
+            self._real.send_tools(watched | local_code.HELPERS)
+        else:
+            self._real.send_tools({name: unwrapped(tool) for name, tool in tools.items()})
 
     def __call__(self, code: str) -> Any:
-        watch, seconds = self._setting
+        if isinstance(self._real, LocalPythonExecutor):
+            code = local_code.with_jumps_mended(code)
+        watch, seconds = self._scope.watch, self._seconds
         if seconds is None and not watch.leaves_behind:
             return self._real(code)
         try:
-            return supervised(lambda: self._real(code), watch, seconds)
+            return supervised(lambda: self._real(code), watch, seconds, local_code.stop_code_that_is_left_behind)
         except TookTooLong:
             raise ExecutionTimeoutError(
                 f"Code execution exceeded the maximum execution time of {seconds} seconds"

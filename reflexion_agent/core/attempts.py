@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from reflexion_agent.core.text import is_json
@@ -24,6 +24,8 @@ Category = Literal[
     "unknown_error",
 ]
 
+QUEUED = "Queued. It is made once, after this attempt's final answer has passed. Go on as if it had worked."
+
 
 @dataclass(frozen=True)
 class Step:
@@ -42,9 +44,18 @@ class ToolCall:
     arguments: dict[str, Any]
     result: Any = None
     error: str = ""
+    effect: Literal["lasting", "reset", "none"] = field(default="lasting", compare=False)
+    """Whether what it did stays, or is undone for a fresh trial. A look-up or a call that was not made has none."""
 
-    def __getitem__(self, field: str) -> Any:
-        return vars(self)[field]
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    @property
+    def is_queued(self) -> bool:
+        return bool(self.result == QUEUED)
+
+    def as_entry(self) -> dict[str, Any]:
+        return deepcopy({"name": self.name, "arguments": self.arguments, "result": self.result, "error": self.error})
 
 
 @dataclass(frozen=True)
@@ -54,9 +65,11 @@ class QueuedCall:
     name: str
     arguments: dict[str, Any]
     key: str
-    """A digest of the tool and the arguments, as they were given."""
+    """The same for equal calls."""
     tool: str = ""
     """The name by which another process finds the tool."""
+    checksum: str = ""
+    """Tells that process whether the arguments have come back as they were given. Format 2 has it in `key`."""
 
 
 @dataclass(frozen=True)

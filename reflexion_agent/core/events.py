@@ -48,6 +48,8 @@ class RunStarted(Event):
     """What the evaluators noted before the first attempt."""
     examples: tuple[str, ...] = ()
     """Similar tasks that were solved, and how."""
+    lesson_store: str = ""
+    """The file that keeps what the run teaches, so that deleting the run can delete that too."""
 
 
 @dataclass(frozen=True)
@@ -79,16 +81,17 @@ class Reopened(Event):
 
 @dataclass(frozen=True)
 class EffectNoted(Event):
-    """How far a call of a wrapped tool has got. It is stored at once, and never announced."""
+    """How far a call has got that may have effects, or is `reused`. It is stored at once, and never announced."""
 
     key: str
     """The same for equal calls."""
     status: Literal["begun", "done", "failed"]
+    """A call that raised or never returned stays "begun". Only one that is known not to have begun has "failed"."""
     call: ToolCall
     value: Any = None
     """What the tool returned, as it was."""
     group: str = ""
-    """For a `once` tool: the same for calls that count as one effect."""
+    """The same for the calls that hold each other back: those of one tool, or of one `once` key."""
     altered: bool = False
     """Whether `value` has come back from a store that could not keep it exactly."""
 

@@ -13,6 +13,8 @@ from reflexion_agent.core.verdicts import Verdict
 MAX_OUTPUT_CHARS = 800
 MAX_REMINDER_CHARS = 300
 MAX_FINDINGS_CHARS = 2_000
+SHORT_ARGUMENTS_CHARS = 100
+ROOM_FOR_LONG_ARGUMENTS = 5
 
 
 def summarise_findings(trial: Trial, limit: int = MAX_FINDINGS_CHARS) -> str:
@@ -21,6 +23,10 @@ def summarise_findings(trial: Trial, limit: int = MAX_FINDINGS_CHARS) -> str:
     errors = {step.category: step.error for step in trial.attempt.steps if step.category}
     lines += [f"- A step failed ({category}): {cut(error, 300)}" for category, error in errors.items()]
     return _fit(lines, limit)
+
+
+def summarise_verdicts(verdicts: Iterable[Verdict]) -> str:
+    return _fit([_repair(verdict) for verdict in verdicts], MAX_FINDINGS_CHARS)
 
 
 def reminders(trial: Trial, stated: Collection[str]) -> tuple[str, ...]:
@@ -56,13 +62,27 @@ def account(steps: tuple[Step, ...], limit: int) -> str:
 
 def account_of_calls(calls: Iterable[ToolCall], failed_answers: str, limit: int) -> str:
     """Each distinct call, and what came of it. An answer that was tried out with a tool is not shown again."""
-    return _fit(list(dict.fromkeys(describe_call(call, failed_answers) for call in calls)), limit)
+    lines = (
+        f"{call.name}({without_passages_of(failed_answers, cut(_arguments(call), MAX_OUTPUT_CHARS))}) {_outcome(call)}"
+        for call in calls
+    )
+    return _fit(list(dict.fromkeys(lines)), limit)
 
 
-def describe_call(call: ToolCall, unquoted: str = "") -> str:
-    arguments = cut(", ".join(f"{name}={value!r}" for name, value in call.arguments.items()), MAX_OUTPUT_CHARS)
-    outcome = f"failed: {call.error}" if call.error else f"returned: {as_text(call.result)}"
-    return f"{call.name}({without_passages_of(unquoted, arguments)}) {outcome}"
+def account_of_effects(calls: Iterable[ToolCall], limit: int) -> str:
+    """Every call. Long arguments, such as a mail's body, get room beyond the limit: a customer now holds them."""
+    told = [(call, _arguments(call)) for call in calls]
+    long_arguments = sum(len(arguments) for _, arguments in told if len(arguments) > SHORT_ARGUMENTS_CHARS)
+    lines = [f"{call.name}({arguments}) {cut(_outcome(call), MAX_OUTPUT_CHARS)}" for call, arguments in told]
+    return _fit(lines, limit + min(long_arguments, limit * ROOM_FOR_LONG_ARGUMENTS))
+
+
+def _arguments(call: ToolCall) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in call.arguments.items())
+
+
+def _outcome(call: ToolCall) -> str:
+    return f"failed: {call.error}" if call.error else f"returned: {as_text(call.result)}"
 
 
 def _imperative(verdict: Verdict) -> str:
@@ -78,7 +98,8 @@ def _repair(verdict: Verdict) -> str:
     details = [each.repair if f'"{verdict.criterion}"' in each.expected else str(each) for each in verdict.findings]
     if verdict.reason and not any(verdict.reason.lower() in detail.lower() for detail in details):
         details.insert(0, verdict.reason)
-    return "\n  ".join([f"- Not met: {verdict.criterion}", *details])
+    label = "Not met" if verdict.passed is False else "Not confirmed"
+    return "\n  ".join([f"- {label}: {verdict.criterion}", *details])
 
 
 def _fit(parts: list[str], limit: int) -> str:

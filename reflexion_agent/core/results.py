@@ -79,6 +79,7 @@ class ReflexionResult(dict[str, Any]):
     reflections: list[str]
     stop_reason: StopReason
     error: str | None
+    effects: list[dict[str, Any]]
     history: list[HistoryEntry]
     metrics: Metrics | None
 
@@ -121,6 +122,7 @@ def result_of(progress: Progress, *, track_metrics: bool = True) -> ReflexionRes
         reflections=[note.text for note in progress.memory.notes],
         stop_reason=ended.stop_reason,
         error=ended.error,
+        effects=[{"trial": each.trial} | each.call.as_entry() for each in progress.effects_made],
         history=[_history_entry(trial, as_json=is_json(output)) for trial in progress.trials],
         metrics=metrics_of(progress) if track_metrics else None,
     )
@@ -172,7 +174,7 @@ def _history_entry(trial: Trial, *, as_json: bool) -> HistoryEntry:
         edits=list(trial.attempt.edits),
         move=trial.attempt.move,
         why=trial.attempt.why,
-        tool_calls=[asdict(call) for call in trial.attempt.tool_calls],
+        tool_calls=[call.as_entry() for call in trial.attempt.tool_calls],
         status=trial.status,
         score=trial.score,
         verdicts=[_verdict_entry(verdict) for verdict in trial.verdicts or ()],

@@ -52,7 +52,7 @@ class Models(Protocol):
 
     meter: Meter
 
-    def actor(self, trial: int, model: Any, options: Callable[[], dict[str, Any]] = ...) -> Any: ...
+    def actor(self, trial: int, model: Any, frame: Any = ..., /) -> Any: ...
 
     def judge(self, trial: int, model: Any = ...) -> Any: ...
 
@@ -70,8 +70,12 @@ class Brief:
     guidance: str
     trial: int
     models: Models
+    model: Any = None
+    """The model for this attempt, if it is not the actor's own."""
     follow_up: str = ""
     """If there is one, say it in the last attempt's conversation, in place of the task."""
+    held: frozenset[str] = frozenset()
+    """The tools that an earlier attempt has called, and whose calls are now held."""
     reminders: tuple[str, ...] = ()
     """The gist of the guidance, which a small model is told again just before it replies."""
     sampling: Mapping[str, Any] = field(default_factory=dict)
@@ -103,7 +107,7 @@ class Actor(Hook, ABC):
 
     @property
     def tools(self) -> Sequence[object]:
-        """Where a reopened run looks for the `deferred` tools that an earlier process queued."""
+        """Those that are known ahead. A reopened run looks here for the `deferred` tools of an earlier process."""
         return ()
 
 

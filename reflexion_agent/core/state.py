@@ -76,6 +76,15 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """A call that was made or may have been, of a tool that is not read-only."""
+
+    trial: int
+    call: ToolCall
+    in_doubt: bool
+
+
+@dataclass(frozen=True)
 class Memory:
     """All that the next trial can be told."""
 
@@ -95,9 +104,10 @@ class Progress:
         self.reopened: Reopened | None = None
         self.trials_before_reopening = 0
         self.feedback: list[str] = []
-        self.has_unread_feedback = False
         self.effects: dict[str, EffectNoted] = {}
         self.events: list[Event] = []
+        self._trial_of_effect: dict[str, int] = {}
+        self._queued_by_trial: dict[str, int] = {}
         self._may_judge_again = False
         for event in events:
             self.record(event)
@@ -106,6 +116,10 @@ class Progress:
         self.events.append(event)
         if isinstance(event, EffectNoted):
             self.effects[event.key] = event
+            if event.key not in self._trial_of_effect:
+                self._trial_of_effect[event.key] = self._queued_by_trial.get(event.key, len(self.trials) + 1)
+            if event.status == "failed":
+                del self._trial_of_effect[event.key]
             return
         self.ended = event if isinstance(event, RunComplete) else None
         self._may_judge_again = isinstance(event, RunComplete | Reopened)
@@ -114,7 +128,7 @@ class Progress:
                 self.started, self.memo = event, event.memo
             case AttemptFinished():
                 self.trials.append(Trial(event.trial, event.attempt, repeats=self._twin_of(event.attempt)))
-                self.has_unread_feedback = False
+                self._queued_by_trial |= {call.key: event.trial for call in event.attempt.queued}
             case VerdictGiven():
                 self.trials[-1].verdicts = event.verdicts
                 self.memo = event.memo
@@ -136,7 +150,6 @@ class Progress:
         self.reopened, self.trials_before_reopening = event, len(self.trials)
         if event.feedback:
             self.feedback.append(event.feedback)
-            self.has_unread_feedback = True
             best = self.best
             for trial in self.trials:
                 if trial is best or not trial.failures:
@@ -170,9 +183,25 @@ class Progress:
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        """Those of every trial, and the effects of attempts that were cut short."""
-        calls = [call for trial in self.trials for call in trial.attempt.tool_calls]
-        return calls + [each.call for each in list(self.effects.values()) if each.group and each.call not in calls]
+        return [call for trial in self.trials for call in trial.attempt.tool_calls]
+
+    @property
+    def effects_made(self) -> list[Effect]:
+        """In the order in which they began, those of attempts that were cut off included."""
+        noted = [(self.effects[key], trial) for key, trial in list(self._trial_of_effect.items())]
+        return [
+            Effect(trial, each.call, in_doubt=each.status == "begun")
+            for each, trial in noted
+            if each.group or each.key in self._queued_by_trial
+        ]
+
+    @property
+    def lasting_calls(self) -> list[ToolCall]:
+        """The calls of `effects_made`. Format 2 noted only those of wrapped tools, so its trials supply the others."""
+        noted = [each.call for each in self.effects_made]
+        names = {each.call.name for each in list(self.effects.values())}
+        others = (call for call in self.tool_calls if call.effect == "lasting" and call.name not in names)
+        return [*noted, *(call for call in others if not call.is_queued)]
 
     def unmade(self, attempt: Attempt) -> list[QueuedCall]:
         """Its queued calls, less those that have been made or may have been."""
@@ -181,10 +210,11 @@ class Progress:
 
     @property
     def calls_behind_last_answer(self) -> tuple[ToolCall, ...]:
-        """The last trial's tool calls, after those of the trials that it built on."""
+        """The last trial's tool calls, after those of the trials that it built on. What they queued is dropped."""
         calls: tuple[ToolCall, ...] = ()
         for attempt in (trial.attempt for trial in self.trials):
-            calls = attempt.tool_calls if attempt.move == "afresh" else calls + attempt.tool_calls
+            built_on = () if attempt.move == "afresh" else (call for call in calls if not call.is_queued)
+            calls = (*built_on, *attempt.tool_calls)
         return calls
 
     @property

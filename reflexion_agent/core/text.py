@@ -67,6 +67,11 @@ def is_json(value: Any) -> bool:
     return True
 
 
+def as_plain(value: Any) -> Any:
+    """A copy of JSON data, and the text of anything else."""
+    return json.loads(json.dumps(value)) if is_json(value) else as_text(value)
+
+
 def _stand_in(value: Any) -> str:
     names = ((kind.__module__, kind.__name__) for kind in type(value).__mro__)
     return next((_MEDIA[name] for name in names if name in _MEDIA), "")

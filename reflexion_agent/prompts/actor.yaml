@@ -42,18 +42,36 @@ guidance: |
   {% endfor %}
   {% endif %}
 
+# What earlier attempts did and what is left of it, for the actor and the reflector.
+aftermath: |
+  {% if put_back %}
+  The changes to these files have been undone: {{ put_back }}
+  {% endif %}
+  {% for remainder in not_undone %}
+  This could not be undone: {{ remainder }}.
+  {% endfor %}
+  {% if reset %}
+  What these tool calls did has been undone:
+  {{ reset | quoted("undone-calls") }}
+  {% endif %}
+  {% if lasting %}
+  These tool calls were made, and {{ "apart from those files, " if put_back }}what they did stays done. Use their results, and do not do it again.
+  {{ lasting | quoted("tool-calls") }}
+  {% endif %}
+
 # Stands before the strategy's guidance.
 record: |
-  {% if calls %}
-  {% if was_put_back %}
-  Your earlier attempts made these tool calls. Their changes to your files or environment have all been undone.
-  {% else %}
-  Your earlier attempts made these tool calls. What they did stays done, so use their results, and do not do it again.
+  {% if looked_up %}
+  Your earlier attempts made these tool calls, which changed nothing. You may use their results, or call again.
+  {{ looked_up | quoted("look-ups") }}
+
   {% endif %}
-  {{ calls | quoted("tool-calls") }}
-  {% if dropped %}
-  The calls that were only queued have been dropped: {{ dropped | join(", ") }}. Make them again.
+  {% if aftermath %}
+  {{ aftermath }}
+
   {% endif %}
+  {% if notices %}
+  {{ notices }}
 
   {% endif %}
   {% if feedback %}
@@ -61,13 +79,25 @@ record: |
   {{ feedback | join("\n") | quoted("feedback") }}
   {% endif %}
 
+held: |
+  An earlier attempt has already called {{ names | join(", ") }}, so a new call is held, and not made.
+  {% if may_insist %}
+  Only if the task needs one more call on top of those, pass again=True.
+  {% endif %}
+
+how_to_insist: |
+  Only if the task needs one more call on top of that, pass again=True.
+
+again: |
+  An earlier attempt has already called this tool. Pass true only if the task needs one more call on top of that.
+
+dropped: |
+  The calls that were only queued have been dropped: {{ names | join(", ") }}. Make them again if the task needs them.
+
 go_on: |
   Your answer did not pass:
   {{ findings }}
   Repair it and give the final answer again. Do not do again what you have done already.
-
-still_queued: |
-  Still queued: {{ names | join(", ") }}. Call such a tool again only to replace all that you queued with it.
 
 for_a_function: |
   {% if requirements %}

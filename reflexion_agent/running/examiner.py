@@ -8,14 +8,15 @@ from typing import Any
 from reflexion_agent.arguments import Settings
 from reflexion_agent.core.attempts import ToolCall
 from reflexion_agent.core.errors import RunStopped
-from reflexion_agent.core.findings import describe_call
 from reflexion_agent.core.seams import Actor, Hook, Models
 from reflexion_agent.core.state import Progress, Trial
-from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.assessment import assess
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.running.request import Request
-from reflexion_agent.tools.ledger import QUEUED, Watch
+from reflexion_agent.support.redaction import redact
+from reflexion_agent.tools.inputs import FreshInputs
+from reflexion_agent.tools.supervision import Watch
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,11 @@ class Examiner:
     models: Models
     watch: Watch
     hooks: Sequence[Hook]
-    puts_world_back: bool
+    inputs: FreshInputs
 
     def prepare(self) -> dict[str, Any]:
         """What the evaluators note before the first attempt changes anything."""
-        context = self._context(1, {})
+        context = self.context(1)
         for evaluator in _with_members(self.settings.checks):
             if prepare := getattr(evaluator, "prepare", None):
                 prepare(context)
@@ -45,19 +46,20 @@ class Examiner:
             return trial.repeats.verdicts or ()
         for hook in self.hooks:
             hook.before_verdict(trial.number)
-        context = self._context(trial.number, memo, attempt.observations)
-        return assess(attempt, self.settings.checks, context, self.settings.fail_fast, earlier=_known_of(trial))
+        context = self.context(trial.number, memo, attempt.observations)
+        verdicts = assess(attempt, self.settings.checks, context, self.settings.fail_fast, earlier=_known_of(trial))
+        return tuple(map(_without_keys, verdicts))
 
-    def _context(self, trial: int, memo: dict[str, Any], observations: tuple[str, ...] = ()) -> Context:
+    def context(self, trial: int, memo: dict[str, Any] | None = None, observations: tuple[str, ...] = ()) -> Context:
         return Context(
             self.request.task,
             trial,
             observations,
-            memo,
+            {} if memo is None else memo,
             judge=partial(self.models.judge, trial),
             images=tuple(self.request.images or ()),
             conversation=self.actor.conversation,
-            inputs=self.request.additional_args or {},
+            inputs=self.inputs.current,
             tool_calls=self.state.calls_behind_last_answer,
             earlier_tool_calls=self._earlier_calls(),
             wait=self.watch.wait,
@@ -67,11 +69,14 @@ class Examiner:
 
     def _earlier_calls(self) -> tuple[ToolCall, ...]:
         state = self.state
-        calls = [each.call for each in list(state.effects.values()) if each.group]
-        calls += [] if self.puts_world_back else state.tool_calls
-        own = state.calls_behind_last_answer
-        stand = (call for call in calls if not call.error and call.result != QUEUED and call not in own)
-        return tuple({describe_call(call): call for call in stand}.values())
+        # What a look-up found may have been undone since.
+        was_reset = any(trial.attempt.changed for trial in state.trials) or any(
+            call.effect == "reset" for call in state.tool_calls
+        )
+        harmless = [] if was_reset else [call for call in state.tool_calls if call.effect == "none"]
+        calls = {repr(call.as_entry()): call for call in (*state.lasting_calls, *harmless)}
+        own = {repr(call.as_entry()) for call in state.calls_behind_last_answer}
+        return tuple(call for text, call in calls.items() if not (text in own or call.error or call.is_queued))
 
     def _stopped(self) -> bool:
         try:
@@ -79,6 +84,12 @@ class Examiner:
         except RunStopped:
             return True
         return False
+
+
+def _without_keys(verdict: Verdict) -> Verdict:
+    found = [Finding(*(redact(str(part)) for part in vars(each).values())) for each in verdict.findings]
+    reason, criterion = redact(str(verdict.reason)), redact(str(verdict.criterion))
+    return replace(verdict, reason=reason, criterion=criterion, findings=tuple(found))
 
 
 def _known_of(trial: Trial) -> Sequence[Verdict]:

@@ -1,17 +1,26 @@
 """Carrying out the move that a strategy names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+
+from smolagents import Tool
 
 from reflexion_agent.core import findings
-from reflexion_agent.core.attempts import Attempt, ToolCall
+from reflexion_agent.core.attempts import QUEUED, Attempt
 from reflexion_agent.core.moves import Afresh, GoOn, Move
 from reflexion_agent.core.seams import Actor, Attempting, Brief, Hook, Policy
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_text
+from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.prompts import render
-from reflexion_agent.tools.ledger import Ledger, Watch
-from reflexion_agent.tools.scope import Scope
+from reflexion_agent.running.record import Record
+from reflexion_agent.support.redaction import redact_data
+from reflexion_agent.tools.inputs import FreshInputs
+from reflexion_agent.tools.ledger import EffectLedger
+from reflexion_agent.tools.scope import AttemptScope
+from reflexion_agent.tools.supervision import Watch
+from reflexion_agent.tools.wrappers import guard_for, guard_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,95 +29,68 @@ class Mover:
     actor: Actor
     strategy: Policy
     hooks: Sequence[Hook]
-    ledger: Ledger
+    inputs: FreshInputs
+    ledger: EffectLedger
     watch: Watch
     brief: Brief
     """What every attempt of the run is given."""
-    puts_world_back: bool
-    max_account_chars: int
+    model: object
+    context: Callable[[int], Context]
 
     def act(self, trial: int, move: Move) -> Attempting:
-        brief = replace(self.brief, trial=trial, sampling=self.strategy.sampling(trial))
-        match move:
-            case Afresh():
-                attempt = yield from self._afresh(brief, move)
-            case GoOn() if self.state.trials:
-                attempt = yield from self._go_on(brief, move)
-            case GoOn():
-                attempt = yield from self._afresh(brief, move.otherwise)
-            case _:
-                raise TypeError(f"A strategy's move must be Afresh or GoOn, not {move!r}.")
-        attempt = replace(attempt, why=move.why)
+        if not isinstance(move, Afresh | GoOn):
+            raise TypeError(f"A strategy's move must be Afresh or GoOn, not {move!r}.")
+        is_fresh = isinstance(move, Afresh) or not self.state.trials
+        self.ledger.begin_attempt()
+        for hook in self.hooks:
+            hook.before_attempt(trial, is_fresh)
+        brief = replace(
+            self.brief, trial=trial, sampling=self.strategy.sampling(trial), additional_args=self.inputs.current or None
+        )
+        scope = AttemptScope(brief, self.ledger, self.watch, self.hooks, partial(self.context, trial))
+        scope.brief = self._told(replace(brief, held=self._held(scope)), move, is_fresh)
+        with scope.entered():
+            made = self.actor.attempt(scope.brief)
+            attempt = made if isinstance(made, Attempt) else (yield from made)
+        attempt = self._completed(replace(attempt, why=move.why), scope, is_fresh)
         for hook in self.hooks:
             attempt = hook.after_attempt(trial, attempt)
         return attempt
 
-    def _afresh(self, brief: Brief, move: Afresh) -> Attempting:
-        self._begin(brief.trial, fresh=True)
-        return (yield from self._attempt(self._told(brief, move, is_fresh=True)))
+    def _held(self, scope: AttemptScope) -> frozenset[str]:
+        guards = (guard_for(tool) if isinstance(tool, Tool) else guard_of(tool) for tool in self.actor.tools)
+        return frozenset(guard.name for guard in guards if guard and guard.is_held_in(scope))
 
-    def _go_on(self, brief: Brief, move: GoOn) -> Attempting:
-        self._begin(brief.trial, fresh=False)
-        before = self.state.trials[-1].attempt
-        names = list(dict.fromkeys(call.name for call in self.state.unmade(before)))
-        queue = f"\n{render('actor.still_queued', names=names)}" if names else ""
-        if self.actor.can_go_on:
-            brief = replace(brief, follow_up=move.message + queue)
-        else:
-            brief = self._told(brief, replace(move.otherwise, guidance=move.otherwise.guidance + queue))
-        attempt = yield from self._attempt(brief)
-        return replace(attempt, move="continue", observations=before.observations + attempt.observations)
-
-    def _begin(self, trial: int, *, fresh: bool) -> None:
-        self.ledger.begin_attempt(carried=() if fresh else self.state.trials[-1].attempt.queued)
-        for hook in self.hooks:
-            hook.before_attempt(trial, fresh)
-
-    def _attempt(self, brief: Brief) -> Attempting:
-        scope = Scope(brief, self.ledger, self.watch, self.hooks)
-        with scope.entered():
-            made = self.actor.attempt(brief)
-            attempt = made if isinstance(made, Attempt) else (yield from made)
-        calls = (*attempt.tool_calls, *scope.calls)
-        observations = attempt.observations or tuple(as_text(call.result) for call in calls if not call.error)
-        return replace(attempt, tool_calls=calls, observations=observations, queued=self.ledger.queue)
-
-    def _told(self, brief: Brief, move: Afresh, *, is_fresh: bool = False) -> Brief:
-        calls = self._calls_as_they_stand() if move.shows_tool_calls else []
-        if is_fresh and self.actor.is_steered:
-            # It has to make those moves over anyway, and would pay for an account of them at every step.
-            restarted = {getattr(tool, "name", "") for tool in self.actor.tools if isinstance(tool, Hook)}
-            calls = [call for call in calls if call.name not in restarted]
-        failed = "\n".join(as_text(trial.attempt.answer) for trial in self.state.trials if trial.failures)
-        record = render(
-            "actor.record",
-            calls=findings.account_of_calls(calls, failed, self.max_account_chars),
-            dropped=self._dropped() if is_fresh else [],
-            was_put_back=is_fresh and self.puts_world_back,
-            feedback=self.state.feedback,
-        )
-        guidance = "\n\n".join(filter(None, (record, move.guidance)))
+    def _told(self, brief: Brief, move: Move, is_fresh: bool) -> Brief:
+        record = Record(self.state, self.model, starts_afresh=is_fresh)
+        goes_on = isinstance(move, GoOn) and not is_fresh and self.actor.can_go_on
+        afresh = move if isinstance(move, Afresh) else move.otherwise
+        notices = self._notices(brief, record.dropped() if goes_on or afresh.shows_tool_calls else [])
+        if isinstance(move, GoOn) and goes_on:
+            return replace(brief, follow_up=f"{move.message}\n{notices}".strip())
+        # A steered model has to make those moves over anyway, and would pay for an account of them at every step.
+        restarted = [getattr(tool, "name", "") for tool in self.actor.tools if isinstance(tool, Hook)]
+        unlisted = restarted if is_fresh and self.actor.is_steered else []
+        told = record.in_full(notices, unlisted=unlisted) if afresh.shows_tool_calls else record.in_brief(notices)
+        guidance = "\n\n".join(filter(None, (told, afresh.guidance)))
         return replace(brief, guidance=guidance, reminders=self._reminders(guidance))
 
-    def _calls_as_they_stand(self) -> list[ToolCall]:
-        """A trial's record still says "queued" of a call that was made before the run was reopened."""
-        state = self.state
-        attempts = [trial.attempt for trial in state.trials]
-        made = [
-            state.effects[call.key].call for one in attempts for call in one.queued if call not in state.unmade(one)
-        ]
-        return [
-            next((each for each in made if (each.name, each.arguments) == (call.name, call.arguments)), call)
-            for call in state.tool_calls
-        ]
+    def _notices(self, brief: Brief, dropped: list[str]) -> str:
+        notices = []
+        if brief.held:
+            notices.append(render("actor.held", names=sorted(brief.held), may_insist=not self.actor.is_steered))
+        if dropped:
+            notices.append(render("actor.dropped", names=dropped))
+        return "\n".join(notices)
 
-    def _dropped(self) -> list[str]:
-        """The tools whose queued calls are still to be made. A queue that was released replaces those before it."""
-        names: set[str] = set()
-        for attempt in (trial.attempt for trial in self.state.trials):
-            unmade = self.state.unmade(attempt)
-            names = {call.name for call in unmade} | (names if len(unmade) == len(attempt.queued) else set())
-        return sorted(names)
+    def _completed(self, attempt: Attempt, scope: AttemptScope, is_fresh: bool) -> Attempt:
+        calls = (*attempt.tool_calls, *scope.calls)
+        observations = attempt.observations or tuple(as_text(call.result) for call in calls if not call.error)
+        if not is_fresh:
+            before = (each for each in self.state.trials[-1].attempt.observations if each != QUEUED)
+            attempt, observations = replace(attempt, move="continue"), (*before, *observations)
+        answer = redact_data(attempt.answer)
+        return replace(attempt, answer=answer, tool_calls=calls, observations=observations, queued=self.ledger.queue)
 
     def _reminders(self, guidance: str) -> tuple[str, ...]:
         """Only of what the strategy has chosen to tell."""

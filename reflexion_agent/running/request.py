@@ -12,6 +12,7 @@ from reflexion_agent.core.keeping import Archive
 from reflexion_agent.core.reopening import Reopening
 from reflexion_agent.core.results import ReflexionResult
 from reflexion_agent.core.state import Progress
+from reflexion_agent.support.redaction import redact
 from reflexion_agent.support.waiting import in_background
 
 
@@ -47,7 +48,7 @@ class Request:
         started = Progress(settings.store.events(run_id)).started
         if started.criteria != (settings.criteria.items if settings.criteria else ()):
             settings = replace(settings, criteria=as_criteria(started.criteria, decoy_test=settings.decoy_test))
-        return settings, cls(task=started.task, run_id=run_id, reopening=Reopening(feedback or "", more_trials))
+        return settings, cls(task=started.task, run_id=run_id, reopening=Reopening(redact(feedback or ""), more_trials))
 
     async def in_thread(self, run: Callable[["Request"], ReflexionResult]) -> ReflexionResult:
         """A thread of its own, so that any number can wait at once. Cancelling interrupts this run alone."""

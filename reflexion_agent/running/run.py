@@ -15,7 +15,6 @@ from reflexion_agent.core.events import EffectNoted, Note, RunComplete, RunStart
 from reflexion_agent.core.keeping import Archive, Journal, Keeper
 from reflexion_agent.core.loop import Loop
 from reflexion_agent.core.notes import NoteTaker
-from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.results import ReflexionResult, result_of
 from reflexion_agent.core.seams import Actor, Brief, Examples, Hook
 from reflexion_agent.core.state import Progress, Trial
@@ -32,12 +31,14 @@ from reflexion_agent.running.request import Request
 from reflexion_agent.strategies.reflection import Reflector
 from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.support.identity import identify_inputs
+from reflexion_agent.support.redaction import redact, redact_data
 from reflexion_agent.tools.inputs import FreshInputs
-from reflexion_agent.tools.ledger import Ledger, Watch
+from reflexion_agent.tools.ledger import EffectLedger
 from reflexion_agent.tools.release import Releaser
+from reflexion_agent.tools.scope import in_a_run
+from reflexion_agent.tools.supervision import Watch
+from reflexion_agent.tools.wrappers import unwrapped
 
-# The account changes with each trial, so no provider can cache it.
-MAX_CALLS_TOLD_CHARS = 3_000
 _END = object()
 
 
@@ -49,11 +50,12 @@ class Run:
             raise ValueError("run_id names a stored run: give the agent a store=.")
         for model in filter(None, (settings.model, settings.judge_model, settings.reflection_model)):
             remember_keys(model)  # Before the first event is stored, since the task may quote one.
+        request.task = redact(request.task)
         self.request, self.settings = request, settings
         self.progress = Progress()
         self.began = time.time()
         self._actor = actor
-        items = settings.criteria.items if settings.criteria else ()
+        items = redact_data(settings.criteria.items if settings.criteria else ())
         self._requirements = (*items, *requirements_of(settings.evaluators, request.task))
         self._started = RunStarted(
             run_id=request.run_id or uuid.uuid4().hex[:12],
@@ -64,8 +66,9 @@ class Run:
             strategy=settings.strategy.name,
             max_trials=settings.max_trials,
             max_reflections=settings.max_reflections,
-            notes=tuple(notes),
+            notes=tuple(replace(note, text=redact(note.text)) for note in notes),
             inputs=identify_inputs(request.images, request.additional_args) if settings.store else {},
+            lesson_store=str(getattr(settings.lessons, "path", "")),
         )
 
     def events(self) -> Generator[object, None, None]:
@@ -88,6 +91,7 @@ class Run:
 
     def _events(self) -> Generator[object, None, None]:
         progress, reopening = self.progress, self.request.reopening
+        in_a_run.set(True)
         with ExitStack() as stack:
             journal = self._journal()
             if journal:
@@ -121,16 +125,17 @@ class Run:
         check = partial(meter.pause, 0)
         leaves_behind = settings.budget.seconds is not None or request.event_loop is not None
         watch = Watch(check, partial(wait_for, loop=request.event_loop, check=check), leaves_behind)
-        hooks = self._hooks()
-        examiner = Examiner(settings, request, progress, self._actor, models, watch, hooks, self._puts_world_back)
+        inputs = FreshInputs(request.additional_args or {})
+        hooks = self._hooks(inputs)
+        examiner = Examiner(settings, request, progress, self._actor, models, watch, hooks, inputs)
         if not progress.events:
             progress.started = self._started  # For the hooks, which must be in place before evaluators prepare.
-        ledger = Ledger(progress, keeper.record)
+        ledger = EffectLedger(progress, keeper.record, has_workspace=settings.workspace is not None)
         loop = Loop(
             progress=progress,
             record=keeper.record,
             strategy=settings.strategy,
-            act=self._mover(models, hooks, ledger, watch).act,
+            act=self._mover(examiner, ledger).act,
             evaluate=examiner.evaluate,
             reflect=self._note_taker(models).note_on,
             release=Releaser(progress, ledger, self._actor, watch).release,
@@ -150,44 +155,39 @@ class Run:
                 yield progress.started
             yield from loop.run()
 
-    @property
-    def _puts_world_back(self) -> bool:
-        """Whether a fresh trial finds undone some of what the tools did."""
-        return bool(self.settings.workspace) or any(isinstance(tool, Hook) for tool in self._actor.tools)
-
-    def _hooks(self) -> list[Hook]:
+    def _hooks(self, inputs: FreshInputs) -> list[Hook]:
         # Tracing comes first, so that its spans enclose the others' work.
         tracing = tracing_hooks(getattr(getattr(self._actor, "agent", None), "name", None))
-        hooks = [*tracing, self._actor, FreshInputs(self.request.additional_args or {})]
-        hooks += [tool for tool in self._actor.tools if isinstance(tool, Hook)]
+        hooks = [*tracing, self._actor, inputs]
+        hooks += [tool for tool in map(unwrapped, self._actor.tools) if isinstance(tool, Hook)]
         if self.settings.workspace:
             from reflexion_agent.tools.workspace import Workspace
 
             hooks.append(Workspace(self.settings.workspace))
         return hooks
 
-    def _mover(self, models: RunModels, hooks: list[Hook], ledger: Ledger, watch: Watch) -> Mover:
+    def _mover(self, examiner: Examiner, ledger: EffectLedger) -> Mover:
         settings, request = self.settings, self.request
         brief = Brief(
             task=request.task,
             requirements=self._requirements,
             guidance="",
             trial=1,
-            models=models,
+            models=examiner.models,
             images=request.images,
-            additional_args=request.additional_args,
             max_steps=request.max_steps,
         )
         return Mover(
             state=self.progress,
             actor=self._actor,
             strategy=settings.strategy,
-            hooks=hooks,
+            hooks=examiner.hooks,
+            inputs=examiner.inputs,
             ledger=ledger,
-            watch=watch,
+            watch=examiner.watch,
             brief=brief,
-            puts_world_back=self._puts_world_back,
-            max_account_chars=min(profile_of(settings.model).account_chars // 2, MAX_CALLS_TOLD_CHARS),
+            model=settings.model,
+            context=examiner.context,
         )
 
     def _note_taker(self, models: RunModels) -> NoteTaker:

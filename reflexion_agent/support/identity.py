@@ -100,7 +100,10 @@ def _closure(function: Any) -> dict[str, Any]:
 
 def digest(value: Any) -> str:
     try:
-        text = _ADDRESS.sub("", json.dumps(plain(value), sort_keys=True))
+        return digest_of_text(_ADDRESS.sub("", json.dumps(plain(value), sort_keys=True)))
     except Exception:  # It may contain itself, or its own methods may raise anything.
-        text = type(value).__qualname__
+        return digest_of_text(type(value).__qualname__)
+
+
+def digest_of_text(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]

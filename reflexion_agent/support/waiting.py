@@ -1,8 +1,6 @@
 """Work that can be left behind. Python cannot end a thread, so it is a daemon's, and is no longer waited for."""
 
-import math
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextvars import copy_context
@@ -11,10 +9,6 @@ from typing import TypeVar
 T = TypeVar("T")
 
 POLL_SECONDS = 0.05
-
-
-class TookTooLong(Exception):
-    """Unlike TimeoutError, the work itself never raises this."""
 
 
 def in_background(work: Callable[[], T], *, daemon: bool = True) -> Future[T]:
@@ -32,14 +26,11 @@ def in_background(work: Callable[[], T], *, daemon: bool = True) -> Future[T]:
     return future
 
 
-def outcome_of(future: Future[T], check: Callable[[], None], seconds: float | None = None) -> T:
-    """Wait for it, until `check` raises or the seconds are over."""
-    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+def outcome_of(future: Future[T], check: Callable[[], None]) -> T:
+    """Wait for it, until `check` raises."""
     try:
         while not wait([future], POLL_SECONDS).done and not future.cancelled():
             check()
-            if time.monotonic() > deadline:
-                raise TookTooLong
     finally:
         future.cancel()  # Ends a coroutine. A thread, or work that is done, takes no notice.
     return future.result()

@@ -1,5 +1,6 @@
-"""Wrappers that make a tool safe to try again with. Each takes a smolagents tool or a plain function."""
+"""What you can declare of a tool, so that trying again does no harm. Each takes a smolagents tool or a function."""
 
-from reflexion_agent.tools.wrappers import deferred, once, recorded, reused
+from reflexion_agent.tools.ledger import NotMade
+from reflexion_agent.tools.wrappers import checked, deferred, files_only, once, read_only, recorded, reused
 
-__all__ = ["deferred", "once", "recorded", "reused"]
+__all__ = ["NotMade", "checked", "deferred", "files_only", "once", "read_only", "recorded", "reused"]

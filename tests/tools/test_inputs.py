@@ -1,5 +1,7 @@
 import sqlite3
 from collections import Counter, deque
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,16 @@ import pytest
 from reflexion_agent import Reflexion
 from reflexion_agent.testing import code
 from tests.helpers import make_agent, never
+
+
+@dataclass
+class Order:
+    price: float
+    database: object = None
+
+
+def discount(order):
+    order.price *= 0.9
 
 
 def twice(actor, strategy="retry", **inputs):
@@ -34,20 +46,21 @@ def test_trial_2_sums_the_whole_table():
         (np.arange(4), lambda value: value.fill(0)),
         (pd.Series([1, 2], name="n"), lambda value: value.pop(0)),
         ([pd.DataFrame({"n": [1, 2]})], lambda value: value[0].insert(0, "m", 0)),
+        (Order(100.0), discount),
+        (SimpleNamespace(price=100), discount),
     ],
-    ids=["list", "nested", "counter", "deque", "bytes", "array", "series", "table in a list"],
+    ids=["list", "nested", "counter", "deque", "bytes", "array", "series", "table in a list", "dataclass", "object"],
 )
-def test_data_is_put_back_in_place_and_the_last_trials_changes_stay(value, spoil):
+def test_each_trial_gets_its_own_copy(value, spoil):
     before = repr(value)
 
     def actor(task, guidance, given):
-        assert given is value
         seen = repr(given)
         spoil(given)
         return seen
 
     assert twice(actor, given=value) == [before, before]
-    assert repr(value) != before
+    assert repr(value) == before
 
 
 def test_an_answer_that_is_an_input_keeps_its_trials_state():
@@ -75,10 +88,30 @@ def test_a_continued_trial_keeps_the_changes():
     assert twice(lambda task, guidance, rows: rows.pop(), "continue", rows=[1, 2]) == [2, 1]
 
 
-@pytest.mark.parametrize(("kind", "content"), [(dict, {"a": 1}), (list, [1]), (set, {1})])
-def test_what_no_trial_changed_is_not_written_to_since_other_threads_may_read_it(kind, content):
-    class ReadOnly(kind):
-        def clear(self):
-            raise TypeError("It is read-only.")
+def test_what_the_caller_writes_during_a_run_stays_and_no_trial_sees_it():
+    jobs = [1]
 
-    assert twice(lambda task, guidance, settings: len(settings), settings=ReadOnly(content)) == [1, 1]
+    def actor(task, guidance, queue):
+        jobs.append("from another thread")
+        return list(queue)
+
+    assert twice(actor, queue=jobs) == [[1], [1]]
+    assert jobs == [1, "from another thread", "from another thread"]
+
+
+def test_data_is_copied_round_a_connection_or_a_function_that_it_holds():
+    connection, seen = sqlite3.connect(":memory:"), []
+
+    def actor(task, guidance, order, hooks):
+        discount(order)
+        hooks["note"](order.database)
+        return order.price
+
+    assert twice(actor, order=Order(100, connection), hooks={"note": seen.append}) == [90, 90]
+    assert seen == [connection, connection]
+
+
+def test_evaluators_see_the_trials_copy():
+    loop = Reflexion(lambda *_, rows: rows.sort(), evaluators=[lambda _, context: context.inputs["rows"] == [1, 2]])
+    loop.max_trials = 1
+    assert loop.run("Sort.", additional_args={"rows": [2, 1]}).success

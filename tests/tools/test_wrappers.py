@@ -1,9 +1,13 @@
 import asyncio
 import json
 import sqlite3
-import threading
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from contextvars import copy_context
+from dataclasses import dataclass
+from decimal import Decimal
 
+import numpy as np
 import pytest
 from smolagents import CodeAgent, Tool, tool
 
@@ -11,13 +15,8 @@ from reflexion_agent import Reflexion, ReflexionAgent, Verdict
 from reflexion_agent.evaluators import Grounded
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import ScriptedModel, answer, code
-from reflexion_agent.tools import deferred, once, recorded, reused
+from reflexion_agent.tools import NotMade, deferred, once, recorded, reused
 from tests.helpers import is_right, make_agent, never
-
-
-@pytest.fixture
-def done():
-    return []
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def charge(done):
             amount: How much.
         """
         if amount < 0:
-            raise ValueError("The amount is negative.")
+            raise NotMade("The amount is negative.")
         done.append((customer, amount))
         return f"receipt {len(done)}"
 
@@ -55,7 +54,7 @@ def test_every_call_is_on_record_with_no_wrapper(charge, tmp_path):
 
     expected = [
         {"name": "charge", "arguments": {"customer": "Ann", "amount": -1}, "result": None}
-        | {"error": "ValueError: The amount is negative."},
+        | {"error": "NotMade: The amount is negative."},
         {"name": "charge", "arguments": {"customer": "Ann", "amount": 5}, "result": "receipt 1", "error": ""},
     ]
     assert json.loads(json.dumps(result))["history"][0]["tool_calls"] == expected
@@ -105,7 +104,7 @@ def test_a_key_tells_calls_apart(charge, done):
     assert done == [("Ann", 5), ("Bob", 7)]
 
 
-def test_a_call_that_raised_may_be_made_again_and_each_run_starts_anew(charge, done):
+def test_a_call_that_says_it_was_not_made_may_be_made_again_and_each_run_starts_anew(charge, done):
     replies = code("charge('Ann', -5)"), answer("wrong"), trial("charge('Ann', 5)", "right")
     agent = make_agent(*replies, tools=[once(charge)], evaluators=[is_right])
     assert agent.run("Bill Ann.").success and agent.run("Bill Ann again.").success
@@ -167,7 +166,7 @@ def test_a_deferred_call_that_fails_is_no_success_and_reopening_makes_only_the_r
     @deferred
     def mail(to):
         if to == "Bob" and is_down:
-            raise ConnectionError("no route")
+            raise NotMade("no route")
         done.append(to)
 
     def actor(task, guidance):
@@ -183,11 +182,29 @@ def test_a_deferred_call_that_fails_is_no_success_and_reopening_makes_only_the_r
     assert done == ["Ann", "Bob", "Cy"]
 
 
-@pytest.mark.parametrize(("again", "made"), [("1", ("Ann", 5)), ("charge('Ann', 6)", ("Ann", 6))])
-def test_a_continued_trial_keeps_the_queue_unless_it_replaces_it(charge, done, again, made):
-    replies = trial("charge('Ann', 5)", "wrong"), trial(again, "right")
-    assert make_agent(*replies, tools=[deferred(charge)], evaluators=[is_right], strategy="continue").run("Go.").success
-    assert done == [made]
+@pytest.mark.parametrize(("again", "made"), [("1", []), ("charge('Ann', 6)", [("Ann", 6)])])
+def test_a_continued_trial_makes_only_the_calls_that_it_queues_itself(charge, done, again, made):
+    replies, seen = (trial("charge('Ann', 5)", "wrong"), trial(again, "right")), []
+    checks = [is_right, lambda _, context: not seen.append(len(context.tool_calls))]
+    agent = make_agent(*replies, tools=[deferred(charge)], evaluators=checks, strategy="continue")
+    assert agent.run("Go.").success
+    assert (done, seen) == (made, [1, len(made)])
+    assert "have been dropped: charge" in agent.model.prompts[-1]
+
+
+def test_a_call_that_a_person_rejected_is_not_made_with_the_next_answer(charge, done, tmp_path):
+    approved = []
+    replies = trial("charge('Ann', 5)", "I have charged Ann."), answer("I have charged nobody.")
+    options = {
+        "strategy": "continue",
+        "store": tmp_path / "s",
+        "evaluators": [lambda _: Verdict(bool(approved) or None)],
+    }
+    agent = make_agent(*replies, tools=[deferred(charge)], **options)
+    agent.run("Bill Ann.", run_id="r")
+    agent.reopen("r", "Do not charge her.")
+    approved.append(True)
+    assert (agent.reopen("r").success, done) == (True, [])
 
 
 def test_arguments_that_the_store_cannot_keep_are_never_sent_altered(tmp_path, done):
@@ -305,18 +322,25 @@ def test_a_remote_executor_is_refused_before_it_starts(charge):
         make_agent(answer(1), tools=[once(charge)], executor_type="docker")
 
 
-def test_outside_an_attempt_a_wrapper_calls_through_and_warns_if_that_may_be_a_stray_thread(done, caplog, monkeypatch):
-    monkeypatch.setattr("reflexion_agent.tools.scope._live", set())  # Another test may have left a stream open.
-    send = deferred(done.append)
+@pytest.mark.parametrize(("wrap", "made"), [(once, ["direct", "joined"]), (deferred, ["direct"])])
+def test_outside_a_run_a_wrapper_calls_through_but_a_functions_stray_thread_is_refused(done, wrap, made):
+    send = wrap(done.append)
     send("direct")
-    assert "copy_context" not in caplog.text
 
     def actor(task, guidance):
-        (thread := threading.Thread(target=send, args=["stray"])).start()
-        thread.join()
+        with ThreadPoolExecutor() as pool:
+            pool.submit(copy_context().run, send, "joined").result()
+            pool.submit(send, "stray").result()
 
-    Reflexion(actor, max_trials=1).run("Send.")
-    assert done == ["direct", "stray"] and "copy_context" in caplog.text
+    assert "copy_context" in Reflexion(actor, max_trials=2, strategy="retry").run("Send.").error
+    assert done == made
+
+
+def test_an_agents_tool_holds_in_the_threads_that_its_code_starts(charge, done):
+    agent = make_agent(trial("list(pool.map(charge, ['Ann'], [5]))", "x"), tools=[once(charge)], evaluators=[never])
+    with ThreadPoolExecutor() as pool:
+        result = agent.run("Bill Ann.", additional_args={"pool": pool})
+    assert (done, result.trials, result.metrics["trials"][-1]["step_errors"]) == ([("Ann", 5)], 5, [])
 
 
 @pytest.mark.parametrize(("thing", "cause"), [("mail", "takes a smolagents tool"), (once(print), "already")])
@@ -414,16 +438,6 @@ def test_a_result_that_can_be_read_only_once_is_refused(wrap, lazy):
     assert "can be used only once" in Reflexion(lambda *_: wrap(lazy)(), max_trials=1).run("Go.").error
 
 
-@pytest.mark.parametrize("has_workspace", [False, True])
-def test_a_later_trial_is_told_whether_the_changes_were_undone(tmp_path, has_workspace):
-    (folder := tmp_path / "folder").mkdir()
-    write = recorded((folder / "notes").write_text)
-    options = {"evaluators": [never], "strategy": "feedback", "max_trials": 2}
-    loop = Reflexion(lambda _, told: write("x") and told, workspace=folder if has_workspace else None, **options)
-    told = loop.run("Write.").output
-    assert ("been undone" in told, "stays done" in told) == (has_workspace, not has_workspace)
-
-
 def test_a_trial_that_uses_earlier_results_is_checked_against_them(done):
     search, mail = recorded(lambda: "See https://a.org/tides"), deferred(done.append)
 
@@ -434,3 +448,105 @@ def test_a_trial_that_uses_earlier_results_is_checked_against_them(done):
     loop = Reflexion(actor, judge, success_criteria="It is kind.", evaluators=[Grounded()], strategy="feedback")
     assert loop.run("Cite.").trials == 2
     assert "See https://a.org/tides" in judge.prompts[-1] and "draft" not in judge.prompts[-1]
+
+
+@pytest.mark.parametrize("error", [TimeoutError("No reply."), ConnectionResetError("Reset.")])
+def test_a_once_call_that_raised_is_in_doubt(done, error):
+    @once
+    def pay(amount):
+        done.append(amount)
+        raise error
+
+    def actor(task, guidance):
+        with suppress(OSError):
+            pay(5)
+        return pay(5)
+
+    result = Reflexion(actor, strategy="retry").run("Pay.")
+    assert done == [5] and "may have taken effect" in result.error
+    assert [(each["trial"], each["arguments"]) for each in result.effects] == [(1, {"amount": 5})]
+
+
+def test_not_made_speaks_only_for_the_tool_that_raised_it(charge, done):
+    inner = once(charge)
+
+    @once
+    def settle():
+        done.append("settled")
+        inner("Ann", -1)
+
+    Reflexion(lambda *_: settle(), strategy="retry").run("Settle.")
+    assert done == ["settled"]
+
+
+@dataclass
+class Line:
+    price: float
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (20, 20.0),
+        (Decimal("19.90"), 19.9),
+        ({"a": 1, "b": [2]}, {"b": (2.0,), "a": 1}),
+        (Line(20), Line(20.0)),
+        (np.float32(2), 2),
+    ],
+)
+def test_equal_data_is_one_call(done, first, second):
+    pay = once(done.append)
+    assert Reflexion(lambda *_: (pay(first), pay(second)), max_trials=1).run("Pay.").success
+    assert done == [first]
+
+
+def test_naming_a_default_makes_no_other_call(done):
+    @tool
+    def pay(amount: int, currency: str = "EUR") -> None:
+        """Pay.
+
+        Args:
+            amount: How much.
+            currency: In what.
+        """
+        done.append(currency)
+
+    make_agent(trial("pay(5), pay(5, 'EUR'), pay(5, 'USD')", "x"), tools=[once(pay)]).run("Pay.")
+    assert done == ["EUR", "USD"]
+
+
+def rows():
+    connection = sqlite3.connect(":memory:")
+    connection.row_factory = sqlite3.Row
+    return connection.execute("VALUES ('Ann'), ('Bo'), ('Cy')").fetchall()
+
+
+@pytest.mark.parametrize("wrap", [once, reused, deferred])
+@pytest.mark.parametrize("values", [rows(), ["crash at 0x1f", "crash at 0x2e"], [1, True], [2**53, 2**53 + 1]])
+def test_different_arguments_are_never_taken_for_equal(done, wrap, values):
+    bill = wrap(done.append)
+    assert Reflexion(lambda *_: len([bill(value) for value in values]), max_trials=1).run("Bill.").success
+    assert list(map(id, done)) == list(map(id, values))
+
+
+def test_a_key_must_be_plain_data(done):
+    bill = once(done.append, key=lambda object: object)
+    assert "must be plain data" in Reflexion(lambda *_: bill(rows()[0]), max_trials=1).run("Bill.").error
+    assert done == []
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, TimeoutError])
+def test_reopening_makes_the_calls_behind_one_that_is_in_doubt(tmp_path, done, fault):
+    @deferred
+    def mail(to):
+        done.append(to)
+        if to == "Bob":
+            raise fault
+
+    loop = Reflexion(lambda *_: len([*map(mail, ("Ann", "Bob", "Cy"))]), strategy="retry", store=tmp_path / "s")
+    with suppress(KeyboardInterrupt):
+        loop.run("Mail.", run_id="r")
+    loop.reopen("r")
+    result = loop.reopen("r")
+    assert (done, result.stop_reason) == (["Ann", "Bob", "Cy"], "effect_failed")
+    assert [(each["trial"], bool(each["error"])) for each in result.effects] == [(1, False), (1, True), (1, False)]

@@ -1,0 +1,67 @@
+"""What a trial is told of the trials before it: what they did, what was undone, and what stands."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from reflexion_agent.core import findings
+from reflexion_agent.core.attempts import ToolCall
+from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import as_text, cut
+from reflexion_agent.prompts import render
+
+# The account changes with each trial, so no provider can cache it.
+MAX_CALLS_TOLD_CHARS = 3_000
+MAX_PATHS_CHARS = 500
+
+
+@dataclass(frozen=True)
+class Record:
+    state: Progress
+    reader: object
+    """The model that will read it."""
+    starts_afresh: bool
+    """Whether the workspace and the tools that can be reset are put back."""
+
+    def in_full(self, notices: str, *, unlisted: Collection[str] = ()) -> str:
+        """`unlisted` are tools whose undone calls are left out."""
+        harmless = [call for call in self.state.tool_calls if call.effect == "none" and not call.is_queued]
+        made = {call.name for call in self.state.lasting_calls}
+        looked_up = self._account([call for call in harmless if call.name not in made])
+        return self._render(looked_up, self.aftermath(unlisted), notices)
+
+    def in_brief(self, notices: str) -> str:
+        """For a strategy that tells nothing of the calls."""
+        return self._render("", "", notices)
+
+    def aftermath(self, unlisted: Collection[str] = ()) -> str:
+        attempts = [trial.attempt for trial in self.state.trials] if self.starts_afresh else []
+        resettable = [call for call in self.state.tool_calls if call.effect == "reset" and call.name not in unlisted]
+        lasting = self.state.lasting_calls + ([] if self.starts_afresh else resettable)
+        return render(
+            "actor.aftermath",
+            put_back=cut(", ".join(dict.fromkeys(path for one in attempts for path in one.changed)), MAX_PATHS_CHARS),
+            not_undone=list(dict.fromkeys(each for one in attempts for each in one.not_undone)),
+            reset=self._account(resettable) if self.starts_afresh else "",
+            lasting=findings.account_of_effects(lasting, self._room),
+        )
+
+    def dropped(self) -> list[str]:
+        """The tools whose queued calls were never made. A queue that was released replaces those before it."""
+        names: set[str] = set()
+        for attempt in (trial.attempt for trial in self.state.trials):
+            unmade = self.state.unmade(attempt)
+            names = {call.name for call in unmade} | (names if len(unmade) == len(attempt.queued) else set())
+        return sorted(names)
+
+    def _render(self, looked_up: str, aftermath: str, notices: str) -> str:
+        feedback = self.state.feedback
+        return render("actor.record", looked_up=looked_up, aftermath=aftermath, notices=notices, feedback=feedback)
+
+    def _account(self, calls: list[ToolCall]) -> str:
+        failed = "\n".join(as_text(trial.attempt.answer) for trial in self.state.trials if trial.failures)
+        return findings.account_of_calls(calls, failed, self._room)
+
+    @property
+    def _room(self) -> int:
+        return min(profile_of(self.reader).account_chars // 2, MAX_CALLS_TOLD_CHARS)

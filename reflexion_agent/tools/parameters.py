@@ -1,0 +1,139 @@
+"""A call's arguments: by name, however they were passed, and by value, however they were spelled."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from numbers import Real
+from pathlib import PurePath
+from typing import Any, cast
+from uuid import UUID
+
+from smolagents import Tool
+
+from reflexion_agent.support.identity import digest_of_text, plain
+from reflexion_agent.tools.mcp import McpTool
+
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+class ToolParameters:
+    """Read from its inputs, since its own function may take anything."""
+
+    def __init__(self, tool: Tool) -> None:
+        self._name, own = tool.name, FunctionParameters(tool.forward)
+        self.names = list(tool.inputs)
+        self.takes_any_name = own.takes_any_name and not isinstance(tool, McpTool)
+        declared = {name: spec["default"] for name, spec in tool.inputs.items() if "default" in spec}
+        nullable = dict.fromkeys(name for name, spec in tool.inputs.items() if spec.get("nullable"))
+        self.defaults = nullable | declared | own.defaults
+
+    def named(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """Raises TypeError if the tool would not take them."""
+        match args:
+            case (dict() as packed,) if not kwargs and set(packed) <= set(self.names):  # smolagents unpacks it.
+                args, kwargs = (), packed
+        named = dict(zip(self.names, args, strict=False)) | dict(kwargs)
+        fits = self.takes_any_name or set(self.defaults | named) == {*self.names, *self.defaults}
+        if len(named) < len(args) + len(kwargs) or not fits:
+            raise TypeError(f"{self._name} takes the arguments ({', '.join(self.names)}).")
+        return named
+
+    def spread(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """With what the caller left out."""
+        return {name: self.defaults.get(name) for name in self.names} | arguments
+
+    def telling(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Those that tell this call from others. Naming a default makes no other call."""
+        defaults = {name: key_of(value) or "" for name, value in self.defaults.items()}
+        return {name: value for name, value in arguments.items() if key_of(value) != defaults.get(name, "")}
+
+    def call(self, tool: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        return tool(**arguments)
+
+
+class FunctionParameters:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._signature = _signature_of(function)
+        kinds = {name: each.kind for name, each in self._signature.parameters.items()}
+        self.names = list(kinds)
+        self.defaults = _defaults_of(self._signature)
+        self._variadic = {name for name, kind in kinds.items() if kind in _VARIADIC}
+        self._keywords = next((name for name, kind in kinds.items() if kind is inspect.Parameter.VAR_KEYWORD), None)
+        self.takes_any_name = self._keywords is not None
+
+    def named(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        bound = self._signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return {name: value for name, value in bound.arguments.items() if name not in self._variadic or value}
+
+    def spread(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """With `**options` spread out again."""
+        named = {name: arguments.get(name) for name in self.names if name != self._keywords}
+        return named | arguments.get(self._keywords or "", {})
+
+    def telling(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A default that is not plain data, such as a client, would make every call unlike every other."""
+        opaque = {name: value for name, value in self.defaults.items() if key_of(value) is None}
+        return {name: value for name, value in arguments.items() if name not in opaque or value is not opaque[name]}
+
+    def call(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        bound = inspect.BoundArguments(self._signature, cast(Any, arguments))
+        return function(*bound.args, **bound.kwargs)
+
+
+def key_of(value: Any) -> str | None:
+    """The same for equal data, in any process. None for anything but plain data, which is equal to nothing."""
+    try:
+        return digest_of_text(json.dumps(plain(_by_value(value)), sort_keys=True))
+    except (TypeError, RecursionError):
+        return None
+
+
+def _by_value(value: Any) -> Any:
+    from pydantic import BaseModel  # Slow to load, so kept out of the package's import.
+
+    match value:
+        case None | bool() | bytes() | date() | time() | timedelta() | UUID() | PurePath() | Enum():
+            return value
+        case str():
+            return str(value)
+        case Real() | Decimal():
+            return _number(value)
+        case dict():
+            return {_by_value(name): _by_value(each) for name, each in value.items()}
+        case list() | tuple():
+            return tuple(map(_by_value, value))
+        case set() | frozenset():
+            return frozenset(map(_by_value, value))
+        case BaseModel():
+            return type(value).__name__, _by_value(dict(value))
+    if is_dataclass(value) and not isinstance(value, type):
+        return type(value).__name__, {each.name: _by_value(getattr(value, each.name)) for each in fields(value)}
+    raise TypeError(f"A {type(value).__name__} is not plain data.")
+
+
+def _number(value: Any) -> Any:
+    """20, 20.0 and Decimal("20.00") are one amount."""
+    try:
+        exact = Fraction(str(value))
+    except ValueError:  # An infinity, or not a number.
+        return float(value)
+    if exact.denominator == 1:
+        return exact.numerator
+    return float(exact) if Fraction(str(float(exact))) == exact else exact
+
+
+def _defaults_of(signature: inspect.Signature) -> dict[str, Any]:
+    return {name: each.default for name, each in signature.parameters.items() if each.default is not each.empty}
+
+
+def _signature_of(function: Any) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except ValueError:  # Some built-ins have none.
+        return inspect.signature(lambda *args, **kwargs: None)
