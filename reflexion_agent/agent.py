@@ -19,15 +19,15 @@ from reflexion_agent.actors.code_agent.mistaken_model import refuse_an_actor, wa
 from reflexion_agent.actors.watching import check_team, refuse_unseen_effects
 from reflexion_agent.arguments import Options, Settings, whole_number
 from reflexion_agent.core.errors import ModelError
-from reflexion_agent.core.events import Event, Note
+from reflexion_agent.core.events import Event, Note, RunComplete
 from reflexion_agent.core.profiles import PromptStyle, profile_of
-from reflexion_agent.core.results import Metrics, ReflexionResult, metrics_of
+from reflexion_agent.core.results import Metrics, ReflexionResult, metrics_of, result_of
 from reflexion_agent.core.state import Progress, latest
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import ModelLike
 from reflexion_agent.models.wrapper import name_of
 from reflexion_agent.report.chat import Chat, is_read_by_chat_page
-from reflexion_agent.report.terminal import PrintableOnly, show_event
+from reflexion_agent.report.terminal import PrintableOnly, show_effects, show_event
 from reflexion_agent.running.request import Request
 from reflexion_agent.running.run import Run
 from reflexion_agent.strategies.built_in import as_strategy
@@ -265,6 +265,8 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         self.reflections = [note.text for note in self._progress.memory.notes]
         if self.logger.level >= LogLevel.INFO:
             show_event(event, self.logger.console)
+            if isinstance(event, RunComplete):
+                show_effects(result_of(self._progress), self.logger.console)
         if self.on_event:
             self.on_event(event)
 

@@ -7,7 +7,7 @@ from smolagents import ActionStep, AgentParsingError, AgentToolCallError, AgentT
 from reflexion_agent.actors.categories import categorise
 from reflexion_agent.core.attempts import Category, Step, ToolCall
 from reflexion_agent.core.text import as_text, cut
-from reflexion_agent.support.redaction import redact
+from reflexion_agent.support.redaction import redact, redact_data
 
 MAX_STEP_CHARS = 8_000
 
@@ -25,6 +25,7 @@ class Recorder:
         """Record the step if it is new: smolagents yields the last one twice when the steps run out."""
         if self.action_steps and step is self.action_steps[-1]:
             return False
+        _remove_keys(step)
         tool_errors = [call.error for call in self._calls[self._calls_seen :] if call.error]
         self._calls_seen = len(self._calls)
         if self._writes_code:
@@ -42,6 +43,14 @@ class Recorder:
         code = "\n".join(step.code_action or "" for step in self.action_steps)
         printed = [printed_by(step).splitlines() for step in self.action_steps if not step.is_final_answer]
         return tuple(redact("\n".join(line for line in lines if line not in code)) for lines in printed)
+
+
+def _remove_keys(step: ActionStep) -> None:
+    """From the step itself, which the model is shown next."""
+    step.observations = step.observations and redact(step.observations)
+    if step.error:
+        step.error.message = redact_data(step.error.message)
+        step.error.args = redact_data(step.error.args)
 
 
 def _calls_in(step: ActionStep) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from smolagents import Tool
 
@@ -15,7 +16,7 @@ from reflexion_agent.core.text import as_text
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.prompts import render
 from reflexion_agent.running.record import Record
-from reflexion_agent.support.redaction import redact_data
+from reflexion_agent.support.redaction import redact, redact_data
 from reflexion_agent.tools.inputs import FreshInputs
 from reflexion_agent.tools.ledger import EffectLedger
 from reflexion_agent.tools.scope import AttemptScope
@@ -89,7 +90,7 @@ class Mover:
         if not is_fresh:
             before = (each for each in self.state.trials[-1].attempt.observations if each != QUEUED)
             attempt, observations = replace(attempt, move="continue"), (*before, *observations)
-        answer = redact_data(attempt.answer)
+        answer = _without_keys(attempt.answer)
         return replace(attempt, answer=answer, tool_calls=calls, observations=observations, queued=self.ledger.queue)
 
     def _reminders(self, guidance: str) -> tuple[str, ...]:
@@ -99,3 +100,9 @@ class Mover:
         told = [each for each in self.state.trials if each.note and findings.summarise_findings(each) in guidance]
         lines = [line for trial in told for line in findings.reminders(trial, self.brief.requirements)]
         return tuple(dict.fromkeys(lines))
+
+
+def _without_keys(answer: Any) -> Any:
+    """An object that shows a key cannot be cleaned, so its text takes its place."""
+    text = as_text(answer := redact_data(answer))
+    return answer if (clean := redact(text)) == text else clean

@@ -9,6 +9,7 @@ from examples.climate_notes import NOTES, search_notes
 from reflexion_agent import LocalModel, ModelError, ReflexionAgent
 from reflexion_agent.evaluators.rules import links_in
 from reflexion_agent.testing import ScriptedModel, answer, code
+from reflexion_agent.tools import read_only
 
 SEARCH = code("print(search_notes('climate crisis'))")
 REPORT = """## Introduction
@@ -30,7 +31,7 @@ def run(monkeypatch, capsys):
         monkeypatch.setenv("COLUMNS", "200")
         monkeypatch.setattr(example, "choose_model", lambda name, seed: model)
         monkeypatch.setattr(example, "ReflexionAgent", partial(ReflexionAgent, judge_model=ScriptedModel("Yes")))
-        monkeypatch.setattr(example, "DuckDuckGoSearchTool", lambda: search_notes)
+        monkeypatch.setattr(example, "DuckDuckGoSearchTool", lambda: read_only(search_notes))
         return (example.main(list(arguments)), *capsys.readouterr())
 
     return run_example
@@ -82,12 +83,12 @@ def test_with_no_key_it_uses_the_embedded_model_and_the_notes(monkeypatch):
     seen = {}
 
     def stop(model, messages, *args, **options):
-        seen.update(seed=model.seed, functions=options["dialect"].functions)
+        seen.update(seed=model.seed, calls_the_notes="search_notes(" in options["grammar"])
         raise ModelError("Enough.")
 
     monkeypatch.setattr(LocalModel, "generate", stop)
     assert example.main(["--seed", "7"]) == 3
-    assert seen == {"seed": 7, "functions": ("search_notes",)}
+    assert seen == {"seed": 7, "calls_the_notes": True}
 
 
 def test_the_notes_put_the_best_match_first_and_each_has_a_source():
