@@ -49,7 +49,7 @@ def read(records: Records) -> TaskSet:
     in_rust = any(task.language == "Rust" for task in tasks)
     if in_rust:
         find_rustc()  # Its absence should stop the experiment before anything is spent.
-    notes = [*records.notes, "The answers are run on this machine, with limits but in no sandbox."]
+    notes = [*records.notes, "The answers are run on this machine."]
     if without := sum(">>>" not in task.prompt for task in tasks):
         notes.append(
             f"{without} of {len(tasks)} problems have no >>> example. "
