@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from reflexion_agent.core.events import AttemptFinished, Event
+from reflexion_agent.core.events import AttemptFinished, EffectNoted, Event
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.arms import BUILT_IN, SINGLE
 from reflexion_agent.experiments.outcomes import Outcome
@@ -129,8 +129,8 @@ class ExperimentFolder:
         return self._runs.events(run_id) if run_id in self._runs else []
 
     def save_events(self, events: Sequence[Event]) -> None:
-        """A run is kept from its first attempt on."""
-        if any(isinstance(event, AttemptFinished) for event in events):
+        """A run is kept from its first attempt on, or from its first effect, which a rerun must not repeat."""
+        if any(isinstance(event, AttemptFinished | EffectNoted) for event in events):
             self._runs.save(events)
 
     def grades(self, run_id: str) -> dict[int, bool | None]:

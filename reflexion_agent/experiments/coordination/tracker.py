@@ -58,7 +58,8 @@ class RunTracker:
 
     def record(self, record: codec.Record) -> None:
         self.progress.record(event := codec.decode(record))
-        self.unrecorded, self._unanswered_since = Usage(), None
+        if not isinstance(event, EffectNoted):  # Which carries no usage.
+            self.unrecorded, self._unanswered_since = Usage(), None
         if not isinstance(event, Approved | LimitReached):  # They are stored with the end, which follows at once.
             self._folder.save_events(self.progress.events)
 

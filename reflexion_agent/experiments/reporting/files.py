@@ -3,10 +3,9 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from reflexion_agent.core.events import Event
 from reflexion_agent.core.state import Progress
@@ -17,7 +16,6 @@ from reflexion_agent.experiments.reporting.charts import by_tokens, by_trial
 from reflexion_agent.experiments.reporting.tables import results_markdown, tables_of
 from reflexion_agent.report.pages import render_page, run_page
 from reflexion_agent.support.files import write_whole
-from reflexion_agent.support.redaction import redact
 
 RESULTS_FORMAT = 1
 
@@ -50,8 +48,8 @@ def write_experiment(
 
 def _write_json(path: Path, summary: Summary, outcomes: Sequence[Outcome]) -> None:
     """An outcome a line, which keeps a large file small and two files comparable."""
-    head = json.dumps({"format": RESULTS_FORMAT, **_as_data(summary)}, indent=1).removesuffix("\n}")
-    lines = ",\n".join(f"  {json.dumps(_as_data(outcome))}" for outcome in outcomes)
+    head = json.dumps({"format": RESULTS_FORMAT, **asdict(summary)}, indent=1).removesuffix("\n}")
+    lines = ",\n".join(f"  {json.dumps(asdict(outcome))}" for outcome in outcomes)
     write_whole(path, f'{head},\n "outcomes": [\n{lines}\n ]\n}}\n')
 
 
@@ -79,13 +77,3 @@ def _label(outcome: Outcome) -> str:
     if outcome.ending != "finished":
         return outcome.ending
     return "unjudged" if outcome.stop_reason == "unjudged" and not outcome.gradable else "fail"
-
-
-def _as_data(value: Any) -> Any:
-    if is_dataclass(value):
-        return {field.name: _as_data(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {_as_data(key): _as_data(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_data(each) for each in value]
-    return redact(value) if isinstance(value, str) else value

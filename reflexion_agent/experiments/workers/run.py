@@ -9,7 +9,7 @@ from smolagents import LogLevel, MultiStepAgent
 from reflexion_agent import arguments
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.core.errors import ModelError, RunStopped
-from reflexion_agent.core.events import AttemptFinished, Event, RunComplete, RunStarted
+from reflexion_agent.core.events import AttemptFinished, EffectNoted, Event, RunComplete, RunStarted
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.usage import Usage
@@ -143,7 +143,7 @@ class _RemoteJournal:
         return self
 
     def append(self, event: Event) -> None:
-        if not (isinstance(event, RunComplete) and event.resumable):
+        if not (isinstance(event, EffectNoted) or (isinstance(event, RunComplete) and event.resumable)):
             self._monitor.raise_trouble()
         self._ask(("record", codec.encode(event)))
         self._progress.record(event)
