@@ -17,11 +17,13 @@ from platformdirs import user_data_path
 from reflexion_agent.tools.workspace.entries import Changes, changes_from_json
 from reflexion_agent.tools.workspace.vault import Vault, require_git
 
+Kind = Literal["start", "trial", "replaced"]
+
 
 @dataclass(frozen=True)
 class Snapshot:
     number: int
-    kind: Literal["start", "trial", "replaced"]
+    kind: Kind
     run_id: str
     start: int
     """The number of its run's first snapshot. Unlike a run's id, that cannot recur."""

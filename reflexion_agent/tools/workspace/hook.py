@@ -127,6 +127,7 @@ class Workspace(Hook):
         if not (self._settled or self._state.passed):
             try:
                 self._baseline.go_to({}, "others")
+                self._timeline.note_undone()
             except OSError as error:
                 command = self._history.restore_command(self._timeline.snapshots[0].number)
                 raise OSError(
@@ -189,10 +190,10 @@ class Workspace(Hook):
             self._timeline = Timeline.load(self._history, killed)
             if (self._timeline.snapshots[0].run_id, self._timeline.snapshots[0].mark) == (run_id, task):
                 self._baseline = Baseline.resumed(self._timeline)
-                self._baseline.go_to({}, "others")
                 return
         self._timeline = timeline = Timeline.begin(self._history, run_id, task)
-        self._baseline = Baseline(timeline, timeline.found, timeline.found, "others")
+        # A check may try the folder before the first attempt, and what it writes must not count as the user's.
+        self._baseline = Baseline(timeline, timeline.found, timeline.found, "attempt")
         if killed:
             command = self._history.restore_command(killed)
             timeline.tell(f"The last run here was cut off, and may have left changes. To get what it found: {command}")

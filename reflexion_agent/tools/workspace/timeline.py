@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Collection, Sequence
-from typing import Literal, Self
+from typing import Self
 
 from reflexion_agent.core.text import printable
 from reflexion_agent.tools.workspace.coverage import Coverage
@@ -11,6 +11,7 @@ from reflexion_agent.tools.workspace.entries import (
     Changes,
     Entry,
     Tree,
+    as_file,
     changes_between,
     changes_from_json,
     differing_files,
@@ -22,7 +23,7 @@ from reflexion_agent.tools.workspace.entries import (
     with_changes,
 )
 from reflexion_agent.tools.workspace.folder import Folder
-from reflexion_agent.tools.workspace.history import History, Snapshot
+from reflexion_agent.tools.workspace.history import History, Kind, Snapshot
 from reflexion_agent.tools.workspace.open_files import held_for_writing
 
 logger = logging.getLogger(__name__)
@@ -66,14 +67,7 @@ class Timeline:
     def look(self) -> Tree:
         return self._folder.save()
 
-    def keep(
-        self,
-        tree: Tree,
-        kind: Literal["trial", "replaced"],
-        trial: int = 0,
-        mark: str = "",
-        undo: Changes | None = None,
-    ) -> Snapshot:
+    def keep(self, tree: Tree, kind: Kind, trial: int = 0, mark: str = "", undo: Changes | None = None) -> Snapshot:
         first, number, changes = self.snapshots[0], self.history.next_number(), changes_between(self.found, tree)
         snapshot = Snapshot(number, kind, first.run_id, first.start, first.base, changes, trial, mark, undo=undo)
         self.snapshots.append(self.history.add(snapshot))
@@ -88,14 +82,24 @@ class Timeline:
 
     def without_trials(self, now: Tree) -> Tree:
         """The folder without whatever is still just as one of the run's trials left it."""
+        if self.history.read(self._undone):
+            return now
         undo = {
             path: before
             for trial in self.snapshots
             if trial.kind == "trial"
             for path, before in self.undoing(trial).items()
-            if now.get(path) == self._entry_in(trial, path)
+            if now.get(path) == self._entry_in(trial, path) and not any(as_file(now.get(p)) for p in parents(path))
         }
         return merged(now, undo, self.found)
+
+    def note_undone(self) -> None:
+        """Until the folder is next rewritten, a change in it is the user's, even if a trial made the same one."""
+        self.history.write(self._undone, True)
+
+    @property
+    def _undone(self) -> str:
+        return f"undone-{self.snapshots[0].start}"
 
     def restore(self, snapshot: Snapshot, only: Sequence[str] = ()) -> Snapshot | None:
         """Brings back a snapshot, a trial's own work, or `only` those paths. Gives what was there, if it differs."""
@@ -146,6 +150,7 @@ class Timeline:
 
     def _apply(self, now: Tree, changes: Changes, held: Collection[str]) -> list[str]:
         databases = []
+        self.history.erase(self._undone)
         if changes:
             old = {path: now.get(path) for path in changes}
             self.history.write(_ROLLBACK, {"start": self.snapshots[0].start, "from": old, "to": changes})

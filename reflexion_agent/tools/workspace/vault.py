@@ -6,12 +6,15 @@ import shutil
 import stat
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from reflexion_agent.tools.workspace.entries import Entry, Tree, as_file
+
+_BATCH = 1_000
 
 
 class GitError(OSError):
@@ -30,8 +33,11 @@ class Vault:
 
     def add_files(self, paths: Sequence[str]) -> list[str]:
         """Saves the files, and gives their ids."""
-        if not paths:
-            return []
+        batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return [blob for blobs in pool.map(self._add_batch, batches) for blob in blobs]
+
+    def _add_batch(self, paths: Sequence[str]) -> list[str]:
         lines = "".join(f"{_quoted(path)}\n" for path in paths)
         return self._git("hash-object", "-w", "--no-filters", "--stdin-paths", given=lines).decode().split()
 
@@ -103,7 +109,8 @@ class Vault:
             process_group=0,  # Ctrl-C must not reach a rollback that it has itself set off.
         )
         if done.returncode not in (0, 1) or (done.returncode and done.stderr):  # A silent 1 means "none found".
-            raise GitError(f"The workspace's git failed: {done.stderr.decode(errors='replace').strip()}")
+            cause = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
+            raise GitError(f"The workspace's git failed: {cause}")
         return done.stdout
 
     def _environment(self) -> dict[str, str]:

@@ -67,6 +67,18 @@ def test_what_a_failed_trials_check_wrote_cannot_make_the_next_pass(folder):
     assert texts(folder) == {}
 
 
+def test_what_a_check_writes_before_the_first_attempt_is_undone(folder):
+    class Trying(Command):
+        def prepare(self, context):
+            super().prepare(context)
+            write(folder, {"built": "1"})
+
+    assert (
+        not agent_in(folder, saves("a", "1"), evaluators=[Trying("test -f built")], max_trials=1).run("Mend.").success
+    )
+    assert texts(folder) == {}
+
+
 @pytest.mark.parametrize(("strategy", "left"), [("retry", {"b"}), ("continue", {"a", "b"})])
 def test_only_a_fresh_trial_starts_from_clean_files(folder, strategy, left):
     agent = agent_in(folder, saves("a", "1"), saves("b", "2"), evaluators=[Command("test -f b")], strategy=strategy)

@@ -91,26 +91,46 @@ def test_a_trial_that_deletes_the_folder(folder):
     rolls_back(folder, lambda: shutil.rmtree(folder))
 
 
+def test_more_files_than_one_git_process_is_given(folder):
+    write(folder, {str(number): str(number) for number in range(1100)})
+    rolls_back(folder, lambda: shutil.rmtree(folder))
+
+
+def shuffle(folder, dice):
+    for _ in range(12):
+        path = dice.choice([folder, *sorted(p for p in folder.rglob("*") if p.is_dir() and not p.is_symlink())])
+        path /= dice.choice("abc")
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+        match dice.randrange(5):
+            case 0 | 1:
+                path.mkdir(dice.choice([0o700, 0o755]))
+            case 2:
+                path.write_text(dice.randbytes(8).hex())
+            case 3:
+                path.symlink_to(dice.choice(["a", "../b"]))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_random_trials(folder, seed):
     dice = random.Random(seed)
-
-    def work():
-        for _ in range(12):
-            path = dice.choice([folder, *sorted(p for p in folder.rglob("*") if p.is_dir() and not p.is_symlink())])
-            path /= dice.choice("abc")
-            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
-            match dice.randrange(5):
-                case 0 | 1:
-                    path.mkdir(dice.choice([0o700, 0o755]))
-                case 2:
-                    path.write_bytes(dice.randbytes(2))
-                case 3:
-                    path.symlink_to(dice.choice(["a", "../b"]))
-
-    work()
+    shuffle(folder, dice)
     write(folder, {"z": "old"})
-    rolls_back(folder, lambda: (work(), write(folder, {"z": "new"})))
+    rolls_back(folder, lambda: (shuffle(folder, dice), write(folder, {"z": "new"})))
+
+
+@pytest.mark.parametrize("seed", [8, 14, 16, 19])
+def test_random_edits_while_a_run_is_stopped_outlast_it(folder, seed):
+    dice = random.Random(seed)
+    shuffle(folder, dice)
+    found, made = texts(folder), set()
+    with Run(folder).live() as run:
+        run.trial(lambda: shuffle(folder, dice), judge=lambda: made.update(texts(folder).items() - found.items()))
+    shuffle(folder, dice)
+    edited = texts(folder).items() - found.items()
+    with run.live():
+        run.hook.before_verdict(1)
+        assert texts(folder).items() >= made
+    assert texts(folder).items() >= edited
 
 
 def test_the_users_repositories_are_left_alone_and_nested_ones_rolled_back(folder):
