@@ -193,7 +193,7 @@ def test_images_reach_every_trial_and_the_full_result_is_json():
 
 
 def test_an_answer_that_contains_itself_is_returned():
-    agent = make_agent(code("a = []\na.append(a)\nfinal_answer(a)"), evaluators=[len], return_full_result=True)
+    agent = make_agent(code("a = []\na.append(a)\nfinal_answer(a)"), evaluators=[bool], return_full_result=True)
     result = agent.run("Go.")
     assert result.output[0] is result.output
 
