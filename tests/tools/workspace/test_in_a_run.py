@@ -13,11 +13,11 @@ from reflexion_agent.evaluators import Command, Panel
 from reflexion_agent.events import AttemptFinished, RunComplete
 from reflexion_agent.models import CachedModel
 from reflexion_agent.testing import ScriptedModel, code
-from reflexion_agent.tools import deferred
+from reflexion_agent.tools import deferred, files_only
 from tests.tools.workspace.rig import command_in, texts, write
 
 
-def agent_in(folder, *replies, wrap=lambda tool: tool, **options):
+def agent_in(folder, *replies, wrap=files_only, **options):
     @tool
     def save(name: str, text: str) -> str:
         """Saves a file.
