@@ -2,15 +2,17 @@
 
 import functools
 import io
+import logging
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr
 from dataclasses import dataclass
 from typing import Self
 
 from smolagents import Model, MultiStepAgent
 
+from reflexion_agent.actors.watching import staff_of
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.core.text import printable
 from reflexion_agent.experiments.tasks import Task
@@ -19,6 +21,9 @@ from reflexion_agent.models.choose import choose_model, name_and_reason
 from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.support.env_files import load_env
 from reflexion_agent.support.redaction import remember_address
+from reflexion_agent.tools.wrappers import has_effects
+
+logger = logging.getLogger(__name__)
 
 Agent = ReflexionAgent | Reflexion
 AgentFactory = Callable[[Task], Agent]
@@ -61,6 +66,21 @@ def models_of(agent: Agent) -> dict[str, Model]:
     models = {"model": actor.model, "judge model": agent.judge_model, "reflection model": agent.reflection_model}
     models["loop's model"] = None if actor is agent else agent.model
     return {role: as_model(model) for role, model in models.items() if model}
+
+
+def tools_with_effects(agent: Agent) -> tuple[str, ...]:
+    """By name, with those of managed agents."""
+    team = [actor, *staff_of(actor)] if (actor := smolagent_in(agent)) else []
+    return tuple(sorted({name for member in team for name, tool in member.tools.items() if has_effects(tool)}))
+
+
+def announce_effects(tools: Sequence[str]) -> None:
+    if tools:
+        logger.warning(
+            "An experiment runs each task many times, and so repeats the effects of these tools: %s. "
+            "Point them at a test system, or wrap those that only read in read_only().",
+            ", ".join(tools),
+        )
 
 
 @functools.cache

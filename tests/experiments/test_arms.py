@@ -11,7 +11,6 @@ from reflexion_agent.experiments.arms import ARMS, as_arms
 from reflexion_agent.experiments.coordination.folder import FILE
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import answer, code
-from reflexion_agent.tools import once
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 
@@ -217,16 +216,6 @@ def test_a_tasks_own_evaluator_may_be_a_plain_function(tmp_path):
     result = run_experiment([Polite("a", "Ask.")], make_agent, tmp_path, arms="retry")
 
     assert [trial.status for trial in result.outcomes[0].trials] == ["success"]
-
-
-def billing(task):
-    charge = once(lambda: rig.MODELS.append("charged"))
-    return Reflexion(lambda *_: charge(), evaluators=[rig.polite])
-
-
-def test_an_effect_of_the_shared_first_attempt_is_not_repeated_by_any_arm(tmp_path):
-    run_experiment(rig.tasks(1), billing, tmp_path, arms="retry,feedback", trials=2)
-    assert rig.MODELS == ["charged"]
 
 
 def spending(task):

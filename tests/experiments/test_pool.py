@@ -21,6 +21,7 @@ from reflexion_agent.core.usage import total
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.experiments.workers import pool
 from reflexion_agent.testing import ScriptedModel, answer, code
+from reflexion_agent.tools import read_only
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 
@@ -82,7 +83,7 @@ def saboteur(folder, trouble):
             rig.note_call(folder, f"{task.id}-first")
             return answer("now")
 
-        return ReflexionAgent([work], ScriptedModel(respond), evaluators=[rig.polite])
+        return ReflexionAgent([read_only(work)], ScriptedModel(respond), evaluators=[rig.polite])
 
     return make_agent
 

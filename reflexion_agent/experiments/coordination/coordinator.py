@@ -159,7 +159,7 @@ class Coordinator:
         # A task's lessons are kept only once its run is over, so it could meet them only if it were listed twice.
         if self._times_set[task := draw.task.task] > 1:
             return GivenLessons()
-        return GivenLessons(tuple(store.recall(task)), tuple(store.recall_examples(task)))
+        return GivenLessons(tuple(store.recall(task)))
 
 
 def _outcome(draw: Draw, arm: Strategy, tracker: RunTracker, report: Report) -> Outcome | None:

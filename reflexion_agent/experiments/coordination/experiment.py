@@ -1,7 +1,7 @@
 """An experiment, new or resumed: check the folder, run what is left to do, write the results."""
 
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from reflexion_agent.experiments.coordination.coordinator import Coordinator, dr
 from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.progress_bar import progress_bar
-from reflexion_agent.experiments.factory import PlainAgents
+from reflexion_agent.experiments.factory import PlainAgents, announce_effects
 from reflexion_agent.experiments.outcomes import Outcome
 from reflexion_agent.experiments.plan import check_positive
 from reflexion_agent.experiments.recognition import describe_code, describe_factory, describe_parts
@@ -115,11 +115,13 @@ class Experiment:
             folder.pin("agent", built.agent)
             if done == self._total:
                 return
+            announce_effects(built.tools_with_effects)
+            template = replace(self._template, announced=built.tools_with_effects)
             concurrency = resources.concurrency_for(built.slots)
             if 1 < concurrency < resources.concurrency:  # The larger pool would load the model in several processes.
                 workers = stack.enter_context(closing(Pool(concurrency)))
             with progress_bar(done, self._total, limits, shown=resources.progress) as advance:
-                Coordinator(self._template, self._task_set.tasks, folder, limits, workers, advance).run(concurrency)
+                Coordinator(template, self._task_set.tasks, folder, limits, workers, advance).run(concurrency)
 
     def _build_agent(self, workers: Workers) -> Report:
         """Has a worker build the first task's agent, so that a fault in the set-up shows before any spending."""

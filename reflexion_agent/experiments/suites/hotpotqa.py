@@ -16,6 +16,7 @@ from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.suites.data import render
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.readers import Record, Records, refuse_repeated_ids
+from reflexion_agent.tools import read_only
 
 MAX_ANSWER_WORDS = 15
 RESULTS = 2
@@ -35,7 +36,7 @@ class Question(Task):
         return 6
 
     def tools(self) -> list[Tool]:
-        return [Search(self.paragraphs)]
+        return [read_only(Search(self.paragraphs))]
 
     def evaluators(self, *, self_tests: int = 0) -> list[Evaluator]:
         requirement = render("published.short_answer", words=MAX_ANSWER_WORDS)

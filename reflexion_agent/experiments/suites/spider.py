@@ -17,6 +17,7 @@ from reflexion_agent.experiments.suites.data import render
 from reflexion_agent.experiments.suites.sql import Database, QueryError, Row, query_in
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.readers import Record, Records
+from reflexion_agent.tools import read_only
 
 ROWS_SHOWN = 10
 MAX_ROW_CHARS = 200
@@ -36,7 +37,7 @@ class SqlQuestion(Task):
         return 5
 
     def tools(self) -> list[Tool]:
-        return [GetSchema(self.database), RunSql(self.database)]
+        return [read_only(GetSchema(self.database)), read_only(RunSql(self.database))]
 
     def evaluators(self, *, self_tests: int = 0) -> list[Evaluator]:
         return [Check(self._finds_rows, name="A query that runs and finds rows", requirement=render("spider.answer"))]

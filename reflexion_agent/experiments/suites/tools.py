@@ -15,6 +15,7 @@ from reflexion_agent.experiments.grading import as_number
 from reflexion_agent.experiments.suites.data import load, render
 from reflexion_agent.experiments.suites.quirks import OPERATIONS, QUIRKS, Quirk, Table
 from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.tools import read_only
 
 TASKS_PER_FAMILY = 10
 
@@ -31,7 +32,7 @@ class ToolTask(Task):
         return 4
 
     def tools(self) -> list[Tool]:
-        return [Service(_quirk(self.family), self.table)]
+        return [read_only(Service(_quirk(self.family), self.table))]
 
     def evaluators(self, *, self_tests: int = 0) -> list[Evaluator]:
         audit = partial(_audit, _quirk(self.family), len(self.table), self.unit)

@@ -25,13 +25,12 @@ Ask = Callable[[TrackerCall], Any]
 @dataclass(frozen=True)
 class GivenLessons:
     lessons: tuple[str, ...] = ()
-    examples: tuple[str, ...] = ()
 
     def recall(self, task: str) -> tuple[str, ...]:
         return self.lessons
 
     def recall_examples(self, task: str) -> tuple[str, ...]:
-        return self.examples
+        return ()
 
     def learn(self, progress: Progress) -> None:
         """The coordinator does, from the same events."""
@@ -48,6 +47,8 @@ class Job:
     """None to build the agent and describe it, without running it."""
     lessons: GivenLessons | None = None
     cache: Path | None = None
+    announced: tuple[str, ...] = ()
+    """The tools whose effects the user has been told of."""
 
     @property
     def sample(self) -> str:
@@ -76,6 +77,7 @@ class Report:
     agent: dict[str, Any] = field(default_factory=dict)
     slots: int | None = None
     """How many calls at once the agent's embedded model takes, if it has one."""
+    tools_with_effects: tuple[str, ...] = ()
 
 
 class Workers(Protocol):

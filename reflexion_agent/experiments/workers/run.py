@@ -15,7 +15,7 @@ from reflexion_agent.core.text import cut
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.experiments.arms import SINGLE, Controlled
-from reflexion_agent.experiments.factory import Agent, models_of, smolagent_in
+from reflexion_agent.experiments.factory import Agent, announce_effects, models_of, smolagent_in, tools_with_effects
 from reflexion_agent.experiments.recognition import describe_agent
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
@@ -83,10 +83,11 @@ def _describe(agent: Agent, twin: Agent) -> Report:
     settings = {name: value for name, value in described.items() if again.get(name) == value}
     embedded = filter(is_embedded, models_of(agent).values())
     slots = min((getattr(model, "slots", 1) for model in embedded), default=None)
-    return Report("finished", agent=settings, slots=slots)
+    return Report("finished", agent=settings, slots=slots, tools_with_effects=tools_with_effects(agent))
 
 
 def _run(agent: Agent, job: Job, ask: Ask) -> Report:
+    announce_effects([name for name in tools_with_effects(agent) if name not in job.announced])
     monitor = CallMonitor(ask, job.sample, job.cache)
     _watch_models(agent, monitor)
     agent.strategy = Controlled(job.arm.name, arm=job.arm, temperatures=job.plan.temperatures, sample=job.sample)
