@@ -7,7 +7,7 @@ with MockProvider(Fault(429, headers={"Retry-After": "3"}), "Hello") as provider
 
 import json
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
@@ -58,6 +58,20 @@ class Said:
     is_cut: bool = False
 
 
+@dataclass(frozen=True)
+class Verbatim:
+    """A body to send with HTTP 200, and the events that stand for it in a stream."""
+
+    body: dict[str, Any] = field(default_factory=dict)
+    events: tuple[dict[str, Any], ...] = ()
+
+
+def chunk(text: str | None = None, reason: str | None = None, **more: Any) -> dict[str, Any]:
+    """An event of an OpenAI stream."""
+    choice = {"index": 0, "delta": {"role": "assistant", "content": text}, "finish_reason": reason}
+    return {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": "x", "choices": [choice]} | more
+
+
 class HangUp:
     """Closes the connection with no reply."""
 
@@ -84,7 +98,7 @@ class Request:
         return next((sent[each] for each in _PARAMETER_NAMES.get(name, [name]) if each in sent), None)
 
 
-Reply = str | CutOff | Said | Fault | HangUp | Silence
+Reply = str | CutOff | Said | Verbatim | Fault | HangUp | Silence
 
 
 def honouring_stop(text: str) -> Callable[[Request], str]:
@@ -175,6 +189,11 @@ class _Handler(BaseHTTPRequestHandler):
                 self._answer(request, Said(text))
             case Said() as said:
                 self._answer(request, said)
+            case Verbatim(whole, events):
+                if body.get("stream") or "streamGenerateContent" in request.path:
+                    self._stream("data: {}\n\n", events or [whole])
+                else:
+                    self._send(200, json.dumps(whole))
             case Silence():
                 self.server.closing.wait()
         return None
@@ -190,9 +209,11 @@ class _Handler(BaseHTTPRequestHandler):
         events = _STREAMS[protocol](
             [text[start : start + 5] for start in range(0, len(text), 5)], replace(said, text="")
         )
-        line = "{}\n" if protocol is _ollama else "data: {}\n\n"
+        return self._stream("{}\n" if protocol is _ollama else "data: {}\n\n", events)
+
+    def _stream(self, line: str, events: Iterable[dict[str, Any]]) -> None:
         lines = "".join(line.format(json.dumps(event)) for event in events)
-        return self._send(200, lines, {"Content-Type": "text/event-stream"})
+        self._send(200, lines, {"Content-Type": "text/event-stream"})
 
     def _send(self, status: int, body: str, headers: dict[str, str] | None = None) -> None:
         self.send_response(status)
@@ -268,6 +289,8 @@ def _openai(said: Said) -> dict[str, Any]:
 def _openai_stream(pieces: list[str], said: Said) -> list[dict[str, Any]]:
     chunk = _openai(said) | {"object": "chat.completion.chunk"}
     choices = [{"index": 0, "delta": {"role": "assistant", "content": piece}} for piece in pieces]
+    if calls := said.extras.get("tool_calls"):
+        choices.append({"index": 0, "delta": {"tool_calls": [call | {"index": 0} for call in calls]}})
     choices.append({"index": 0, "delta": {}, "finish_reason": chunk["choices"][0]["finish_reason"]})
     return [*(chunk | {"choices": [choice], "usage": None} for choice in choices), chunk | {"choices": []}]
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from smolagents import (
@@ -13,21 +14,26 @@ from smolagents import (
     CodeAgent,
     FinalAnswerStep,
     MemoryStep,
+    Model,
     MultiStepAgent,
     TaskStep,
 )
 
+from reflexion_agent.actors.code_agent.code_reading import read_as_its_own
 from reflexion_agent.actors.code_agent.out_of_steps import answer_in
 from reflexion_agent.actors.interpreter import Interpreter
 from reflexion_agent.actors.recorder import Recorder
-from reflexion_agent.actors.team import enlisted, settled
+from reflexion_agent.actors.team import enlisted, objection_to
 from reflexion_agent.actors.watching import runs_remotely, staff_of
 from reflexion_agent.core.attempts import Attempt, snapshot
 from reflexion_agent.core.seams import Actor, Attempting, Brief
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_text
+from reflexion_agent.models.route import Call
 from reflexion_agent.prompts import render
 from reflexion_agent.tools.scope import scope_of_attempt
+
+_CUT_OFF = "It was cut off at the token limit (max_tokens)."
 
 
 class AgentActor(Actor):
@@ -79,15 +85,15 @@ class AgentActor(Actor):
         agent, models = self.agent, brief.models
         models.meter.check()
         recorder = Recorder(scope_of_attempt().calls, writes_code=isinstance(agent, CodeAgent))
-        answer = None
-        with self._running(brief) as events:
+        model = models.actor(brief.trial, brief.model or agent.model, partial(self.frame, brief))
+        answer: Any = None
+        with self._running(brief, model) as events:
             for event in events:
                 if isinstance(event, FinalAnswerStep):
                     answer = event.output
                 elif not isinstance(event, ActionStep):
                     yield event
                 elif recorder.add(event):
-                    self.on_step(event)
                     yield event
                     models.raise_actor_failure()
                     if not event.is_final_answer:
@@ -95,29 +101,25 @@ class AgentActor(Actor):
         models.raise_actor_failure()
         answer = str(answer) if isinstance(answer, AgentText) else snapshot(answer)
         attempt = Attempt(answer, tuple(recorder.steps), recorder.printed_by_tools() if runs_remotely(agent) else ())
-        if isinstance(getattr(agent.memory.steps[-1], "error", None), AgentMaxStepsError):
-            answer, rejection = self.closing_answer(answer)
-            return replace(attempt, answer=answer, out_of_steps=True, rejection=rejection)
-        return attempt
+        if not isinstance(getattr(agent.memory.steps[-1], "error", None), AgentMaxStepsError):
+            return replace(attempt, rejection=_CUT_OFF if model.last_steps_ending == "cut_off" else "")
+        answer = answer_in(answer or "", getattr(agent, "code_block_tags", ("<code>", "</code>")))
+        attempt = replace(attempt, answer=answer, out_of_steps=True)
+        if answer is None:
+            return attempt
+        return replace(attempt, rejection=_CUT_OFF if model.last_ending == "cut_off" else objection_to(answer, agent))
 
     @contextmanager
     def briefed(self, brief: Brief, task: str, arguments: dict[str, Any]) -> Iterator[Any]:
         guidance = "" if brief.follow_up else brief.guidance
         yield self.agent.run(f"{task}\n\n{guidance}".strip(), **arguments)
 
-    def options(self) -> dict[str, Any]:
-        """For the next model call, beside the strategy's."""
-        return {}
-
-    def on_step(self, step: ActionStep) -> None: ...
-
-    def closing_answer(self, reply: Any) -> tuple[Any, str]:
-        """The answer in the reply that follows the last step, and why it cannot pass, if it cannot."""
-        answer = answer_in(reply or "", getattr(self.agent, "code_block_tags", ("<code>", "</code>")))
-        return answer, "" if answer is None else objection_to(answer, self.agent)
+    def frame(self, brief: Brief, call: Call) -> Call:
+        """How each of the attempt's calls is put to the model, and its reply is read."""
+        return read_as_its_own(self.agent, replace(call, options={**brief.sampling, **call.options}))
 
     @contextmanager
-    def _running(self, brief: Brief) -> Iterator[Iterator[object]]:
+    def _running(self, brief: Brief, model: Model) -> Iterator[Iterator[object]]:
         arguments: dict[str, Any] = {"stream": True, "reset": False, "max_steps": brief.max_steps}
         if self.interpreter:
             self.interpreter.begin_trial(fresh=not brief.follow_up)
@@ -126,22 +128,10 @@ class AgentActor(Actor):
             arguments |= {"images": brief.images, "additional_args": brief.additional_args}
         task = brief.follow_up or render("actor.task", task=brief.task, requirements=brief.requirements)
         with ExitStack() as undo:
-            undo.enter_context(enlisted(self.agent, brief, lambda: {**brief.sampling, **self.options()}))
+            undo.enter_context(enlisted(self.agent, model, brief))
             events = undo.enter_context(self.briefed(brief, task, arguments))
             undo.callback(_close, events)
             yield events
-
-
-def objection_to(answer: Any, agent: MultiStepAgent) -> str:
-    """What its `final_answer_checks` have against the answer."""
-    for check in agent.final_answer_checks:
-        name = getattr(check, "__name__", "final_answer_checks")
-        try:
-            if not settled(check(answer, agent.memory, agent=agent)):
-                return f"Check {name} failed."
-        except Exception as error:
-            return f"Check {name} failed with error: {error}"
-    return ""
 
 
 def _turns_in(step: MemoryStep) -> Iterator[tuple[str, str]]:

@@ -6,29 +6,38 @@ from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any
 
-from smolagents import MultiStepAgent
+from smolagents import Model, MultiStepAgent
 
-from reflexion_agent.actors.code_agent.code_reading import reading_option
+from reflexion_agent.actors.code_agent.code_reading import read_as_its_own
 from reflexion_agent.actors.watching import Swap, staff_of, watching
 from reflexion_agent.core.seams import Brief
+from reflexion_agent.core.verdicts import PASS_MARK, Verdict
 from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.tools.scope import current_scope
 
 
 @contextmanager
-def enlisted(manager: MultiStepAgent, brief: Brief, options: Callable[[], dict[str, Any]]) -> Iterator[None]:
+def enlisted(manager: MultiStepAgent, model: Model, brief: Brief) -> Iterator[None]:
+    """The manager works with `model`, and each of the others with its own."""
+    with _swapped([(manager, "model", model)]), _swapped(_stand_ins(manager, brief)):
+        yield
+
+
+def _stand_ins(manager: MultiStepAgent, brief: Brief) -> list[Swap]:
     models, trial = brief.models, brief.trial
-    swaps: list[Swap] = [
-        (manager, "model", models.actor(trial, manager.model, lambda: reading_option(manager) | options()))
-    ]
-    swaps += _watching(manager, is_manager=True)
+    swaps = _watching(manager, is_manager=True)
     by_role = {"judge_model": models.judge, "reflection_model": models.reflector}
     for member in staff_of(manager):
-        swaps += [(member, "model", models.actor(trial, member.model, partial(reading_option, member)))]
+        swaps += [(member, "model", models.actor(trial, member.model, partial(read_as_its_own, member)))]
         own = {name: model for name in by_role if (model := getattr(member, name, None))}
         swaps += [(member, name, by_role[name](trial, model)) for name, model in own.items()]
         if not hasattr(member, "reflections"):  # A ReflexionAgent watches its own.
             swaps += _watching(member, is_manager=False)
+    return swaps
+
+
+@contextmanager
+def _swapped(swaps: list[Swap]) -> Iterator[None]:
     originals = [getattr(owner, name) for owner, name, _ in swaps]
     for owner, name, stand_in in swaps:
         setattr(owner, name, stand_in)
@@ -40,22 +49,48 @@ def enlisted(manager: MultiStepAgent, brief: Brief, options: Callable[[], dict[s
                 setattr(owner, name, original)
 
 
-def settled(outcome: Any) -> Any:
-    """What an async check comes to. Left as a coroutine, its no would count as a yes."""
-    if not inspect.isawaitable(outcome):
-        return outcome
-    scope = current_scope()
-    return scope.watch.wait(outcome) if scope else wait_for(outcome)
+def objection_to(answer: Any, agent: MultiStepAgent) -> str:
+    """What its `final_answer_checks` have against the answer."""
+    for check in agent.final_answer_checks:
+        name = getattr(check, "__name__", "final_answer_checks")
+        try:
+            if not _is_yes(check(answer, agent.memory, agent=agent)):
+                return f"Check {name} failed."
+        except Exception as error:
+            return f"Check {name} failed with error: {error}"
+    return ""
+
+
+def _is_yes(outcome: Any) -> bool:
+    """A check may answer as an evaluator does, and smolagents would take any coroutine, pair or Verdict for a yes.
+
+    The reason for a no is raised, which is how smolagents passes one on to the model.
+    """
+    if inspect.isawaitable(outcome):
+        scope = current_scope()
+        outcome = scope.watch.wait(outcome) if scope else wait_for(outcome)
+    match outcome:
+        case Verdict(passed=passed, reason=reason):
+            pass
+        case tuple([float(score), reason]):
+            passed = score >= PASS_MARK
+        case tuple([passed, *reasons]) | [bool(passed), *reasons]:
+            reason = " ".join(map(str, reasons))
+        case _:
+            return bool(outcome)
+    if reason and not passed:
+        raise ValueError(reason)
+    return bool(passed)
 
 
 def _watching(agent: MultiStepAgent, *, is_manager: bool) -> list[Swap]:
-    checks = [_settling(each) for each in agent.final_answer_checks]
+    checks = [_strict(each) for each in agent.final_answer_checks]
     return [(agent, "final_answer_checks", checks), *watching(agent, is_manager=is_manager)]
 
 
-def _settling(check: Callable[..., Any]) -> Callable[..., Any]:
+def _strict(check: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(check)
     def final_answer_checks(*args: Any, **kwargs: Any) -> Any:
-        return settled(check(*args, **kwargs))
+        return _is_yes(check(*args, **kwargs))
 
     return final_answer_checks

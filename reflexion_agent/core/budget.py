@@ -1,16 +1,14 @@
 """Limits on what a run may spend, and the meter that enforces them."""
 
-import logging
 import threading
 import time
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from reflexion_agent.core.errors import RunStopped
 from reflexion_agent.core.events import Event
 from reflexion_agent.core.usage import Role, Usage
 
-logger = logging.getLogger(__name__)
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 
 
@@ -36,6 +34,20 @@ class Budget:
                 return f"{limit:,} {name}"
         return None
 
+    def cannot_count(self, call: Usage) -> str | None:
+        """Why no other call may follow this one, if a limit could not count it."""
+        if self.dollars is not None and call.unpriced_calls:
+            return (
+                f"The budget of {self.dollars:,} dollars cannot be kept, since the price of a call is unknown. Give a "
+                "LiteLLM model input_cost_per_token= and output_cost_per_token=, or limit tokens or calls instead."
+            )
+        if self.tokens is not None and not call.tokens:
+            return (
+                f"The budget of {self.tokens:,} tokens cannot be kept, since the token count of a call is unknown. "
+                "Have the model report its token_usage, or limit calls instead."
+            )
+        return None
+
 
 class Meter:
     """Counts one run's model calls, from any thread, and refuses them once it is interrupted or out of budget."""
@@ -48,12 +60,8 @@ class Meter:
         self._reported_at = time.monotonic()
         self._started_at = self._reported_at - seconds
         self._refusal: RunStopped | None = None
-        self._unknowns: set[str] = set()
+        self._uncounted: str | None = None
         self._lock = threading.RLock()
-
-    @property
-    def limits_dollars(self) -> bool:
-        return self._budget.dollars is not None
 
     def check(self) -> None:
         """Raise RunStopped unless another call may be made."""
@@ -83,17 +91,7 @@ class Meter:
     def end_call(self, role: Role, usage: Usage) -> None:
         with self._lock:
             self._add(role, usage)
-            if self.limits_dollars and usage.unpriced_calls:
-                self.warn_of_unknown("price", role)
-            if self._budget.tokens is not None and not usage.tokens:
-                self.warn_of_unknown("token count", role)
-
-    def warn_of_unknown(self, unknown: Literal["price", "token count"], role: Role) -> None:
-        """Say, once in a run, that a limit cannot count some calls."""
-        with self._lock:
-            if unknown not in self._unknowns:
-                self._unknowns.add(unknown)
-                logger.warning("The budget cannot count the %s's calls: their %s is unknown.", role, unknown)
+            self._uncounted = self._uncounted or self._budget.cannot_count(usage)
 
     def stamp(self, event: AnyEvent) -> AnyEvent:
         """The event, carrying what has been spent since the last one."""
@@ -108,6 +106,8 @@ class Meter:
             self._refusal = RunStopped("interrupted", "The run was interrupted.")
         elif limit := self._budget.used_up_by(spent, time.monotonic() - self._started_at):
             self._refusal = RunStopped("budget", f"The budget of {limit} is used up.")
+        elif self._uncounted:
+            self._refusal = RunStopped("budget", self._uncounted)
         self.raise_refusal()
 
     def _add(self, role: Role, usage: Usage) -> None:

@@ -7,7 +7,7 @@ from typing import Any, cast
 from smolagents import ChatMessage, Model
 
 from reflexion_agent.models.chat import ModelLike
-from reflexion_agent.models.replies import Stops, as_reply
+from reflexion_agent.models.replies import as_reply
 from reflexion_agent.models.wrapper import by_name
 
 
@@ -21,8 +21,8 @@ class CallableModel(Model):
     def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
         options = by_name(args, options)
         taken = {name: value for name, value in options.items() if takes(self.function, name)}
-        stops = options.get("stop_sequences", ())
-        return as_reply(self.function(messages, **taken), () if isinstance(stops, Stops) else stops)
+        unheeded = () if "stop_sequences" in taken else options.get("stop_sequences", ())
+        return as_reply(self.function(messages, **taken), unheeded)
 
 
 def as_model(model: ModelLike) -> Model:

@@ -5,22 +5,24 @@ import logging
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import Context, ContextVar, copy_context
+from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any
 
-from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole, TokenUsage
-from smolagents.models import ChatMessageToolCallStreamDelta
+from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole, Model, TokenUsage
 
 from reflexion_agent.models.adapt import as_model
-from reflexion_agent.models.chat import ModelLike, Reply, ending_of, field, text_of
+from reflexion_agent.models.chat import ModelLike, Options, Reply, ending_of, field, text_of
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.fingerprint import fingerprint
-from reflexion_agent.models.replies import as_reply
-from reflexion_agent.models.sample import current_sample
-from reflexion_agent.models.streams import LastDelta, whole
-from reflexion_agent.models.wrapper import ModelWrapper, by_name, stream_of
+from reflexion_agent.models.profiled import profile_for
+from reflexion_agent.models.replies import Reading, as_reply
+from reflexion_agent.models.streams import LastDelta, stream_of, whole
+from reflexion_agent.models.wrapper import ModelWrapper, by_name, innermost
 from reflexion_agent.support.database import Database, Migration, StoreError
 from reflexion_agent.support.redaction import redact
 
@@ -35,11 +37,35 @@ _MIGRATIONS = [
 ]
 
 Key = tuple[str, str]
+Wording = tuple[list[ChatMessage], Options]
+
+current_sample: ContextVar[str | None] = ContextVar("current_sample", default=None)
+"""Which draw from a model a run's call is, such as "trial 2 actor call 1": unique in the run, the same in a rerun.
+
+It is set while a model is asked, for the sake of a `CachedModel` that the user's own model calls.
+"""
 
 
-def was_cached(reply: ChatMessage | ChatMessageStreamDelta | None) -> bool:
-    reply = reply.reply if isinstance(reply, LastDelta) else reply
-    return isinstance(reply, Reply) and reply.cached
+def sampling_as(sample: str) -> Context:
+    context = copy_context()
+    context.run(current_sample.set, sample)
+    return context
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One call's place in one cache."""
+
+    found: list[Reply]
+    keep: Callable[[ChatMessage], None]
+    forget: Callable[[], None]
+
+
+def is_worth_keeping(reply: Reply, options: Options) -> bool:
+    """Given again, an unusable reply would spoil every rerun. A caller that set the limit expects to be cut off."""
+    is_capped = "max_tokens" in options or bool(field(reply.raw, "choices", 0, "logprobs"))
+    is_as_asked = reply.ending == "cut_off" and is_capped and bool(text_of(reply).strip())
+    return reply.ending == "complete" or is_as_asked or reply.stopped_early
 
 
 class CachedModel(ModelWrapper):
@@ -54,38 +80,54 @@ class CachedModel(ModelWrapper):
         remember_keys(self.wrapped)
         self._replies = _Replies(Database(path, "cache", _MIGRATIONS, _BUSY_SECONDS), seed)
 
+    def slot(self, inner: Model, wordings: Sequence[Wording], sample: str) -> Slot:
+        """A reply is looked for under each wording of the call, and kept under the first."""
+        return self._replies.slot([self._request(inner, each) for each in wordings], sample)
+
     def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
         options = by_name(args, options)
-        with self._replies.claim(self._request(messages, options)) as key:
-            if hit := self._replies.get(key):
-                return hit
-            reply = as_reply(self.wrapped.generate(messages, **options))
-            self._replies.put(key, reply)
+        with self._own_slot(messages, options) as slot:
+            if slot.found:
+                return slot.found[0]
+            slot.keep(reply := as_reply(self.wrapped.generate(messages, **options)))
             return reply
 
     def generate_stream(
         self, messages: list[ChatMessage], *args: Any, **options: Any
     ) -> Iterator[ChatMessageStreamDelta]:
         options = by_name(args, options)
-        with self._replies.claim(self._request(messages, options | {"stream": True})) as key:
-            if hit := self._replies.get(key):
-                yield _as_delta(hit)
+        with self._own_slot(messages, options | {"stream": True}) as slot:
+            if slot.found:
+                yield LastDelta.of_all(slot.found[0])
                 return
             deltas = []
             for delta in stream_of(self.wrapped, messages, **options):
                 deltas.append(delta)
                 yield delta
-            with self._replies.tolerating_faults():
-                self._replies.put(key, whole(deltas))
+            slot.keep(whole(deltas))
 
-    def _request(self, messages: list[ChatMessage], options: dict[str, Any]) -> str | None:
+    @contextmanager
+    def _own_slot(self, messages: list[ChatMessage], options: Options) -> Iterator[Slot]:
+        """For a call that is made directly. It neither gives nor keeps an unusable reply."""
+        reading = Reading("", (), profile_for(self).thinking_tags)
+
+        def is_usable(reply: ChatMessage) -> bool:
+            return is_worth_keeping(reading.read(reply), options)
+
+        request = self._request(innermost(self), (messages, options))
+        with self._replies.claim(request) as sample:
+            slot = self._replies.slot([request], sample)
+            usable = [reply for reply in slot.found if is_usable(reply)]
+            yield Slot(usable, lambda reply: slot.keep(reply) if is_usable(reply) else None, slot.forget)
+
+    def _request(self, inner: Model, wording: Wording) -> str:
         with self._replies.tolerating_faults():
-            return fingerprint(self.wrapped, messages, options)
-        return None
+            return fingerprint(self.wrapped, inner, *wording)
+        return ""
 
 
 class _Replies:
-    """The state that all copies of one `CachedModel` share. A key of None is never found and never stored."""
+    """The state that all copies of one `CachedModel` share."""
 
     def __init__(self, database: Database, seed: int) -> None:
         self._database = database
@@ -97,38 +139,45 @@ class _Replies:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._database, self._seed)
 
+    def slot(self, requests: list[str], sample: str) -> Slot:
+        keys = [(request, f"seed {self._seed}, {sample}") for request in dict.fromkeys(requests) if request]
+        found = [reply for key in keys if (reply := self._get(key))]
+        return Slot(found, partial(self._put, keys), partial(self._delete, keys))
+
     @contextmanager
-    def claim(self, request: str | None) -> Iterator[Key | None]:
-        """The key of this call: by the agent's label for it, or else by how often the request has been answered."""
-        label = current_sample.get()
-        if request is None or label is not None:
-            yield (request, f"seed {self._seed}, {label}") if request else None
+    def claim(self, request: str) -> Iterator[str]:
+        """Which sample a call is: by the run's name for it, or else by how often the request has been answered."""
+        if (sample := current_sample.get()) is not None:
+            yield sample
             return
         with self._lock:
             drawn = self._drawn[request]
             draw = next(number for number in count(1) if number not in drawn)
             drawn.add(draw)
         try:
-            yield request, f"seed {self._seed}, draw {draw}"
+            yield f"draw {draw}"
         except BaseException:
             # A failed call gives its number back, or a rerun without that failure would look for the wrong one.
             drawn.discard(draw)
             raise
 
-    def get(self, key: Key | None) -> Reply | None:
-        if key is not None:
-            with self.tolerating_faults(), self._database.read() as connection:
-                row = connection.execute("SELECT reply FROM replies WHERE request = ? AND sample = ?", key).fetchone()
-                return _decode(row["reply"]) if row else None
+    def _get(self, key: Key) -> Reply | None:
+        with self.tolerating_faults(), self._database.read() as connection:
+            row = connection.execute("SELECT reply FROM replies WHERE request = ? AND sample = ?", key).fetchone()
+            return _decode(row["reply"]) if row else None
         return None
 
-    def put(self, key: Key | None, reply: ChatMessage) -> None:
+    def _put(self, keys: list[Key], reply: ChatMessage) -> None:
         with self.tolerating_faults():
             record = _encode(reply)
             # A reply that holds a key is left out: stored in redacted form, it would replay as another reply.
-            if key is not None and redact(record) == record:
+            if keys and redact(record) == record:
                 with self._database.write() as connection:
-                    connection.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", (*key, record))
+                    connection.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", (*keys[0], record))
+
+    def _delete(self, keys: list[Key]) -> None:
+        with self.tolerating_faults(), self._database.write() as connection:
+            connection.executemany("DELETE FROM replies WHERE request = ? AND sample = ?", keys)
 
     @contextmanager
     def tolerating_faults(self) -> Iterator[None]:
@@ -141,7 +190,7 @@ class _Replies:
                 if isinstance(error, StoreError):
                     self._database = self._database.impatient()
             if is_first:
-                logger.warning("The reply cache failed, and calls go on without it. %s", redact(str(error)))
+                logger.warning("The reply cache failed, and calls go on without it. %s", error)
 
 
 def _encode(reply: ChatMessage) -> str:
@@ -166,14 +215,6 @@ def _decode(text: str) -> Reply:
         token_usage=TokenUsage(*record["tokens"]) if record["tokens"] else None,
     )
     return Reply(**vars(stored), ending=record.get("ending") or ending_of(stored), cached=True)
-
-
-def _as_delta(reply: ChatMessage) -> LastDelta:
-    tool_calls = [
-        ChatMessageToolCallStreamDelta(index, call.id, call.type, call.function)
-        for index, call in enumerate(reply.tool_calls or ())
-    ]
-    return LastDelta(text_of(reply), tool_calls or None, reply.token_usage, reply=reply)
 
 
 def _as_data(value: Any) -> Any:

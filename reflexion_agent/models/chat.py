@@ -1,12 +1,15 @@
 """Asking a smolagents model a plain question, and telling what came back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from smolagents import ChatMessage, MessageRole, Model
+from smolagents import ChatMessage, MessageRole, Model, Tool
+from smolagents.models import get_tool_json_schema
 
 ModelLike = Model | Callable[..., ChatMessage | str | None]
+Options = dict[str, Any]
+"""The keyword arguments of `Model.generate`."""
 Ending = Literal["complete", "cut_off", "refused", "filtered", "empty"]
 
 # The providers' own words. LiteLLM reports a reply that broke off in an error as one that stopped by itself.
@@ -33,6 +36,22 @@ class Reply(ChatMessage):
 def message(role: Literal["system", "user", "assistant"], text: str) -> ChatMessage:
     # Content is a list because the Ollama, Groq and Cerebras routes reject a plain string.
     return ChatMessage(role=MessageRole(role), content=[{"type": "text", "text": text}])
+
+
+def tool_call_format(tools: Sequence[Tool]) -> dict[str, Any]:
+    """A response format that allows one call of one tool, as the JSON that `Model.parse_tool_calls` reads."""
+    calls = [
+        {
+            "type": "object",
+            "properties": {
+                "name": {"const": tool.name},
+                "arguments": get_tool_json_schema(tool)["function"]["parameters"],
+            },
+            "required": ["name", "arguments"],
+        }
+        for tool in tools
+    ]
+    return {"type": "json_schema", "json_schema": {"name": "tool_call", "schema": {"anyOf": calls}}}
 
 
 def text_of(chat_message: ChatMessage) -> str:

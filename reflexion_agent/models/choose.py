@@ -11,7 +11,6 @@ from reflexion_agent.models.litellm_setup import silence_litellm
 from reflexion_agent.models.senders import OLLAMA_CONTEXT_TOKENS
 from reflexion_agent.models.wrapper import is_ollama
 from reflexion_agent.support.env_files import load_env
-from reflexion_agent.support.redaction import redact
 
 GEMINI = "gemini/gemini-flash-latest"
 LOCAL = "local"
@@ -28,7 +27,7 @@ def choose_model(name: str | None = None, *, api_base: str | None = None, seed: 
     is_local = name.partition(":")[0] == LOCAL
     if api_base is not None:
         _check_address(api_base, is_local)
-    print(printable(redact(f"Model: {name} ({reason}).")), file=sys.stderr)
+    print(printable(f"Model: {name} ({reason})."), file=sys.stderr)
     return _local_model(name, seed) if is_local else _hosted_model(name, api_base, seed)
 
 
@@ -52,7 +51,7 @@ def _check_address(api_base: str, is_local: bool) -> None:
         )
     address = urlsplit(api_base)
     if address.scheme not in ("http", "https") or not address.hostname:
-        raise ValueError(f"The API address must start with http:// or https:// and a host, not {redact(api_base)!r}.")
+        raise ValueError("The API address must start with http:// or https:// and a host.")
 
 
 def _local_model(name: str, seed: int | None) -> Model:

@@ -9,10 +9,11 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Literal
 
 from reflexion_agent.core.text import cut, printable
+from reflexion_agent.models.chat import field
 from reflexion_agent.support.redaction import redact
 
 Kind = Literal[
-    "key", "forbidden", "unknown_model", "credit", "context", "policy", "request",
+    "key", "forbidden", "unknown_model", "credit", "daily_quota", "context", "policy", "request",
     "rate_limit", "server", "timeout", "connection", "other",
 ]  # fmt: skip
 
@@ -21,6 +22,7 @@ _CAUSES: dict[Kind, str] = {
     "forbidden": "the key is not allowed to use it",
     "unknown_model": "the provider knows no such model",
     "credit": "the account is out of credit",
+    "daily_quota": "its daily quota is used up",
     "context": "the prompt is longer than its context window",
     "policy": "the provider's content policy refused the prompt",
     "request": "the request was refused",
@@ -35,6 +37,7 @@ _FIXES: dict[Kind, str] = {
     "forbidden": "Check the permissions of {key}, or choose another model.",
     "unknown_model": "Check the model id (provider/name) and api_base; the model may have been retired.",
     "credit": "Check the account's billing, or choose another model.",
+    "daily_quota": "Wait until the quota is reset, raise it in the provider's console, or choose another model.",
     "context": "Shorten the task or the tools' output, lower max_steps, or choose a model with a larger window.",
     "policy": "Reword the task, or choose another model.",
     "request": "Check the model's settings against the message below.",
@@ -62,9 +65,12 @@ _KEY_VARIABLES = {
 
 _NO_KEY = re.compile(r"missing[\w ]{0,30}(?:api.?key|credentials)|api.?key[\w ]{0,30}must be set", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+_DAILY = re.compile(r"per.?day|daily", re.IGNORECASE)
 _NO_MODEL = re.compile(r"LLM Provider NOT provided|model \S{1,200} not found", re.IGNORECASE)
 _DROPPED = re.compile(r"Connect(?:ion)?Error|RemoteProtocolError|ReadError|WriteError|ChunkedEncoding|IncompleteRead")
-_REFUSAL = re.compile(r"support|not (allowed|permitted|used)|unknown|unrecogni[sz]ed|unexpected|deprecated|only|cannot")
+_REFUSAL = re.compile(
+    r"support|not (allowed|permitted|used|compatible)|unknown|unrecogni[sz]ed|unexpected|deprecated|only|cannot|may not"
+)
 _TOO_LONG = re.compile(
     r"context[ _](?:length|window|size|limit)|max(?:imum)?[ _](?:model|prompt|input|allowed)[ _]len"
     r"|reduce the length of the (?:messages|prompt)"
@@ -72,6 +78,19 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 _RETRY_DELAY = re.compile(r"retryDelay\W{1,8}(\d+(?:\.\d+)?)s")
+_GEMINIS_BODY = re.compile(r"Got=\{'error': \{'code': (\d{3}), ([^}]*)")
+
+
+class APIError(Exception):
+    """An error that came with HTTP 200. It is named and made as the clients' own are, and so diagnosed alike."""
+
+    def __init__(self, body: object) -> None:
+        super().__init__(body)
+        self.body = body
+
+
+class ContextWindowExceededError(Exception):
+    """Named as LiteLLM's is, and so diagnosed alike."""
 
 
 @dataclass(frozen=True)
@@ -108,10 +127,23 @@ class Failure:
 
 
 def diagnose(error: BaseException) -> Failure:
+    error = _from_a_200(error) or error
     text = str(error).partition("Traceback (most recent call last)")[0]
-    status = _status(error)
+    status, wait = _status(error), _retry_after(error)
     detail = cut(printable(" ".join(redact(f"{type(error).__name__}: {text}").split())), 600)
-    return Failure(_kind(error, status, text), status, detail, _retry_after(error))
+    # OpenRouter answers so while the requests under way have reserved the account's credit.
+    kind = "rate_limit" if status == 402 and wait is not None else _kind(error, status, text)
+    return Failure(kind, status, detail, wait)
+
+
+def _from_a_200(error: BaseException) -> APIError | None:
+    """The provider's own error, where LiteLLM found one in a reply and reported it as a bad request, HTTP 422."""
+    if quoted := _GEMINIS_BODY.search(str(error)):
+        return APIError({"code": int(quoted[1]), "message": quoted[2]})
+    root = _chain(error)[-1]
+    if type(root) is Exception and field(root, "status_code") == 422:
+        return APIError({"message": field(root, "message")})
+    return None
 
 
 def _kind(error: BaseException, status: int | None, text: str) -> Kind:
@@ -124,6 +156,8 @@ def _kind(error: BaseException, status: int | None, text: str) -> Kind:
         return "key"
     if _NO_CREDIT.search(text):
         return "credit"
+    if status == 429 and _DAILY.search(text):
+        return "daily_quota"
     if _NO_MODEL.search(text):
         return "unknown_model"
     if status in _BY_STATUS:
@@ -135,7 +169,7 @@ def _kind(error: BaseException, status: int | None, text: str) -> Kind:
     if status and status >= 500:
         # LiteLLM reports a dropped connection as a 500, with the real fault further down the chain.
         return _network_fault(_chain(error)) or "server"
-    return _network_fault([error, error.__cause__]) or "other"
+    return _network_fault([error, error.__cause__]) or ("server" if type(error).__name__ == "APIError" else "other")
 
 
 def _network_fault(errors: Iterable[BaseException | None]) -> Kind | None:
@@ -146,10 +180,9 @@ def _network_fault(errors: Iterable[BaseException | None]) -> Kind | None:
 
 
 def _status(error: BaseException) -> int | None:
-    for holder in (error, getattr(error, "response", None)):
-        if isinstance(status := getattr(holder, "status_code", None), int):
-            return status
-    return None
+    """The HTTP status, or the one in the body of an error that came with 200."""
+    codes = field(error, "status_code"), field(error, "response", "status_code"), field(error, "body", "code")
+    return next((code for code in codes if isinstance(code, int) and 300 <= code < 600), None)
 
 
 def _retry_after(error: BaseException) -> float | None:

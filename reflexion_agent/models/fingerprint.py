@@ -1,4 +1,4 @@
-"""A hash of everything that shapes a model's reply, and of nothing else."""
+"""A hash of everything that shapes a model's reply, and nothing else. It must not change: caches are keyed by it."""
 
 import functools
 import hashlib
@@ -12,9 +12,8 @@ from smolagents import ChatMessage, Model
 from smolagents.models import ApiModel
 
 from reflexion_agent.models.adapt import CallableModel
-from reflexion_agent.models.replies import Stops
-from reflexion_agent.models.wrapper import ModelWrapper, name_of
-from reflexion_agent.support.identity import built_with, code_of, plain
+from reflexion_agent.models.wrapper import ModelWrapper, layers_of, name_of
+from reflexion_agent.support.identity import built_with, plain
 from reflexion_agent.support.redaction import is_secret_name
 
 _SETTINGS = (
@@ -25,10 +24,12 @@ _SETTINGS = (
 _TRANSPORT = {"timeout", "request_timeout", "max_retries", "num_retries", "http_client", "threads", "slots"}
 
 
-def fingerprint(model: Model, messages: list[ChatMessage], options: Mapping[str, Any]) -> str:
-    if isinstance(stops := options.get("stop_sequences"), Stops):
-        options = {**options, "stop_sequences": stops.asked}  # What is read of the reply depends on these.
-    request = [_model(model), messages, _less_transport(options)]
+def fingerprint(model: Model, inner: Model, messages: list[ChatMessage], options: Mapping[str, Any]) -> str:
+    """`inner` is the model that answers: the innermost of `model`, or a copy of it with other settings."""
+    described = _model(inner)
+    for wrapper in reversed(layers_of(model)[:-1]):
+        described = [_class_name(wrapper), described]
+    request = [described, messages, _less_transport(options)]
     return hashlib.sha256(json.dumps(plain(request)).encode()).hexdigest()
 
 
@@ -57,7 +58,15 @@ def _function(function: Any) -> list[Any]:
     # Its other attributes are likely counters and logs.
     state = {name: value for name, value in attributes.items() if isinstance(value, str | float)}
     routine = function if inspect.isroutine(function) else type(function).__call__
-    return [getattr(routine, "__qualname__", None), code_of(routine), _less_transport(state | _arguments(function))]
+    return [getattr(routine, "__qualname__", None), _code_of(routine), _less_transport(state | _arguments(function))]
+
+
+def _code_of(routine: Any) -> list[Any] | None:
+    """What a function does, wherever it is written. It holds for one version of Python."""
+    code = getattr(routine, "__code__", routine)
+    if not inspect.iscode(code):
+        return None
+    return [code.co_code, code.co_names, [_code_of(each) or each for each in code.co_consts]]
 
 
 def _arguments(thing: Any) -> dict[str, Any]:

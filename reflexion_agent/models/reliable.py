@@ -1,56 +1,111 @@
-"""A model whose replies are read, whose passing faults are retried, and whose lasting ones say what to change."""
+"""The one path from a role to a provider. `ReliableModel._exchange` is the only place that sends, or sends again."""
 
+import copy
 import random
-import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import chain, islice
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from contextvars import Context
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any
 
-import tenacity
-from smolagents import ChatMessage, ChatMessageStreamDelta, Model, TransformersModel
-from smolagents.models import ApiModel
+from smolagents import ChatMessage, ChatMessageStreamDelta, Model
 
+from reflexion_agent.core.budget import Meter
 from reflexion_agent.core.errors import MissingExtraError, ModelError, RunStopped
-from reflexion_agent.core.usage import Role
-from reflexion_agent.models.adapt import CallableModel, takes
-from reflexion_agent.models.chat import Reply, text_of
+from reflexion_agent.core.usage import Role, Usage
+from reflexion_agent.models.cache import CachedModel, Slot, current_sample, is_worth_keeping, sampling_as
+from reflexion_agent.models.chat import Ending, Options, Reply, text_of
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.failures import Failure, diagnose
 from reflexion_agent.models.litellm_setup import silence_litellm
-from reflexion_agent.models.quirks import profile_for, thinks_apart
-from reflexion_agent.models.replies import Reading, Stops, as_reply
-from reflexion_agent.models.sample import seed_for_sample
-from reflexion_agent.models.tuning import actor_limits, for_role, without_settings
-from reflexion_agent.models.wrapper import ModelWrapper, by_name, innermost, name_of, settings_of, stream_of
+from reflexion_agent.models.prices import usage_of
+from reflexion_agent.models.replies import as_reply
+from reflexion_agent.models.route import SAMPLING, Call, Dispatch, Route
+from reflexion_agent.models.streams import LastDelta, Relay, stream_of, whole
+from reflexion_agent.models.wrapper import ModelWrapper, by_name, layers_of, name_of
 from reflexion_agent.support.redaction import redact
 
 ATTEMPTS = 4
 LONGEST_WAIT_SECONDS = 60
 RETRYING_SECONDS = 300
+MAX_UNUSABLE_STEPS = 4
 
-_SAMPLING = ("temperature", "top_p", "seed")
-# The parameters that a call can do without, each with its name in `Model.generate`.
-_OPTIONAL = {"stop": "stop_sequences"} | {name: name for name in _SAMPLING}
-_OUR_ERRORS = (RunStopped, ModelError, MissingExtraError)
+_UNUSABLE: dict[Ending, str] = {
+    "cut_off": "it was cut off at the token limit. Raise max_tokens, which thinking counts against, or ask for less",
+    "refused": "the model refused. Reword the task, or choose another model",
+    "filtered": "the model refused, or a content filter stopped it. Reword the task, or choose another model",
+    "empty": "it was empty, or held only thinking. Raise max_tokens, or choose another model",
+}
 # Generated code may seed the global generator, and a wait must not advance it.
 _JITTER = random.SystemRandom()
 
-T = TypeVar("T")
-Options = dict[str, Any]
+Frame = Callable[[Call], Call]
+"""How an agent has its calls put to the model, and the replies read."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """Where one role's calls in one trial of a run are counted."""
+
+    meter: Meter
+    role: Role
+    trial: int
+    draws: dict[tuple[int, Role, int], Iterator[int]]
+    failures: list[Exception]
+
+    def begin(self, messages: list[ChatMessage]) -> str:
+        """Count a call, if the run may make it, and name its sample."""
+        # Numbered by prompt, not by order, since the members of a panel call in any order.
+        prompt = hash(tuple(text_of(each) for each in messages if isinstance(each, ChatMessage)))
+        self.meter.begin_call(self.role)
+        number = next(self.draws.setdefault((self.trial, self.role, prompt), count(1)))
+        return f"trial {self.trial} {self.role} call {number}"
+
+
+class Monitor:
+    """Has a say in each request that is really sent. An experiment gives its models one, as their `monitor`."""
+
+    def sampled(self, model: Model, sample: str) -> tuple[str, Options]:
+        """The name of the call's sample, and any seed for it."""
+        return sample, {}
+
+    def refused_by(self, model: Model) -> set[str]:
+        """The sampling parameters that the model refused in other runs. More are added to it."""
+        return set()
+
+    def before_request(self) -> None: ...
+
+    def after_request(self, usage: Usage) -> None: ...
+
+    def on_reply(self, reply: Reply) -> None: ...
+
+    def on_failure(self, model: Model, failure: Failure) -> None:
+        """No retry made it good."""
+
+
+@dataclass
+class _Retries:
+    attempts: int = 1
+    began: float = field(default_factory=time.monotonic)
+
+    def wait_after(self, failure: Failure) -> float | None:
+        """The seconds until the next attempt, or None if there is to be none."""
+        is_spent = self.attempts >= ATTEMPTS or time.monotonic() - self.began >= RETRYING_SECONDS
+        if is_spent or not failure.is_transient or _asks_too_long_a_wait(failure):
+            return None
+        self.attempts += 1
+        usual = 2.0 ** (self.attempts - 2) * _JITTER.uniform(1, 1.25)
+        return usual if failure.retry_after is None else failure.retry_after
 
 
 class ReliableModel(ModelWrapper):
-    """Makes the calls of one role. Every failure leaves it as a `ModelError`.
+    """Makes the calls of one role: cached, counted, retried and read. Every failure leaves it as a `ModelError`.
 
     `notify` is told of each retry and dropped parameter. `pause` does the waiting, and may raise `RunStopped`.
-    `keep_limits` says that the model's token limit, `stop` and `response_format` were meant for this role.
-    A call's `reading` option makes the `Reading` for its reply.
     """
-
-    reads_replies = True
 
     def __init__(
         self,
@@ -63,177 +118,178 @@ class ReliableModel(ModelWrapper):
     ) -> None:
         remember_keys(model)
         silence_litellm()
-        if role != "actor" and not keep_limits:
-            model = without_settings(model, actor_limits(model))
-        super().__init__(for_role(model, role))
-        self._subject = redact(f"The {role}'s model {name_of(model)}")
-        self._notify = notify
-        self._pause = pause
-        self._is_api = isinstance(innermost(model), ApiModel)
-        self._profile = profile_for(model)
-        # A server may stop in mid-thought, and thinking with no opening tag would then pass for the reply. So an open
-        # model is sent stop sequences only after a reply without thinking.
-        self._may_think_aloud = self._withholds_stops = self._is_api and not thinks_apart(model)
-        self._refused: frozenset[str] = frozenset()
-        self._lock = threading.Lock()
+        super().__init__(model)
+        self.last_ending: Ending = "complete"
+        self.last_steps_ending: Ending = "complete"
+        self.last_slots: list[Slot] = []
+        self._role, self._notify, self._pause = role, notify, pause
+        self._caches = [layer for layer in layers_of(model) if isinstance(layer, CachedModel)]
+        self._monitor = monitor if isinstance(monitor := getattr(model, "monitor", None), Monitor) else Monitor()
+        self._route: Route = Route(model, role, notify, keep_limits=keep_limits)
+        self._accounts: tuple[Account, ...] = ()
+        self._frame: Frame | None = None
+        self._unusable: list[Ending] = []
+        # A managed ReflexionAgent is lent its models by its manager's run, which counts their calls too.
+        if isinstance(model, ReliableModel):
+            self.wrapped, self._accounts, self._pause = model.wrapped, model._accounts, model._pause
+            if model._role == role:
+                self._route = model._route
+
+    def charging(self, account: Account, frame: Frame | None = None) -> "ReliableModel":
+        """This model for one trial. What it learns of the provider is shared with every other."""
+        twin = copy.copy(self)
+        twin._accounts, twin._frame = (account, *self._accounts), frame
+        return twin
 
     def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
-        messages = [_encodable(each) for each in messages]
-        options, reading = self._prepare("generate", messages, by_name(args, options))
-
-        def ask(model: Model, sent: Options) -> ChatMessage:
-            reply = as_reply(model.generate(messages, **sent))
-            return self._read(reply, reading, sent) if reading else reply
-
-        return self._persist(ask, options)
+        (only,) = self._exchange(messages, by_name(args, options), streamed=False)
+        assert isinstance(only, LastDelta)
+        return only.reply
 
     def generate_stream(
         self, messages: list[ChatMessage], *args: Any, **options: Any
     ) -> Iterator[ChatMessageStreamDelta]:
-        messages = [_encodable(each) for each in messages]
-        options, reading = self._prepare("generate_stream", messages, by_name(args, options))
+        return self._exchange(messages, by_name(args, options), streamed=True)
 
-        def begin(model: Model, sent: Options) -> Iterator[ChatMessageStreamDelta]:
-            rest = stream_of(model, messages, **sent)
-            deltas = chain(list(islice(rest, 1)), rest)
-            return reading.stream(deltas, lambda reply: self._read(reply, reading, sent)) if reading else deltas
+    def _exchange(
+        self, messages: list[ChatMessage], options: Options, *, streamed: bool
+    ) -> Iterator[ChatMessageStreamDelta]:
+        call = self._route.call(messages, options)
+        call = self._frame(call) if self._frame else call
+        with self._noting_failure():
+            (sample, seed), retries = self._begin(call), _Retries()
+            while True:
+                dispatch = self._route.dispatch(call, seed, self._monitor.refused_by(self), streamed=streamed)
+                slots = [cache.slot(dispatch.model, dispatch.wordings, sample) for cache in self._caches]
+                relay = Relay(call.reading.preview)
+                if (given := self._replayed(slots, dispatch)) is None:
+                    model, context = dispatch.model, sampling_as(sample)
+                    try:
+                        with self._paying() as received:
+                            if streamed:
+                                for delta in _within(context, stream_of(model, call.messages, **dispatch.options)):
+                                    received.append(delta)
+                                    yield relay.show(delta)
+                            else:
+                                given = context.run(model.generate, call.messages, **dispatch.options)
+                                received.append(LastDelta(reply=as_reply(given)))
+                    except Exception as error:
+                        self._recover_or_raise(error, dispatch, retries, has_spoken=bool(relay.told))
+                        relay.take_back()
+                        continue
+                    given = whole(received)
+                reply = self._read(given, dispatch, slots)
+                if not reply.stopped_early:
+                    break
+                relay.take_back()
+                (sample, seed), retries = self._begin(call), _Retries()
+        yield relay.end(reply)
 
-        deltas = self._persist(begin, options)
+    def _begin(self, call: Call) -> tuple[str, Options]:
+        """Count the call. Gives the name of its sample, and the seed for that, if there is to be one."""
+        # A managed ReflexionAgent's trial 1 comes round again in each trial of its manager.
+        names = [account.begin(call.wording[0]) for account in self._accounts] or ["trial 1 call"]
+        sample, seed = self._monitor.sampled(self, " for ".join(filter(None, [*reversed(names), current_sample.get()])))
+        return sample, seed | self._route.seed_for(names[0])
+
+    def _replayed(self, slots: list[Slot], dispatch: Dispatch) -> ChatMessage | None:
+        for found in (reply for slot in slots for reply in slot.found):
+            if is_worth_keeping(dispatch.read(found), dispatch.options):
+                self._charge(found)
+                return found
+        return None
+
+    @contextmanager
+    def _paying(self) -> Iterator[list[ChatMessageStreamDelta]]:
+        """Spans one request. What comes back goes in the list, and is paid for even if it breaks off."""
+        received: list[ChatMessageStreamDelta] = []
+        self._monitor.before_request()
         try:
-            yield from deltas
-        except _OUR_ERRORS:
-            raise
-        except Exception as error:
-            raise self._model_error(diagnose(error), " in the middle of a reply") from _if_free_of_keys(error)
+            yield received
+        finally:
+            is_begun = any(part for delta in received for part in vars(delta).values())
+            self._monitor.after_request(replace(self._charge(whole(received)), calls=1) if is_begun else Usage())
 
-    def _prepare(self, method: str, messages: list[ChatMessage], options: Options) -> tuple[Options, Reading | None]:
-        """The options to send, and how to read the reply, unless the wrapped model or a dialect does that."""
-        options = self._accepted(method, options)
-        if getattr(self.wrapped, "reads_replies", False) is True:
-            return options, None
-        make_reading = options.pop("reading", Reading)
-        if "dialect" in options:
-            return options, None
-        asked = options.get("stop_sequences", [])
-        own = settings_of(self.wrapped).get("stop")
-        own_stops = [own] if isinstance(own, str) else own if isinstance(own, list | tuple) else []
-        prompt = "\n".join(text_of(each) for each in messages if isinstance(each, ChatMessage))
-        reading: Reading = make_reading(prompt, [*asked, *own_stops], self._profile.thinking_tags)
-        if asked:
-            options["stop_sequences"] = Stops(() if self._withholds_stops else reading.stops_to_send(), asked)
-        return options, reading
+    def _charge(self, given: ChatMessage) -> Usage:
+        usage = usage_of(self._route.model, given)
+        for account in self._accounts:
+            account.meter.end_call(account.role, usage)
+        return usage
 
-    def _accepted(self, method: str, options: Options) -> Options:
-        inner = innermost(self.wrapped)
-        function = inner.function if isinstance(inner, CallableModel) else getattr(inner, method)
-        for parameter, name in _OPTIONAL.items():
-            if name in options and not takes(function, name):
-                self._drop(parameter)
-        if "temperature" in options and not self._profile.takes_temperature:
-            self._drop("temperature")
-        # Its stream would meet the error in a thread of its own, and wait for ever.
-        if "seed" in options and isinstance(inner, TransformersModel):
-            self._drop("seed")
-        seed = settings_of(self.wrapped).get("seed")
-        return {"seed": seed_for_sample(seed)} | options if self._is_api and isinstance(seed, int) else options
-
-    def _read(self, given: ChatMessage, reading: Reading, sent: Options) -> Reply:
-        reply = reading.read(given)
-        if self._may_think_aloud and reply.ending == "complete":
-            self._withholds_stops = reading.shows_thinking(given)
-        if sent.get("stop_sequences") and reading.seems_stopped_early(given, hides_thinking=self._is_api):
-            self._drop("stop")
-            reply.stopped_early = True
-        return reply
-
-    def _persist(self, call: Callable[[Model, Options], T], options: Options) -> T:
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(_is_worth_retrying),
-            stop=tenacity.stop_after_attempt(ATTEMPTS) | tenacity.stop_after_delay(RETRYING_SECONDS),
-            wait=_seconds_to_wait,
-            before_sleep=self._announce,
-            sleep=lambda seconds: self._pause(float(seconds)),
-            reraise=True,
-        )
-        try:
-            return retrying(lambda: self._negotiate(call, options))
-        except _OUR_ERRORS:
-            raise
-        except Exception as error:
-            attempts = retrying.statistics["attempt_number"]
-            failed = self._model_error(diagnose(error), f" after {attempts} attempts" if attempts > 1 else "")
-            raise failed from _if_free_of_keys(error)
-
-    def _negotiate(self, call: Callable[[Model, Options], T], options: Options) -> T:
-        """Make the call, and make it again without each optional parameter that the model refuses."""
-        while True:
-            refused = self._refused
-            left_out = {_OPTIONAL[parameter] for parameter in refused}
-            sent = {name: value for name, value in options.items() if name not in left_out}
-            model = without_settings(self.wrapped, refused | sent.keys() & _SAMPLING)
-            try:
-                return call(model, sent)
-            except Exception as error:
-                in_use = [each for each, name in _OPTIONAL.items() if name in sent or each in settings_of(model)]
-                failure = diagnose(error)
-                culprits = [each for each in in_use if each not in refused and failure.refuses(each)]
-                if not culprits:
-                    raise
-                self._drop(culprits[0])
-
-    def _drop(self, parameter: str) -> None:
-        with self._lock:
-            is_news = parameter not in self._refused
-            self._refused |= {parameter}
-        # Losing `stop` changes nothing that a user can see, since the reply is trimmed here instead.
-        if is_news and parameter != "stop":
-            self._notify(f"{self._subject} does not take this {parameter}; going on without it.")
-
-    def _announce(self, state: tenacity.RetryCallState) -> None:
-        self._notify(
-            f"{self._subject} failed: {_last_failure(state).cause}. Trying again in {state.upcoming_sleep:.1f} s "
-            f"(attempt {state.attempt_number + 1} of {ATTEMPTS})."
-        )
-
-    def _model_error(self, failure: Failure, when: str) -> ModelError:
-        cause = failure.cause
+    def _recover_or_raise(self, error: Exception, dispatch: Dispatch, retries: _Retries, *, has_spoken: bool) -> None:
+        """Returns once the call may be sent again: without a refused parameter, or after a wait."""
+        if isinstance(error, RunStopped | MissingExtraError):
+            raise error
+        failure = diagnose(error)
+        if not (has_spoken or isinstance(error, ModelError)):
+            if refused := self._route.learn_from_failure(dispatch, failure):
+                self._monitor.refused_by(self).update({refused}.intersection(SAMPLING))
+                return
+            if (seconds := retries.wait_after(failure)) is not None:
+                self._notify(
+                    f"{self._route.subject} failed: {failure.cause}. Trying again in {seconds:.1f} s "
+                    f"(attempt {retries.attempts} of {ATTEMPTS})."
+                )
+                self._pause(seconds)
+                return
+        self._monitor.on_failure(self, failure)
+        if isinstance(error, ModelError):
+            raise error
+        when = f" after {retries.attempts} attempts" if retries.attempts > 1 else ""
+        when, cause = " in the middle of a reply" if has_spoken else when, failure.cause
         if _asks_too_long_a_wait(failure):
             cause += f" and asks for a wait of {failure.retry_after:.0f} s, over the limit of {LONGEST_WAIT_SECONDS} s"
-        fix = failure.fix(name_of(self.wrapped))
-        return ModelError(f"{self._subject} failed{when}: {cause}. {fix}\n{failure.detail}")
+        message = f"{self._route.subject} failed{when}: {cause}. {failure.fix(name_of(self))}\n{failure.detail}"
+        raise ModelError(message) from _if_free_of_keys(error)
+
+    def _read(self, given: ChatMessage, dispatch: Dispatch, slots: list[Slot]) -> Reply:
+        reply, reading = dispatch.read(given), dispatch.call.reading
+        self._route.learn_from_reply(dispatch, given, reply)
+        self._monitor.on_reply(reply)
+        if not reply.cached and is_worth_keeping(reply, dispatch.options):
+            for slot in slots:
+                slot.keep(given)
+        self.last_ending, self.last_slots = reply.ending, slots
+        if reading.is_step:
+            self.last_steps_ending = reply.ending
+        # Left to itself, an agent would spend every step on useless replies. Only its calls have stop sequences.
+        if dispatch.call.options.get("stop_sequences") and not (reading.takes_any_reply or reply.stopped_early):
+            self._unusable[:] = [] if reply.ending == "complete" else [*self._unusable, reply.ending]
+            if (times := len(self._unusable)) >= MAX_UNUSABLE_STEPS:
+                raise ModelError(
+                    f"{self._route.subject} gave no usable reply {times} times: {_UNUSABLE[reply.ending]}."
+                )
+        return reply
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (ModelError, RunStopped) as failure:
+            for account in self._accounts:
+                account.failures.append(failure)
+            raise
 
 
-def _encodable(value: Any) -> Any:
-    """The message with U+FFFD for half a surrogate pair, which no client can send."""
-    if isinstance(value, ChatMessage):
-        return replace(value, content=_encodable(value.content))
-    if isinstance(value, str):
-        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if isinstance(value, dict):
-        return {name: _encodable(each) for name, each in value.items()}
-    return [_encodable(each) for each in value] if isinstance(value, list) else value
+def forget_last_reply(model: Model) -> None:
+    """For a caller that could make nothing of it. A cache would else give it again in every rerun."""
+    for slot in model.last_slots if isinstance(model, ReliableModel) else ():
+        slot.forget()
 
 
-def _is_worth_retrying(error: BaseException) -> bool:
-    if isinstance(error, _OUR_ERRORS) or not isinstance(error, Exception):
-        return False
-    failure = diagnose(error)
-    return failure.is_transient and not _asks_too_long_a_wait(failure)
+def _within(
+    context: Context, deltas: Generator[ChatMessageStreamDelta, None, None]
+) -> Iterator[ChatMessageStreamDelta]:
+    """A context variable that is simply set would stay set across each yield."""
+    try:
+        while (delta := context.run(next, deltas, None)) is not None:
+            yield delta
+    finally:
+        context.run(deltas.close)
 
 
 def _asks_too_long_a_wait(failure: Failure) -> bool:
     return failure.is_transient and (failure.retry_after or 0) > LONGEST_WAIT_SECONDS
-
-
-def _seconds_to_wait(state: tenacity.RetryCallState) -> float:
-    asked = _last_failure(state).retry_after
-    return 2.0 ** (state.attempt_number - 1) * _JITTER.uniform(1, 1.25) if asked is None else asked
-
-
-def _last_failure(state: tenacity.RetryCallState) -> Failure:
-    error = state.outcome.exception() if state.outcome else None
-    assert error is not None
-    return diagnose(error)
 
 
 def _if_free_of_keys(error: Exception) -> Exception | None:

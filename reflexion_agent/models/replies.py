@@ -1,13 +1,14 @@
 """The one reading of a model's reply, for every role: its text without thinking, and why it ended."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
-from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole
+from smolagents import ChatMessage, ChatMessageToolCall, MessageRole
 
 from reflexion_agent.models.chat import Ending, Reply, ending_of, field
-from reflexion_agent.models.streams import LastDelta, whole
 from reflexion_agent.models.thinking import (
     Mark,
     Tags,
@@ -16,14 +17,10 @@ from reflexion_agent.models.thinking import (
     json_objects,
     quoted_in_prose,
 )
+from reflexion_agent.prompts import render
 
-
-class Stops(list[str]):
-    """The stop sequences that are sent in place of those `asked` for, which are applied when the reply is read."""
-
-    def __init__(self, sent: Iterable[str], asked: Sequence[str]) -> None:
-        super().__init__(sent)
-        self.asked = list(asked)
+STEP_STOPS = ("Observation:", "Calling tools:")
+"""smolagents' agents end the reply of a step at these."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,14 @@ class Reading:
     prompt: str
     stops: Sequence[str]
     thinking_tags: Tags
+
+    takes_any_reply: ClassVar[bool] = False
+    """It makes what it can of whatever comes back, so nothing is held back from the request or asked for again."""
+
+    @property
+    def is_step(self) -> bool:
+        """Whether an agent will act on the reply, as against a plan, a verdict or a closing answer."""
+        return STEP_STOPS[0] in self.stops
 
     def stops_to_send(self) -> Sequence[str]:
         return self.stops
@@ -50,21 +55,29 @@ class Reading:
         """Whether the text goes on after it has said its piece, so that it does not matter how it ends."""
         return False
 
+    def mended(self, text: str) -> str:
+        """The text with what a server is known to leave off."""
+        return text
+
     def usable(self, text: str, ending: Ending) -> str:
         """What the caller is given of the text."""
+        if self.is_step and ending != "complete":
+            return f"[{render(f'replies.{ending}')}]"
         return text[: _first_stop(text, self.stops)]
 
     def read(self, given: ChatMessage) -> Reply:
-        text, ending = self._said(given), ending_of(given)
-        calls = None if ending in ("refused", "filtered") else given.tool_calls
+        text, ending, calls = self.mended(self._said(given)), ending_of(given), given.tool_calls
         if ending in ("refused", "filtered"):
             text = ""
+        elif any(map(_breaks_off, calls or ())):
+            ending = "cut_off"
         elif ending == "complete" and not (text.strip() or calls):
             ending = "empty"
         elif ending == "cut_off" and self.runs_on(text):
             ending = "complete"
         content = self.usable(text, ending) or (None if given.content is None else "")
         cached = isinstance(given, Reply) and given.cached
+        calls = calls if ending == "complete" else None
         return Reply(given.role, content, calls, given.raw, given.token_usage, ending=ending, cached=cached)
 
     def shows_thinking(self, given: ChatMessage) -> bool:
@@ -75,45 +88,20 @@ class Reading:
         """Whether a stop sequence may have struck in the thinking, or in the middle of an answer."""
         if ending_of(given) not in ("complete", "empty") or given.tool_calls:
             return False
-        text = self._said(given)
+        text = self.mended(self._said(given))
         return self.is_unfinished(text) if text.strip() else hides_thinking or self.shows_thinking(given)
 
-    def stream(
-        self, deltas: Iterable[ChatMessageStreamDelta], read: Callable[[ChatMessage], Reply]
-    ) -> Iterator[ChatMessageStreamDelta]:
-        """Shows the text as it comes, and ends with what `read` makes of the whole.
-
-        A closing tag or a filter can turn up late. The deltas shown so far are then emptied, which takes them back from
-        an agent, since it joins them at the end.
-        """
-        received: list[ChatMessageStreamDelta] = []
-        shown: list[ChatMessageStreamDelta] = []
-        text = told = ""
-        for delta in deltas:
-            received.append(delta)
-            text += _joined(delta.content or "")
-            so_far = self._preview(text)
-            news, told = (so_far[len(told) :], so_far) if so_far.startswith(told) else ("", told)
-            shown.append(ChatMessageStreamDelta(news, delta.tool_calls, delta.token_usage))
-            yield shown[-1]
-        reply = read(as_reply(whole(received)))
-        final = "" if reply.stopped_early else str(reply.content or "")
-        is_kept = final.startswith(told)
-        for delta in shown:
-            delta.content = delta.content if is_kept else ""
-            delta.tool_calls = delta.tool_calls if reply.tool_calls else None
-        yield LastDelta(final[len(told) :] if is_kept else final, reply=reply)
-
-    def _said(self, given: ChatMessage) -> str:
-        return after_thinking(str(given.content or ""), self.thinking_tags, self.quoting)
-
-    def _preview(self, text: str) -> str:
+    def preview(self, text: str) -> str:
+        """What may be shown of a reply that is still being written."""
         # smolagents' planner adds up its text as it comes, so nothing could be taken back from it.
         if "<end_plan>" in self.stops or is_still_thinking(text, self.thinking_tags):
             return ""
         text = after_thinking(text, self.thinking_tags)
         held = (size for stop in self.stops for size in range(1, len(stop)) if text.endswith(stop[:size]))
         return text[: min(_first_stop(text, self.stops), len(text) - max(held, default=0))]
+
+    def _said(self, given: ChatMessage) -> str:
+        return after_thinking(str(given.content or ""), self.thinking_tags, self.quoting)
 
 
 def as_reply(reply: object, stops: Sequence[str] = ()) -> ChatMessage:
@@ -125,18 +113,30 @@ def as_reply(reply: object, stops: Sequence[str] = ()) -> ChatMessage:
     # CodeAgent appends to the content of a reply, so a model that reuses its message must not be handed the original.
     tidy = copy.copy(reply)
     if reply.content is not None:
-        text = _joined(reply.content)
+        text = joined(reply.content)
         tidy.content = text[: _first_stop(text, stops)]
     return tidy
 
 
-def _joined(content: object) -> str:
+def joined(content: object) -> str:
     if isinstance(content, str):
         return content
     if not isinstance(content, list):
         raise TypeError(f"A reply's content must be text, a list of parts or None, not {type(content).__name__}.")
     said = (part for part in content if isinstance(part, str) or part.get("type") not in ("thinking", "reasoning"))
     return "".join(part if isinstance(part, str) else part.get("text") or "" for part in said)
+
+
+def _breaks_off(call: ChatMessageToolCall) -> bool:
+    """Some servers report a call that was cut off as finished, and smolagents would pass the stump as its argument."""
+    arguments = call.function.arguments
+    if not (isinstance(arguments, str) and arguments.lstrip().startswith("{")):
+        return False
+    try:
+        json.JSONDecoder(strict=False).raw_decode(arguments.lstrip())
+    except (ValueError, RecursionError):
+        return True
+    return False
 
 
 def _first_stop(text: str, stops: Sequence[str]) -> int:

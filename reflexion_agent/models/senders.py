@@ -1,5 +1,6 @@
-"""The last stop of a request to an API, after smolagents has put it together."""
+"""Taking over the requests of an API model, after smolagents has put them together."""
 
+import copy
 import os
 import re
 import threading
@@ -8,56 +9,99 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from smolagents import LiteLLMModel, LiteLLMRouterModel, Model, OpenAIModel
 from smolagents.utils import RateLimiter
 
 from reflexion_agent.core.usage import Role
 from reflexion_agent.models import chat
-from reflexion_agent.models.failures import diagnose
+from reflexion_agent.models.failures import APIError, ContextWindowExceededError
+from reflexion_agent.models.replies import joined
+from reflexion_agent.models.wrapper import is_ollama, name_of
 
+REQUEST_SECONDS = 180
+OLLAMA_REQUEST_SECONDS = 600
 OLLAMA_CONTEXT_TOKENS = 16_384
 
 _REPLY_TOKENS = 2_048
 _BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 _limiter_locks: WeakKeyDictionary[RateLimiter, threading.Lock] = WeakKeyDictionary()
 
-Request = dict[str, Any]
+Body = dict[str, Any]
 
 
+def sending_once(given: Any, role: Role) -> Any:
+    """A copy of an API model that makes one request a call, within a time-out. It shares the original's rate limit."""
+    model = copy.copy(given)
+    model.retryer, model.rate_limiter = _sender(model, role), InTurn(model.rate_limiter)
+    if isinstance(model, LiteLLMModel):
+        model.kwargs = _single_litellm_request(model)
+    elif isinstance(model, OpenAIModel) and hasattr(model.client, "with_options"):
+        from openai import DEFAULT_TIMEOUT
+
+        timeout = REQUEST_SECONDS if model.client.timeout == DEFAULT_TIMEOUT else model.client.timeout
+        model.client = model.client.with_options(max_retries=0, timeout=timeout)
+    return model
+
+
+def _single_litellm_request(model: LiteLLMModel) -> dict[str, Any]:
+    settings = {name: value for name, value in model.kwargs.items() if name != "num_retries"}
+    if not settings.keys() & {"timeout", "request_timeout"}:
+        settings["timeout"] = OLLAMA_REQUEST_SECONDS if is_ollama(model) else REQUEST_SECONDS
+    # A router's retries are how it moves on to another deployment, which is what it is for.
+    return model.kwargs if isinstance(model, LiteLLMRouterModel) else settings | {"max_retries": 0}
+
+
+def _sender(model: Model, role: Role) -> "Sender":
+    if not isinstance(model, LiteLLMModel):
+        return Sender(role)
+    if is_ollama(model):
+        return OllamaSender(role)
+    return ClaudeSender(role) if _is_claude_with_a_cache(name_of(model)) else Sender(role)
+
+
+def _is_claude_with_a_cache(name: str) -> bool:
+    # From the bundled map, since LiteLLM's own look-up asks some providers over the network.
+    from litellm import model_cost
+
+    provider, bare = name.split("/")[0], name.split("/")[-1]
+    listed = model_cost.get(name) or model_cost.get(f"{provider}/{bare}")
+    if not listed and provider in ("bedrock", "litellm_proxy"):
+        listed = model_cost.get(bare)
+    return "claude" in name.lower() and (provider == "anthropic" or bool(chat.field(listed, "supports_prompt_caching")))
+
+
+@dataclass
 class Sender:
     """Stands in for a model's `retryer`, and sends each request once."""
 
-    def __call__(self, send: Callable[..., Any], *args: Any, **request: Any) -> Any:
-        if isinstance(stops := request.pop("stop", None), list):
-            stops = list(stops)
-        return self.send(lambda final: send(*args, **final), request | ({"stop": stops} if stops else {}))
+    role: Role
 
-    def send(self, send: Callable[[Request], Any], request: Request) -> Any:
-        return send(request)
+    def __call__(self, send: Callable[..., Any], *args: Any, **body: Any) -> Any:
+        response = send(*args, **(body := self.prepared(body)))
+        if error := chat.field(response, "error") or chat.field(response, "choices", 0, "error"):
+            raise APIError(error)
+        self.check(body, response)
+        return response
+
+    def prepared(self, body: Body) -> Body:
+        return body
+
+    def check(self, body: Body, response: Any) -> None: ...
 
 
 @dataclass
 class ClaudeSender(Sender):
     """Marks the parts of a prompt that will be sent again. Claude caches nothing unless it is asked to."""
 
-    role: Role
     _system_prompts: list[str] = field(default_factory=list)
-    _is_refused: bool = False
 
-    def send(self, send: Callable[[Request], Any], request: Request) -> Any:
-        messages = request["messages"]
+    def prepared(self, body: Body) -> Body:
+        messages = body["messages"]
         parts = [part for each in messages if isinstance(each["content"], list) for part in each["content"]]
-        is_marked = "cache_control_injection_points" in request or any("cache_control" in part for part in parts)
-        if is_marked or self._is_refused or not messages:
-            return send(request)
-        try:
-            return send(request | {"messages": self._marked(messages)})
-        except Exception as error:
-            if not diagnose(error).refuses("cache_control"):
-                raise
-        self._is_refused = True
-        return send(request)
+        is_marked = "cache_control_injection_points" in body or any("cache_control" in part for part in parts)
+        return body if is_marked or not messages else body | {"messages": self._marked(messages)}
 
-    def _marked(self, messages: list[Request]) -> list[Request]:
+    def _marked(self, messages: list[Body]) -> list[Body]:
         marked = list(messages)
         match marked[0]:
             case {"role": "system", "content": [{"type": "text", "text": text}]} if text.strip():
@@ -81,29 +125,22 @@ class ClaudeSender(Sender):
         return text
 
 
-class ContextWindowExceededError(Exception):
-    """Named as LiteLLM's is, and so diagnosed alike."""
-
-
-@dataclass
 class OllamaSender(Sender):
     """Ollama cuts a prompt to its window without saying so. This asks for room, and checks what a judge has read."""
 
-    role: Role
-
-    def send(self, send: Callable[[Request], Any], request: Request) -> Any:
-        prompt = "\n".join(_texts(request["messages"]))
-        window = request.get("num_ctx") or OLLAMA_CONTEXT_TOKENS
+    def prepared(self, body: Body) -> Body:
+        window = body.get("num_ctx") or OLLAMA_CONTEXT_TOKENS
         # In doublings, since Ollama loads the model again for each new size. Few texts need a token for under 3 bytes.
-        while window < len(prompt.encode()) // 3 + _REPLY_TOKENS:
+        while window < len(_prompt(body).encode()) // 3 + _REPLY_TOKENS:
             window *= 2
-        response = send(request | {"num_ctx": window})
-        read = chat.field(response, "usage", "prompt_tokens") or 0
-        at_least = len(re.findall(r"[A-Za-z]+|\d{1,3}|[^\W\dA-Za-z_]{1,4}", prompt))
+        return body | {"num_ctx": window}
+
+    def check(self, body: Body, response: Any) -> None:
+        read, window = chat.field(response, "usage", "prompt_tokens") or 0, body["num_ctx"]
+        at_least = len(re.findall(r"[A-Za-z]+|\d{1,3}|[^\W\dA-Za-z_]{1,4}", _prompt(body)))
         # No window is smaller than this, so a lower count is of what Ollama's own cache lacked.
         if self.role == "judge" and read >= 500 and (read < at_least or read >= window - 1):
             raise ContextWindowExceededError(f"Ollama read only {read:,} tokens of the prompt, with num_ctx={window}.")
-        return response
 
 
 @dataclass(frozen=True)
@@ -117,6 +154,5 @@ class InTurn:
             self.limiter.throttle()
 
 
-def _texts(messages: list[Request]) -> list[str]:
-    contents = [each["content"] or "" for each in messages]
-    return [each if isinstance(each, str) else "".join(part.get("text", "") for part in each) for each in contents]
+def _prompt(body: Body) -> str:
+    return "\n".join(joined(each["content"] or "") for each in body["messages"])

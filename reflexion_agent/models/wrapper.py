@@ -1,16 +1,18 @@
-"""The base of models that add one concern, such as retries or a cache, to another model."""
+"""Models that add one thing, such as a cache or a profile, to another model; and looking through them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model
-from smolagents.models import ApiModel
 
-from reflexion_agent.models.streams import overheard
+from reflexion_agent.models.streams import stream_of
 
 
 class ModelWrapper(Model):
-    """Behaves as `wrapped`, except where a subclass overrides `generate` or `generate_stream`."""
+    """Behaves as `wrapped`, except where a subclass overrides `generate` or `generate_stream`.
+
+    Those serve whoever calls it directly. A run reads its layers as data, and calls the innermost model itself.
+    """
 
     def __init__(self, wrapped: Model) -> None:
         # Model.__init__ would set `model_id` and `kwargs` here, hiding those of the wrapped model.
@@ -43,9 +45,14 @@ class ModelWrapper(Model):
         return self.wrapped.to_dict()
 
 
+def layers_of(model: Model) -> list[Model]:
+    """The model and all that it wraps, from the outside in."""
+    return [model, *layers_of(model.wrapped)] if isinstance(model, ModelWrapper) else [model]
+
+
 def innermost(model: Model) -> Model:
     """The model that does the work, under any wrappers."""
-    return innermost(model.wrapped) if isinstance(model, ModelWrapper) else model
+    return layers_of(model)[-1]
 
 
 def name_of(model: Model) -> str:
@@ -60,14 +67,6 @@ def settings_of(model: Model) -> dict[str, Any]:
 
 def is_ollama(model: Model) -> bool:
     return name_of(model).startswith(("ollama/", "ollama_chat/"))
-
-
-def stream_of(model: Any, messages: list[ChatMessage], *args: Any, **options: Any) -> Iterator[ChatMessageStreamDelta]:
-    """`model.generate_stream(...)`, which `Model` does not declare."""
-    if isinstance(model, ApiModel):
-        return overheard(model, messages, *args, **options)
-    deltas: Iterable[ChatMessageStreamDelta] = model.generate_stream(messages, *args, **options)
-    return iter(deltas)
 
 
 def by_name(args: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:

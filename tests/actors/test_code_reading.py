@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from smolagents import ChatMessage, ChatMessageStreamDelta, CodeAgent, Model, tool
 
-from reflexion_agent import Reflexion, ReflexionAgent
-from reflexion_agent.actors.code_agent.plain_text import PlainText
+from reflexion_agent import Profile, Reflexion, ReflexionAgent
+from reflexion_agent.models.profiled import ProfiledModel
 from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
 from tests.helpers import make_agent
 
@@ -162,8 +162,8 @@ def test_a_plain_code_agents_replies_are_read_alike_as_actor_or_managed():
 
 
 def test_a_steered_models_thinking_is_not_run():
-    reply = ChatMessage("assistant", "Perhaps <code>print(500)</code>\n</think>\nFive.")
-    assert PlainText(TAGS[None]).read(reply).content == answer("Five.")
+    model = ProfiledModel(ScriptedModel("Perhaps <code>print(500)</code>\n</think>\nFive."), Profile.small())
+    assert ReflexionAgent([], model, max_steps=1, verbosity_level=-1).run("Go.").output == "Five."
 
 
 def test_thinking_about_a_made_up_observation_does_not_replace_the_action():

@@ -4,11 +4,13 @@ import pytest
 from PIL import Image
 from smolagents import ActionStep, ChatMessageStreamDelta, CodeAgent, TaskStep, Timing, Tool, tool
 
-from reflexion_agent import Finding, LocalModel, ReflexionAgent, Verdict
+from reflexion_agent import Finding, LocalModel, Profile, ReflexionAgent, Verdict
 from reflexion_agent.actors.code_agent import compact
 from reflexion_agent.core.seams import Hook
 from reflexion_agent.evaluators import Check
-from reflexion_agent.testing import ScriptedModel, answer, code
+from reflexion_agent.models.profiled import ProfiledModel
+from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
+from reflexion_agent.tools import read_only, recorded
 
 LOOK_UP = "<code>\nprint(look_up(topic='tides'))\n"
 
@@ -95,9 +97,28 @@ def test_it_is_made_to_answer(look_ups, max_steps):
     assert requests[-1]["messages"][-1]["content"].count("The moon causes tides") == 1
 
 
-def test_a_cut_off_answer_costs_no_further_call():
-    result, requests = run_embedded("The moon pulls. The sun al", tools=(), finish_reason="length", max_steps=1)
-    assert result.output == "The moon pulls." and len(requests) == 1
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("text", ["Take two. But never do so if you ar", "<code>\nfinal_answer('Take two.')\nfinal"])
+def test_a_cut_off_reply_is_not_run_and_never_passes(text, streamed):
+    options = {"finish_reason": "length", "stream_outputs": streamed, "max_trials": 1}
+    result, requests = run_embedded(text, tools=(), **options)
+    assert (result.success, result.output, len(requests)) == (False, text, 1)
+    assert "cut off" in result.error
+
+
+def test_a_whole_answer_passes_after_one_that_was_cut_off():
+    model = ProfiledModel(ScriptedModel(cut_off("Take two. But nev"), "Take one."), Profile.small())
+    result = ReflexionAgent([], model, strategy="retry", verbosity_level=-1).run("How many?")
+    assert (result.success, result.output, result.trials) == (True, "Take one.", 2)
+
+
+def test_a_small_models_code_is_run_though_it_ends_in_part_of_the_closing_tag():
+    assert run_embedded("<code>\nfinal_answer(4)\n</code", tools=())[0].output == 4
+
+
+def test_the_embedded_model_is_free_under_a_dollar_budget():
+    result, _ = run_embedded(LOOK_UP, "The moon.", budget={"dollars": 0.01})
+    assert (result.success, result.metrics["dollars"]) == (True, 0)
 
 
 def test_errors_plans_and_reflections_reach_the_embedded_model():
@@ -162,7 +183,7 @@ def test_an_answer_is_streamed_as_it_is_written_and_arrives_whole(text):
     model, shown = LocalModel(), []
     model._engine, model.on_text = Spelling, shown.append
     agent = ReflexionAgent([], model, stream_outputs=True, verbosity_level=-1)
-    events = list(agent.run("Explain tides.", stream=True))
+    events = agent.run("Explain tides.", stream=True)
     assert [each.content for each in events if isinstance(each, ChatMessageStreamDelta)][:3] == list(text[:3])
     assert shown == [*text, "\n"]
     assert agent.memory.steps[-1].action_output == text
@@ -243,7 +264,7 @@ def test_a_dead_end_is_recalled_only_when_it_is_on_offer():
 
     trial = 'walk("left")', 'walk("down")', "Fell."
     maze = Maze(["left"], ["down", "out"])
-    _, requests = run_embedded(*trial * 2, tools=[maze], evaluators=[not_down], max_trials=2)
+    _, requests = run_embedded(*trial * 2, tools=[recorded(maze)], evaluators=[not_down], max_trials=2)
     assert ["Do not go down" in each["messages"][-1]["content"] for each in requests[3:5]] == [False, True]
 
 
@@ -255,8 +276,10 @@ def test_a_small_model_is_told_of_earlier_calls_except_moves_in_a_game_that_rest
     trial = 'walk("left")', LOOK_UP
     (folder := tmp_path / "work").mkdir()
     options = {"success_criteria": "No exclamation marks", "workspace": folder}
-    _, requests = run_embedded(*trial, "The sun!", *trial, "The moon.", tools=[Restarting(), look_up], **options)
-    record = requests[3]["messages"][0]["content"].partition("earlier attempts made these tool calls")[2]
+    _, requests = run_embedded(
+        *trial, "The sun!", *trial, "The moon.", tools=[Restarting(), read_only(look_up)], **options
+    )
+    record = requests[3]["messages"][0]["content"].partition("which changed nothing")[2]
     assert "look_up(" in record and "walk(" not in record
 
 
@@ -267,3 +290,11 @@ def test_a_small_model_is_reminded_of_every_failure_that_it_still_has_notes_on()
     _, requests = run_embedded("A", "B", "D", "C", tools=(), evaluators=[not_these], max_trials=4, max_reflections=2)
     reminder = requests[-1]["messages"][-1]["content"].partition("Important: ")[2]
     assert "Avoid B" in reminder and "Avoid D" in reminder and "Avoid A" not in reminder
+
+
+def test_a_tool_that_is_held_is_not_offered_again():
+    options = {"evaluators": [lambda text: text == "Heavy."], "strategy": "feedback"}
+    _, alone = run_embedded(WEIGH, "Light.", "Heavy.", tools=[weight], **options)
+    _, beside = run_embedded(WEIGH, "Light.", LOOK_UP, "Heavy.", tools=[weight, read_only(look_up)], **options)
+    assert ["weight(" in each["grammar"] for each in (alone[0], alone[2], beside[2])] == [True, False, False]
+    assert "look_up(" in beside[2]["grammar"]

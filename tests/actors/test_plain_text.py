@@ -15,13 +15,13 @@ RUST = "fn main() {\n    println!(\"{}\\n\", '\\'');\n}"
 JSON = '{"name": "France", "eu": true}'
 
 
-def code_for(reply, tags=TAGS, **options):
+def code_for(reply, tags=TAGS):
     """What CodeAgent would run."""
-    return fix_final_answer_code(parse_code_blobs(PlainText(tags, ("search",)).action(reply, **options), tags))
+    return fix_final_answer_code(parse_code_blobs(PlainText(tags, ("search",)).action(reply), tags))
 
 
-def answer_for(reply, tags=TAGS, **options):
-    call = ast.parse(code_for(reply, tags, **options), mode="eval").body
+def answer_for(reply, tags=TAGS):
+    call = ast.parse(code_for(reply, tags), mode="eval").body
     assert call.func.id == "final_answer"
     return ast.literal_eval(call.args[0])
 
@@ -66,14 +66,6 @@ def test_an_untagged_program_is_an_answer_however_the_task_is_worded(task):
 def test_no_text_breaks_out_of_its_string(pieces, tags):
     reply = f"Like so: {''.join(pieces).replace(tags[0], tags[0] + ' ? ')} Done."
     assert answer_for(reply, tags) == reply
-
-
-@pytest.mark.parametrize(
-    ("reply", "kept"),
-    [("One. Two is 3.5 and", "One."), ("1. First\n2. Sec", "1. First"), ("no break at all", "no break at all")],
-)
-def test_a_cut_off_answer_ends_at_its_last_whole_sentence(reply, kept):
-    assert answer_for(reply, cut_off=True) == kept
 
 
 @pytest.mark.parametrize("reply", ["", " \n", "<code>\n"])

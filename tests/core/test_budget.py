@@ -1,6 +1,7 @@
-import time
+from types import SimpleNamespace
 
 import pytest
+from smolagents import ChatMessage
 
 from reflexion_agent import Budget, ReflexionAgent
 from reflexion_agent.core.events import LimitReached
@@ -28,19 +29,22 @@ def test_a_token_budget_stops_in_the_middle_of_a_trial_and_counts_it():
     assert result.metrics["usage"]["actor"]["calls"] == len(agent.model.calls) == 3
 
 
-def test_a_time_budget():
+def test_a_time_budget(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("reflexion_agent.core.budget.time", SimpleNamespace(monotonic=lambda: now[0]))
+
     def slow(_):
-        time.sleep(0.3)
+        now[0] += 40
         return False
 
-    result = make_agent(answer("x"), evaluators=[slow], budget=Budget(seconds=0.25)).run("Go.")
-    assert result.stop_reason == "budget"
-    assert "0.25 seconds" in result.error
+    result = make_agent(answer("x"), evaluators=[slow], strategy="retry", budget=Budget(seconds=60)).run("Go.")
+    assert (result.stop_reason, result.trials) == ("budget", 2)
+    assert "60 seconds" in result.error
 
 
-def test_a_dollar_budget(monkeypatch):
-    monkeypatch.setattr("reflexion_agent.models.prices.dollars", lambda *_, **__: 0.5)
-    result = make_agent(answer("x"), evaluators=[never], strategy="retry", budget=Budget(dollars=1)).run("Go.")
+def test_a_dollar_budget():
+    priced = ChatMessage("assistant", answer("x"), raw={"usage": {"cost": 0.5}})
+    result = make_agent(priced, evaluators=[never], strategy="retry", budget=Budget(dollars=1)).run("Go.")
     assert (result.stop_reason, result.trials, result.metrics["dollars"]) == ("budget", 2, 1.0)
 
 
@@ -49,9 +53,10 @@ def test_a_pass_on_the_last_affordable_call_is_a_pass():
 
 
 @pytest.mark.parametrize(("budget", "unknown"), [({"dollars": 1}, "price"), ({"tokens": 5}, "token count")])
-def test_a_limit_that_cannot_be_measured_is_reported(budget, unknown, caplog):
-    ReflexionAgent([], lambda _: answer("x"), budget=budget, verbosity_level=-1).run("Go.")
-    assert f"their {unknown} is unknown" in caplog.text
+def test_a_limit_that_cannot_be_counted_stops_the_run(budget, unknown):
+    result = ReflexionAgent([], lambda _: answer("x"), evaluators=[never], budget=budget, verbosity_level=-1).run("Go.")
+    assert (result.stop_reason, result.output, result.metrics["usage"]["actor"]["calls"]) == ("budget", "x", 1)
+    assert f"the {unknown} of a call is unknown" in result.error
 
 
 @pytest.mark.parametrize("limit", [0, -1, "5", True, float("nan")])

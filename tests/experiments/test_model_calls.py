@@ -1,6 +1,6 @@
 import pytest
 
-from reflexion_agent import Budget, ReflexionAgent
+from reflexion_agent import Budget, ModelError, ReflexionAgent
 from reflexion_agent.experiments import run_experiment
 from reflexion_agent.testing import answer, cut_off
 from tests.experiments import rig
@@ -40,15 +40,18 @@ def test_running_out_of_room_is_the_arms_failure_and_no_outage(tmp_path, make_ag
     assert endings(make_agent, tmp_path) == ["refused"]
 
 
-def test_a_dollar_budget_says_once_before_the_first_call_that_it_cannot_count(tmp_path, caplog):
+def test_a_dollar_budget_stops_at_the_first_reply_with_no_price(tmp_path):
     def make_agent(task):
         return ReflexionAgent([], rig.model(answer(1)))
 
-    calls_made = []
-    caplog.handler.addFilter(listen := lambda record: calls_made.append(len(rig.calls())) or True)
-    try:
-        run_experiment(rig.tasks(2), make_agent, tmp_path, arms="single", budget=Budget(dollars=1), concurrency=1)
-    finally:
-        caplog.handler.removeFilter(listen)
-    assert caplog.messages == ["The budget cannot count some calls: their price is unknown."]
-    assert (calls_made, len(rig.calls())) == ([0], 2)
+    run_experiment(rig.tasks(2), make_agent, tmp_path, arms="single", budget=Budget(dollars=1), concurrency=1)
+    assert len(rig.calls()) == 1
+
+
+def test_a_daily_quota_ends_the_experiment_at_once(tmp_path):
+    def make_agent(task):
+        return ReflexionAgent([], rig.model(rig.Refusal(429, "GenerateRequestsPerDayPerProjectPerModel")))
+
+    with pytest.raises(ModelError, match="daily quota"):
+        run_experiment(rig.tasks(3), make_agent, tmp_path, arms="single", concurrency=1)
+    assert len(rig.calls()) == 1

@@ -26,7 +26,7 @@ def test_a_functions_reply_becomes_a_trimmed_message(reply, content):
 def test_a_function_gets_the_options_that_it_takes():
     some = as_model(lambda messages, stop_sequences=None: str(stop_sequences))
     every = as_model(lambda messages, **options: " ".join(options))
-    assert some.generate([], ["#"], seed=1).content == "['"
+    assert some.generate([], ["#"], seed=1).content == "['#']"
     assert every.generate([], ["#"], seed=1).content == "stop_sequences seed"
 
 

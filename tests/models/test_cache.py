@@ -1,6 +1,7 @@
 import functools
 import pickle
 import sqlite3
+import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,11 +10,13 @@ from PIL import Image
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model, TokenUsage
 from smolagents.models import agglomerate_stream_deltas
 
-from reflexion_agent.models import CachedModel
-from reflexion_agent.models.cache import was_cached
+from reflexion_agent import CachedModel
+from reflexion_agent.models.adapt import as_model
+from reflexion_agent.models.cache import sampling_as
 from reflexion_agent.models.chat import message
-from reflexion_agent.models.sample import current_sample
-from reflexion_agent.testing import ScriptedModel
+from reflexion_agent.models.reliable import ReliableModel, forget_last_reply
+from reflexion_agent.testing import ScriptedModel, answer, cut_off
+from tests.helpers import make_agent
 
 ASK = [message("user", "Pick a number.")]
 
@@ -34,11 +37,11 @@ def picture(colour):
 
 
 def in_trial(model, trial):
-    label = current_sample.set(f"trial {trial} actor call 1")
-    try:
-        return model.generate(ASK).content
-    finally:
-        current_sample.reset(label)
+    return sampling_as(f"trial {trial} actor call 1").run(model.generate, ASK).content
+
+
+def was_cached(reply):
+    return getattr(getattr(reply, "reply", reply), "cached", False)
 
 
 class Streaming(Model):
@@ -117,7 +120,7 @@ def test_functions_of_one_name_do_not_share_replies(path):
 def test_a_hit_keeps_tokens_finish_reason_logprobs_and_tool_calls(path):
     choice = {"finish_reason": "length", "logprobs": {"content": [{"token": "Yes", "logprob": -0.25}]}}
     call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": {"at": "é\ud800"}}}
-    reply = ChatMessage("assistant", None, [call], {"choices": [choice]}, TokenUsage(8, 3))
+    reply = ChatMessage("assistant", "Yes", [call], {"choices": [choice]}, TokenUsage(8, 3))
     miss, hit = (CachedModel(lambda messages: reply, path).generate(ASK) for _ in range(2))
     assert (was_cached(miss), was_cached(hit)) == (False, True)
     assert vars(hit).items() >= vars(reply).items()
@@ -190,3 +193,47 @@ def test_a_locked_cache_is_waited_for_only_once(path, monkeypatch):
         monkeypatch.setattr(sqlite3, "connect", without_waiting)
         assert [model.generate(ASK).content for _ in range(2)] == ["a", "a"]
     assert (waits[0], waits[-1]) == (5, 0.05)
+
+
+@pytest.mark.parametrize("unusable", ["", None, "<think>Hmm.</think>", cut_off("Ye")])
+def test_a_judges_unusable_reply_is_not_kept(path, unusable):
+    def stop_reason(*replies):
+        judge = CachedModel(ScriptedModel(*replies), path)
+        return make_agent(answer("Hi."), success_criteria="It is kind.", judge_model=judge).run("Go.").stop_reason
+
+    assert [stop_reason(unusable), stop_reason("Yes"), stop_reason("No")] == ["unjudged", "passed", "passed"]
+
+
+def test_a_reply_that_reached_the_callers_own_limit_is_kept(path):
+    for reply in (cut_off("Yes"), "No"):
+        assert CachedModel(ScriptedModel(reply), path).generate(ASK, max_tokens=1).content == "Yes"
+
+
+def test_a_new_cache_is_private_to_its_owner(path):
+    CachedModel(ScriptedModel("a"), path).generate(ASK)
+    assert {stat.S_IMODE(file.stat().st_mode) for file in path.parent.iterdir()} == {0o600}
+
+
+def test_a_cache_inside_a_users_own_model_keeps_the_trials_apart(path):
+    def answers(*replies):
+        cached = CachedModel(ScriptedModel(*map(answer, replies)), path)
+        agent = make_agent("unused", evaluators=[lambda _: False], strategy="retry", max_trials=2)
+        agent.model = as_model(lambda messages: cached.generate(messages))
+        return [trial["answer"] for _ in range(2) for trial in agent.run("Go.")["history"]]
+
+    assert answers("a", "b", "c") == answers("d") == list("abab")
+
+
+def test_a_reply_that_its_reader_gave_up_on_is_asked_for_again(path):
+    def ask(reply, *, is_readable):
+        model = ReliableModel(CachedModel(ScriptedModel(reply), path), role="judge", notify=print)
+        said = model.generate(ASK).content
+        if not is_readable:
+            forget_last_reply(model)
+        return said
+
+    assert [ask("Hmm.", is_readable=False), ask("Yes", is_readable=True), ask("No", is_readable=True)] == [
+        "Hmm.",
+        "Yes",
+        "Yes",
+    ]

@@ -1,18 +1,21 @@
 """Replies that think, stop early or do not end by themselves, through real clients."""
 
-import pytest
-from smolagents import OpenAIModel
+import json
+from contextlib import suppress
 
-from reflexion_agent import ModelError, ReflexionAgent
+import pytest
+from smolagents import OpenAIModel, ToolCallingAgent, tool
+
+from reflexion_agent import ModelError, Reflexion, ReflexionAgent
 from reflexion_agent.models import CachedModel
 from reflexion_agent.models.chat import ending_of
 from reflexion_agent.models.failures import diagnose
 from reflexion_agent.models.reliable import ReliableModel
-from reflexion_agent.testing import ScriptedModel, answer
+from reflexion_agent.testing import ScriptedModel, answer, cut_off
 from tests.helpers import is_right, make_agent
-from tests.mock_provider import KEY, CutOff, Fault, MockProvider, Said, honouring_stop
+from tests.mock_provider import KEY, CutOff, Fault, MockProvider, Said, Verbatim, chunk, honouring_stop
 from tests.models.test_agent_routes import CRITERION, TASK, agent_on, verdict
-from tests.models.test_routes import HELLO
+from tests.models.test_routes import HELLO, on_route
 
 pytestmark = pytest.mark.usefixtures("only_mocks")
 either_way = pytest.mark.parametrize("stream_outputs", [False, True])
@@ -32,14 +35,14 @@ def judged_by(judge, text="31 euros"):
 
 
 @pytest.mark.parametrize(("route", "said", "ending"), SPOILT)
-def test_a_verdict_that_did_not_end_by_itself_is_no_pass_even_from_the_cache(route, said, ending, tmp_path):
+def test_a_verdict_that_did_not_end_by_itself_is_no_pass_and_is_not_cached(route, said, ending, tmp_path):
     with MockProvider(said) as provider:
         assert judged_by(provider.model(route)).stop_reason == "unjudged"
         provider.requests.clear()
         for _ in range(2):
             model = ReliableModel(CachedModel(provider.model(route), tmp_path / "cache.db"), role="judge", notify=print)
             assert ending_of(model.generate(HELLO)) == ending
-    assert len(provider.requests) == 1
+    assert len(provider.requests) == 2
 
 
 def test_a_reflection_holds_no_thinking():
@@ -160,3 +163,87 @@ def test_gemini_3_keeps_its_own_temperature_unless_the_model_was_given_one(route
     with MockProvider("Hello.") as provider:
         ReliableModel(provider.model(route, **settings), role="actor", notify=print).generate(HELLO, temperature=0.2)
     assert (provider.requests[0].parameter("temperature") == 0.2) is sent
+
+
+def calling(name, arguments, reason="tool_calls"):
+    call = {"id": "1", "type": "function", "function": {"name": name, "arguments": arguments}}
+    return Said(None, reason, extras={"tool_calls": [call]})
+
+
+@either_way
+@pytest.mark.parametrize("route", ["openai", "own client"])
+@pytest.mark.parametrize(
+    "spoilt",
+    [
+        calling("mail", '{"body": "Do not pay the', "length"),
+        calling("mail", '{"body": "Pay."}', "length"),
+        calling("mail", '{"body": "Do not pay the'),
+        calling("final_answer", '{"answer": "Never do so if', "length"),
+        CutOff('{"name": "mail", "arguments": {"body": "Pay."}} But first'),
+    ],
+)
+def test_a_tool_call_that_was_cut_off_is_never_made(route, spoilt, stream_outputs):
+    sent = []
+
+    @tool
+    def mail(body: str) -> None:
+        """Sends a mail.
+
+        Args:
+            body: What it says.
+        """
+        sent.append(body)
+
+    with MockProvider(spoilt, calling("final_answer", '{"answer": "whole"}')) as provider:
+        agent = ToolCallingAgent([mail], on_route(provider, route), stream_outputs=stream_outputs, verbosity_level=-1)
+        assert (Reflexion(agent).run(TASK).output, sent) == ("whole", [])
+    assert "cut off at the token limit" in provider.requests[1].text
+
+
+def test_any_agents_closing_answer_that_was_cut_off_is_no_pass():
+    agent = ToolCallingAgent([], ScriptedModel("Hmm.", cut_off("Never do so if")), max_steps=1, verbosity_level=-1)
+    result = Reflexion(agent, evaluators=[lambda _: True], max_trials=1).run(TASK)
+    assert (result.success, result.output) == (False, "Never do so if")
+
+
+@pytest.mark.parametrize("route", ["openai", "own client"])
+@pytest.mark.parametrize("text", [answer("Half of"), "<code>\nfinal_answer(1)\n"])
+def test_a_stream_with_no_finish_reason_is_never_run(route, text):
+    with MockProvider(Verbatim(events=(chunk(text),))) as provider:
+        agent = agent_on(on_route(provider, route), success_criteria=None, stream_outputs=True)
+        with suppress(ModelError):
+            agent.run(TASK)
+    assert (agent.result.success, agent.result.output) == (False, None)
+    assert not any(getattr(step, "code_action", None) for step in agent.memory.steps)
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("text", "tags"),
+    [
+        ("<code>\nfinal_answer(4)\n</code", None),
+        ("Thought: Add.\n<code>final_answer(2 + 2)</ \n", None),
+        ("```python\nfinal_answer(4)\n``", "markdown"),
+    ],
+)
+def test_a_reply_that_ends_in_part_of_its_closing_tag_is_run(text, tags, stream_outputs):
+    with MockProvider(text) as provider:
+        options = {"success_criteria": None, "stream_outputs": stream_outputs, "code_block_tags": tags}
+        assert (agent_on(provider.model("openai"), **options).run(TASK).output, len(provider.requests)) == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("route", "complaint"),
+    [
+        ("anthropic/claude-sonnet-5-5", "LiteLLM refuses it first."),
+        ("anthropic", 'tool_choice: type "tool" and "any" are not supported for this model.'),
+        ("anthropic", "Thinking may not be enabled when tool_choice forces tool use."),
+    ],
+)
+def test_a_tool_calling_agent_runs_on_a_claude_that_cannot_be_forced_to_call(route, complaint):
+    def claude(request):
+        call = json.dumps({"name": "final_answer", "arguments": {"answer": "Done."}})
+        return Fault(400, complaint) if request.body["tool_choice"]["type"] == "any" else call
+
+    with MockProvider(claude) as provider:
+        assert Reflexion(ToolCallingAgent([], provider.model(route), verbosity_level=-1)).run(TASK).output == "Done."

@@ -5,20 +5,19 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from smolagents import LiteLLMModel, OpenAIModel
+from smolagents import LiteLLMModel, LiteLLMRouterModel, OpenAIModel
 
 from reflexion_agent import Budget, ModelError
 from reflexion_agent.core.budget import Meter
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.models.chat import message
 from reflexion_agent.models.metered import RunModels
-from reflexion_agent.models.prices import dollars
 from reflexion_agent.models.reliable import ReliableModel
 from reflexion_agent.testing import answer, code
-from tests.helpers import make_agent, never
-from tests.mock_provider import KEY, AnthropicCache, Fault, MockProvider, Said
+from tests.helpers import never
+from tests.mock_provider import KEY, AnthropicCache, Fault, MockProvider, Said, Verbatim, chunk
 from tests.models.test_agent_routes import TASK, agent_on
-from tests.models.test_routes import HELLO
+from tests.models.test_routes import HELLO, on_route
 
 pytestmark = pytest.mark.usefixtures("only_mocks")
 
@@ -29,18 +28,86 @@ def retrying(model, **options):
     return agent_on(model, success_criteria=None, evaluators=[never], strategy="retry", **options)
 
 
+def list_price(model, read, written):
+    return sum(model.client.cost_per_token(model.model_id, read, written))
+
+
+def cost_of_a_call(model, stream_outputs=False):
+    return retrying(model, max_trials=1, stream_outputs=stream_outputs).run(TASK).metrics["dollars"]
+
+
+either_way = pytest.mark.parametrize("stream_outputs", [False, True])
+
+
+@either_way
+@pytest.mark.parametrize("route", ["gemini", "anthropic", "openai", "gemini/gemini-2.5-pro"])
+def test_a_reply_costs_what_litellm_says(route, stream_outputs):
+    with MockProvider(answer(1)) as provider:
+        model = provider.model(route)
+        assert cost_of_a_call(model, stream_outputs) == pytest.approx(list_price(model, 11, 7))
+
+
+@either_way
+@pytest.mark.parametrize(("settings", "times"), [({}, 1), ({"service_tier": "priority"}, 1.75)])
+def test_a_service_tier_is_priced_on_either_client(settings, times, stream_outputs):
+    with MockProvider(Said(answer(1), usage={"prompt_tokens_details": {"cached_tokens": 0}})) as provider:
+        through_litellm = provider.model("openai", **settings)
+        own = OpenAIModel("gpt-4.1-mini", api_base=provider.url, api_key=KEY, **settings)
+        costs = [cost_of_a_call(model, stream_outputs) for model in (through_litellm, own)]
+    assert costs == pytest.approx([times * list_price(through_litellm, 11, 7)] * 2)
+
+
+@either_way
+@pytest.mark.parametrize("route", ["openrouter/a/b", "own client"])
+def test_a_replys_own_cost_counts_against_the_budget(route, stream_outputs):
+    with MockProvider(Said(answer(1), usage={"cost": 0.5})) as provider:
+        result = retrying(on_route(provider, route), budget=Budget(dollars=1), stream_outputs=stream_outputs).run(TASK)
+    assert (result.stop_reason, result.metrics["dollars"], len(provider.requests)) == ("budget", 1, 2)
+
+
+@either_way
 @pytest.mark.parametrize(
-    "model_id", [BEDROCK, BEDROCK.replace("/", "/converse/"), "vertex_ai/gemini-2.5-flash", "azure/gpt-4.1-mini"]
+    ("route", "settings", "dollars"),
+    [
+        ("ollama", {}, 0),
+        ("hosted_vllm/mine", {}, None),
+        ("hosted_vllm/free", {"input_cost_per_token": 0, "output_cost_per_token": 0}, 0),
+        ("hosted_vllm/rated", {"input_cost_per_token": 1, "output_cost_per_token": 2}, 25),
+    ],
 )
-def test_a_cloud_providers_model_is_priced(model_id):
-    model = LiteLLMModel(model_id)
-    assert dollars(model, 3000, 500) == pytest.approx(sum(model.client.cost_per_token(model_id, 3000, 500)))
-    assert dollars(model, 3000, 500) > 0
+def test_prices_of_ollama_of_unlisted_models_and_of_a_users_own_rates(route, settings, dollars, stream_outputs):
+    with MockProvider(answer(1)) as provider:
+        assert cost_of_a_call(provider.model(route, **settings), stream_outputs) == dollars
 
 
-def test_the_openai_client_is_priced_like_litellms():
-    own = OpenAIModel("gpt-4.1-mini", api_key=KEY)
-    assert dollars(own, 3000, 500) == dollars(LiteLLMModel("openai/gpt-4.1-mini"), 3000, 500) > 0
+def unpriced_model(provider, kind):
+    if kind != "router":
+        return on_route(provider, kind)
+    deployment = {"model": "hosted_vllm/routed", "api_base": provider.url, "api_key": KEY}
+    return LiteLLMRouterModel("group", [{"model_name": "group", "litellm_params": deployment}], api_base=provider.url)
+
+
+@pytest.mark.parametrize("kind", ["openrouter/a/b", "own client", "router"])
+def test_a_dollar_budget_stops_the_run_at_the_first_reply_with_no_price(kind):
+    choice = {"index": 0, "message": {"role": "assistant", "content": answer(1)}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+    with MockProvider(Verbatim({"id": "1", "model": "x", "choices": [choice], "usage": usage})) as provider:
+        result = retrying(unpriced_model(provider, kind), budget=Budget(dollars=100)).run(TASK)
+    assert (result.stop_reason, result.output, len(provider.requests)) == ("budget", 1, 1)
+    assert "price of a call is unknown" in result.error
+
+
+@pytest.mark.parametrize("route", ["own client", "hosted_vllm/x"])
+@pytest.mark.parametrize("pieces", [5, 2])
+def test_running_totals_in_a_stream_are_counted_once(route, pieces):
+    texts = [answer(1), *" " * (pieces - 1)]
+    totals = [{"prompt_tokens": 1000, "completion_tokens": n, "total_tokens": 1000 + n} for n in range(1, pieces + 1)]
+    events = [chunk(text, usage=total) for text, total in zip(texts, totals, strict=True)]
+    with MockProvider(Verbatim(events=(*events, chunk(None, "stop", usage=totals[-1])))) as provider:
+        agent = retrying(on_route(provider, route), max_trials=1, stream_outputs=True)
+        spent = agent.run(TASK).metrics["usage"]["actor"]
+    assert (spent["input_tokens"], spent["output_tokens"]) == (1000, pieces)
+    assert agent.monitor.total_input_token_count == 1000
 
 
 def test_a_run_on_bedrock_stops_at_its_dollar_budget():
@@ -64,14 +131,7 @@ def test_cached_tokens_are_priced_as_litellm_prices_them(route, usage, stream_ou
         result = retrying(model, max_trials=1, stream_outputs=stream_outputs).run(TASK)
         expected = model.client.completion_cost(model.generate(HELLO).raw, model.model_id)
     assert result.metrics["dollars"] == pytest.approx(expected)
-    assert expected < dollars(model, 10_000, 7) / 3
-
-
-def test_a_dollar_budget_that_cannot_be_counted_says_so_once_before_the_first_call(caplog):
-    said_before = []
-    make_agent(lambda _: said_before.append(caplog.text) or answer(1), budget=Budget(dollars=1)).run("Go.")
-    assert "their price is unknown" in said_before[0]
-    assert caplog.text.count("is unknown") == 1
+    assert expected < list_price(model, 10_000, 7) / 3
 
 
 def test_a_run_with_no_model_fails_only_if_one_is_asked_for():
@@ -93,7 +153,7 @@ def test_claude_reads_earlier_steps_and_the_fixed_prompt_of_earlier_trials_from_
     read, written = ([usage[f"cache_{kind}_input_tokens"] for usage in usages] for kind in ("read", "creation"))
     assert read[1] == written[0]
     assert read[2] == read[4] > 0.9 * written[0]
-    assert result.metrics["dollars"] == pytest.approx(dollars(model, 1, 0) * cache.billed + dollars(model, 0, 6 * 7))
+    assert result.metrics["dollars"] == pytest.approx(list_price(model, 1, 0) * cache.billed + list_price(model, 0, 42))
 
 
 @pytest.mark.parametrize(("route", "mark", "marks"), [(BEDROCK, "cachePoint", 2), ("openai", "cache_control", 0)])

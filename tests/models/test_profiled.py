@@ -8,8 +8,9 @@ from smolagents import tool
 from reflexion_agent import LocalModel, Profile, ReflexionAgent
 from reflexion_agent.core.profiles import JudgeMarks
 from reflexion_agent.models.profiled import ProfiledModel
-from reflexion_agent.testing import ScriptedModel
+from reflexion_agent.testing import ScriptedModel, answer
 from tests.evaluators.judge.scripted import odds, shows_a_decoy
+from tests.helpers import make_agent, never
 from tests.mock_provider import MockProvider
 
 ANSWER = 'Observation: the moon\'s "pull".'
@@ -83,3 +84,10 @@ def test_a_local_models_own_profile_is_saved_with_it():
 def test_a_bad_profile_is_refused_at_once(make, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         make()
+
+
+def test_a_small_reflector_behind_a_server_is_sent_its_stop_and_grammar():
+    with MockProvider("Next time, count.") as server:
+        reflector = ProfiledModel(server.model("openai/small"), Profile.small(constraint="grammar", wordy=True))
+        make_agent(answer(1), evaluators=[never], reflection_model=reflector, max_trials=2).run("Go.")
+    assert server.requests[0].parameter("stop") and server.requests[0].body["grammar"].startswith("root ::=")

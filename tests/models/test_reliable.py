@@ -1,5 +1,4 @@
 import threading
-import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
@@ -12,6 +11,8 @@ from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.reliable import ATTEMPTS, ReliableModel
 from reflexion_agent.testing import ScriptedModel
+
+NOW = 1_800_000_000
 
 
 class HttpError(Exception):
@@ -70,13 +71,14 @@ def test_a_lasting_fault_fails_at_once(error, words):
     [
         (lambda: HttpError(429, Retry_After="0"), 0, 0),
         (lambda: HttpError(429, Retry_After="9", retry_after_ms="2500"), 2.5, 2.5),
-        (lambda: HttpError(503, Retry_After=formatdate(time.time() + 50, usegmt=True)), 30, 50),
+        (lambda: HttpError(503, Retry_After=formatdate(NOW + 50, usegmt=True)), 50, 50),
         (lambda: HttpError(503, Retry_After=formatdate(0, usegmt=True)), 0, 0),
         (lambda: HttpError(429, '{"retryDelay": "12s"}'), 12, 12),
         *((lambda junk=junk: HttpError(429, Retry_After=junk), 1, 1.25) for junk in ("soon", "nan", "inf", "-4", "")),
     ],
 )
-def test_the_wait_is_the_one_asked_for(make_error, least, most):
+def test_the_wait_is_the_one_asked_for(make_error, least, most, monkeypatch):
+    monkeypatch.setattr("reflexion_agent.models.failures.time", SimpleNamespace(time=lambda: NOW))
     model, _, waits = watch(ScriptedModel(make_error(), "hi"))
     assert model.generate([]).content == "hi"
     assert least <= waits[0] <= most
@@ -126,7 +128,7 @@ def test_threads_that_are_refused_together_all_go_on():
 
     def function(messages, temperature=None):
         if temperature is not None:
-            together.wait(10)
+            together.wait(120)
             raise HttpError(400, "temperature is not supported")
         return "hi"
 
@@ -144,10 +146,18 @@ def test_a_refusal_that_dropping_does_not_cure_ends():
 
 
 def test_only_small_limits_are_lifted_and_a_model_with_none_is_not_copied():
-    own = Model(max_tokens=20_000, max_completion_tokens=10, response_format={"type": "json_object"}, top_k=3)
-    assert watch(own, "reflector")[0].kwargs == {"max_tokens": 20_000, "top_k": 3}
-    assert len(own.kwargs) == 4
-    assert watch(own)[0].wrapped is own
+    called = []
+
+    class Own(Model):
+        def generate(self, messages):
+            called.append(self)
+            return "hi"
+
+    own = Own(max_tokens=20_000, max_completion_tokens=10, response_format={"type": "json_object"}, top_k=3)
+    for role in ("reflector", "actor"):
+        watch(own, role)[0].generate([])
+    assert called[0].kwargs == {"max_tokens": 20_000, "top_k": 3}
+    assert called[1] is own and len(own.kwargs) == 4
 
 
 def test_a_stream_that_breaks_midway_is_not_started_again():

@@ -5,8 +5,9 @@ from smolagents import ChatMessage, ChatMessageStreamDelta, TokenUsage
 from smolagents.models import agglomerate_stream_deltas
 
 from reflexion_agent.models.chat import ending_of
-from reflexion_agent.models.quirks import profile_for
+from reflexion_agent.models.profiled import profile_for
 from reflexion_agent.models.replies import Reading, as_reply
+from reflexion_agent.models.streams import Relay
 from reflexion_agent.testing import ScriptedModel
 
 TAGS = profile_for(ScriptedModel("")).thinking_tags
@@ -14,6 +15,12 @@ TAGS = profile_for(ScriptedModel("")).thinking_tags
 
 def read(text, prompt=""):
     return Reading(prompt, (), TAGS).read(as_reply(text))
+
+
+def streamed(reading, pieces):
+    relay = Relay(reading.preview)
+    shown = [relay.show(ChatMessageStreamDelta(piece)) for piece in pieces]
+    return [*shown, relay.end(reading.read(as_reply("".join(pieces))))]
 
 
 def test_parts_are_joined_and_the_models_own_message_is_left_alone():
@@ -94,12 +101,11 @@ def test_endings_in_other_clients_words(raw, ending):
 )
 def test_a_stream_is_read_like_a_whole_reply_wherever_it_is_split(pieces, stops):
     reading = Reading("", stops, TAGS)
-    deltas = list(reading.stream([ChatMessageStreamDelta(content=piece) for piece in pieces], reading.read))
+    deltas = streamed(reading, pieces)
     assert agglomerate_stream_deltas(deltas).content == reading.read(as_reply("".join(pieces))).content
 
 
 def test_a_stream_shows_its_text_as_it_comes_but_not_its_thinking():
     reading = Reading("", (), TAGS)
-    pieces = map(ChatMessageStreamDelta, ["<thi", "nk>Hmm", ".</think>", "Check", " the", " units."])
-    shown = [delta.content for delta in reading.stream(pieces, reading.read)]
+    shown = [delta.content for delta in streamed(reading, ["<thi", "nk>Hmm", ".</think>", "Check", " the", " units."])]
     assert shown == ["", "", "", "Check", " the", " units.", ""]

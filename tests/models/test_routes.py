@@ -3,17 +3,16 @@
 import traceback
 
 import pytest
-from smolagents import OpenAIModel
+from smolagents import FinalAnswerTool, OpenAIModel
 from smolagents.models import agglomerate_stream_deltas
 
-from reflexion_agent.core.errors import ModelError
+from reflexion_agent import ModelError, ReflexionAgent
 from reflexion_agent.models import CachedModel, choose_model
-from reflexion_agent.models.cache import was_cached
 from reflexion_agent.models.chat import message, was_cut_off
-from reflexion_agent.models.prices import dollars
 from reflexion_agent.models.reliable import ATTEMPTS, ReliableModel
-from reflexion_agent.models.sample import current_sample
-from tests.mock_provider import KEY, ROUTES, CutOff, Fault, HangUp, MockProvider, Silence
+from reflexion_agent.testing import answer
+from tests.helpers import never
+from tests.mock_provider import KEY, ROUTES, CutOff, Fault, HangUp, MockProvider, Silence, Verbatim, chunk
 
 HELLO = [message("system", "Be brief."), message("user", "Say hello.")]
 
@@ -147,16 +146,12 @@ def test_a_stop_that_the_server_refuses_is_applied_by_us():
 
 
 def test_a_fixed_seed_does_not_make_every_trial_the_same_sample():
-    with MockProvider("Hello.") as provider:
-        model = Watched(provider.model("ollama", seed=5))
-        for trial in (1, 2, 3, 2):
-            label = current_sample.set(f"trial {trial} actor call 1")
-            model.generate(HELLO)
-            current_sample.reset(label)
-    first, second, third, second_again = (sent.parameter("seed") for sent in provider.requests)
-    assert first == 5
-    assert len({first, second, third}) == 3
-    assert second_again == second
+    with MockProvider(answer(1)) as provider:
+        options = {"evaluators": [never], "strategy": "retry", "max_trials": 3, "verbosity_level": -1}
+        for _ in range(2):
+            ReflexionAgent([], provider.model("ollama", seed=5), **options).run("Go.")
+    seeds = [sent.parameter("seed") for sent in provider.requests]
+    assert (seeds[0], len(set(seeds)), seeds[3:]) == (5, 3, seeds[:3])
 
 
 def test_a_chosen_ollama_model_asks_for_a_roomy_window_and_the_seed():
@@ -168,16 +163,14 @@ def test_a_chosen_ollama_model_asks_for_a_roomy_window_and_the_seed():
 def test_the_openai_client_is_copied_without_its_own_retries():
     with MockProvider(Fault(500)) as provider:
         own = OpenAIModel("gpt-4.1-mini", api_base=provider.url, api_key=KEY)
-        model = Watched(own)
         with pytest.raises(ModelError, match="HTTP 500"):
-            model.generate(HELLO)
+            Watched(own).generate(HELLO)
     assert len(provider.requests) == ATTEMPTS
     assert (own.client.max_retries, own.retryer.max_attempts) == (2, 3)
-    assert model.rate_limiter.limiter is own.rate_limiter
 
 
 def test_a_model_inside_a_cache_is_tuned_too_and_its_key_is_not_stored(tmp_path):
-    with MockProvider(Fault(429), CutOff("Hel")) as provider:
+    with MockProvider(Fault(429), "Hello.") as provider:
         own = provider.model("openai", max_tokens=50)
         first = Watched(CachedModel(own, tmp_path / "cache.db"), "judge")
         first.generate(HELLO)
@@ -185,32 +178,99 @@ def test_a_model_inside_a_cache_is_tuned_too_and_its_key_is_not_stored(tmp_path)
         again = Watched(CachedModel(rotated, tmp_path / "cache.db"), "judge").generate(HELLO)
     assert (len(provider.requests), len(first.waits)) == (2, 1)
     assert provider.requests[1].parameter("max_tokens") is None
-    assert was_cached(again)
-    assert was_cut_off(again)
+    assert (again.cached, again.content) == (True, "Hello.")
     assert own.kwargs == {"max_tokens": 50}
     assert not any(KEY.encode() in file.read_bytes() for file in tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("route", ["gemini", "anthropic", "openai"])
-def test_prices_agree_with_litellms_own_sums(route):
-    with MockProvider("unused") as provider:
-        model = Watched(provider.model(route))
-    expected = sum(model.client.cost_per_token(ROUTES[route], prompt_tokens=3000, completion_tokens=500))
-    assert dollars(model, 3000, 500) == pytest.approx(expected)
-    assert expected > 0
+def on_route(provider, route):
+    return OpenAIModel("x", api_base=provider.url, api_key=KEY) if route == "own client" else provider.model(route)
 
 
-def test_a_long_prompt_is_priced_at_its_tier():
-    with MockProvider("unused") as provider:
-        model = provider.model("gemini/gemini-2.5-pro")
-    expected = sum(model.client.cost_per_token(model.model_id, prompt_tokens=300_000, completion_tokens=500))
-    assert dollars(model, 300_000, 500) == pytest.approx(expected)
-    assert expected > 100 * dollars(model, 3000, 5)
+def said(model, streamed, **options):
+    if streamed:
+        return agglomerate_stream_deltas(list(model.generate_stream(HELLO, **options)))
+    return model.generate(HELLO, **options)
 
 
-def test_prices_of_ollama_of_unlisted_models_and_of_a_users_own_rates():
-    with MockProvider("unused") as provider:
-        assert dollars(provider.model("ollama"), 10, 10) == 0.0
-        assert dollars(provider.model("openai/my-own-model"), 10, 10) is None
-        assert dollars(provider.model("hosted_vllm/gpt-4.1-mini"), 10, 10) is None
-        assert dollars(provider.model("openai/mine", input_cost_per_token=1, output_cost_per_token=2), 10, 5) == 20
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(
+    ("route", "error"),
+    [
+        *((route, {"code": 502, "message": "Upstream."}) for route in ("own client", "openrouter/a/b", "gemini")),
+        *((route, {"type": "server_error", "message": "Busy."}) for route in ("own client", "openai", "hosted_vllm/x")),
+    ],
+)
+def test_an_error_inside_a_200_is_retried(route, error, streamed):
+    with MockProvider(Verbatim({"error": error}), "Hello.") as provider:
+        model = Watched(on_route(provider, route))
+        assert (said(model, streamed).content, len(model.waits)) == ("Hello.", 1)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_lasting_error_inside_a_200_is_named_and_not_retried(streamed):
+    refusal = Verbatim({"error": {"code": 401, "message": f"{KEY} has expired."}})
+    with MockProvider(refusal) as provider, pytest.raises(ModelError, match=r"(?s)api_key=.*has expired") as raised:
+        said(Watched(on_route(provider, "own client")), streamed)
+    assert len(provider.requests) == 1
+    assert KEY not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("route", ["own client", "openrouter/a/b"])
+def test_a_402_is_retried_only_if_it_names_a_wait(route):
+    with MockProvider(Fault(402, headers={"Retry-After": "3"}), "Hello.", Fault(402)) as provider:
+        model = Watched(on_route(provider, route))
+        assert model.generate(HELLO).content == "Hello."
+        with pytest.raises(ModelError, match="out of credit"):
+            model.generate(HELLO)
+    assert model.waits == [3]
+
+
+@pytest.mark.parametrize("route", ["own client", "openai"])
+@pytest.mark.parametrize(
+    "events",
+    [
+        (chunk(""), {"error": {"code": 503, "message": "Busy."}}),
+        (chunk(""),),
+        (chunk("<think>Hm"), {"error": {"a": 1}}),
+    ],
+    ids=["an error", "an end", "an error in its thinking"],
+)
+def test_a_stream_that_fails_before_any_text_is_retried(route, events):
+    with MockProvider(Verbatim(events=events), "Hello.") as provider:
+        model = Watched(on_route(provider, route))
+        assert (said(model, streamed=True).content, len(model.waits)) == ("Hello.", 1)
+
+
+@pytest.mark.parametrize(
+    ("route", "complaint"),
+    [
+        ("gemini", 'quotaId: GenerateRequestsPerDayPerProjectPerModel-FreeTier, "retryDelay": "12s"'),
+        ("openrouter/a/b", "Rate limit exceeded: free-models-per-day."),
+    ],
+)
+def test_a_daily_quota_is_named_and_not_retried(route, complaint):
+    with MockProvider(Fault(429, complaint)) as provider, pytest.raises(ModelError, match="daily quota") as raised:
+        Watched(provider.model(route)).generate(HELLO)
+    assert (len(provider.requests), "requests_per_minute" in str(raised.value)) == (1, False)
+
+
+def test_a_quota_by_the_minute_is_waited_out():
+    complaint = "quotaId: GenerateRequestsPerMinutePerProjectPerModel-FreeTier"
+    with MockProvider(Fault(429, complaint), "Hello.") as provider:
+        assert Watched(provider.model("gemini")).generate(HELLO).content == "Hello."
+
+
+def test_a_refusal_of_any_tool_choice_ends():
+    with MockProvider(Fault(400, "tool_choice is not supported")) as provider, pytest.raises(ModelError):
+        Watched(provider.model("openai")).generate(HELLO, tools_to_call_from=[FinalAnswerTool()])
+    assert [sent.body["tool_choice"] for sent in provider.requests] == ["required", "auto"]
+
+
+@pytest.mark.parametrize("route", ["own client", "openai"])
+def test_a_key_in_the_address_is_not_shown(route):
+    secret = f"address-{len(route)}-4be19c07"
+    with MockProvider(Fault(401, f"me:{secret} is wrong")) as provider, pytest.raises(ModelError) as raised:
+        provider.url = provider.url.replace("//", f"//me:{secret}@")
+        Watched(on_route(provider, route)).generate(HELLO)
+    assert secret not in "".join(traceback.format_exception(raised.value))

@@ -5,7 +5,6 @@ import pytest
 from smolagents import ChatMessageStreamDelta, Model
 
 from reflexion_agent.models.chat import is_embedded
-from reflexion_agent.models.prices import dollars
 from reflexion_agent.models.wrapper import ModelWrapper, innermost
 from reflexion_agent.testing import ScriptedModel
 
@@ -41,8 +40,3 @@ def test_it_streams_only_if_the_wrapped_model_does(wrapper):
 def test_it_can_be_copied(duplicate):
     twin = duplicate(ModelWrapper(Model(model_id="m", temperature=1)))
     assert (type(twin), twin.model_id, twin.kwargs) == (ModelWrapper, "m", {"temperature": 1})
-
-
-def test_the_embedded_model_is_free_and_an_unknown_one_has_no_price():
-    assert dollars(ModelWrapper(Embedded()), 5, 5) == 0.0
-    assert dollars(ScriptedModel("hi", model_id="gpt-4.1-mini"), 5, 5) is None

@@ -2,10 +2,13 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from copy import deepcopy
+from functools import cache
+from importlib.resources import files
 from traceback import walk_tb
-from typing import Any
+from typing import Any, get_args
 
+import yaml
 from smolagents import (
     ActionStep,
     AgentError,
@@ -14,51 +17,86 @@ from smolagents import (
     CodeAgent,
     FinalAnswerStep,
     PlanningStep,
+    PromptTemplates,
 )
 from smolagents.agents import populate_template
 
-from reflexion_agent.actors.agents import AgentActor, objection_to
-from reflexion_agent.actors.code_agent import compact, turns
-from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.actors.agents import AgentActor
+from reflexion_agent.actors.code_agent import compact
+from reflexion_agent.actors.code_agent.steering import Steering
+from reflexion_agent.actors.team import objection_to
+from reflexion_agent.core.profiles import PromptStyle, profile_of
 from reflexion_agent.core.seams import Brief
 from reflexion_agent.core.state import Progress
-from reflexion_agent.models.chat import message, was_cut_off
-
-
-@dataclass
-class Steering:
-    """What the actor and its agent tell each other during a run."""
-
-    fixed_prompt: str = ""
-    brief: Brief | None = None
-    guidance: str = ""
-    steps: list[ActionStep] = field(default_factory=list)
-    """The finished steps that the next one builds on."""
-    step_options: dict[str, Any] = field(default_factory=dict)
-    closing_reply_was_cut_off: bool = False
+from reflexion_agent.models.chat import message
+from reflexion_agent.models.route import Call
 
 
 class SteeredCodeAgent(CodeAgent):
-    def __init__(self, *, compact_style: bool, **kwargs: Any) -> None:
-        self._compact_style = compact_style
-        self.steering = Steering()
-        if compact_style and not kwargs.get("prompt_templates"):
+    """Its prompt style is the one that was chosen, or else that of whichever model it has at the time."""
+
+    chosen_prompt_style: PromptStyle | None = None
+
+    def __init__(self, **kwargs: Any) -> None:
+        kwargs.pop("compact_style", None)
+        self.brief: Brief | None = None
+        """That of the attempt under way."""
+        self.guidance = ""
+        self.rendered_prompts: dict[PromptStyle, str] | None = None
+        """Kept during a run: smolagents compiles its template anew each time, which costs more than a step."""
+        style = self.chosen_prompt_style or profile_of(kwargs["model"]).prompt_style
+        if style == "compact" and not kwargs.get("prompt_templates"):
             kwargs["prompt_templates"] = compact.prompt_templates()
         super().__init__(**kwargs)
 
     @property
+    def steering(self) -> "SteeredCodeAgent":
+        return self
+
+    @property
+    def prompt_style(self) -> PromptStyle:
+        return self.chosen_prompt_style or profile_of(self.model).prompt_style
+
+    @prompt_style.setter
+    def prompt_style(self, style: PromptStyle | None) -> None:
+        if style not in (None, *get_args(PromptStyle)):
+            raise ValueError(f"prompt_style must be 'standard' or 'compact', not {style!r}.")
+        self.chosen_prompt_style = style
+
+    @property
+    def prompt_templates(self) -> PromptTemplates:
+        """The stock ones follow the style. The user's own stay."""
+        style, templates = self._templates
+        if style != self.prompt_style and templates == self._stock_templates(style):
+            self.prompt_templates = self._stock_templates(self.prompt_style)
+        return self._templates[1]
+
+    @prompt_templates.setter
+    def prompt_templates(self, templates: PromptTemplates) -> None:
+        self._templates = self.prompt_style, templates
+
+    @property
     def is_steered(self) -> bool:
-        return self._compact_style and profile_of(self.model).steered and not self._use_structured_outputs_internally
+        return self.steers(self.model)
+
+    def steers(self, model: object) -> bool:
+        """Whether that model would be led step by step."""
+        profile = profile_of(model)
+        is_compact = (self.chosen_prompt_style or profile.prompt_style) == "compact"
+        return is_compact and profile.steered and not self._use_structured_outputs_internally
 
     def guidance_between_trials(self) -> str:
         return ""
 
     def initialize_system_prompt(self) -> str:
+        rendered = {} if self.rendered_prompts is None else self.rendered_prompts
+        if self.prompt_style not in rendered:
+            rendered[self.prompt_style] = super().initialize_system_prompt()
         # Joined after rendering: a reflection is text, not a template.
-        return self._with_guidance(self.steering.fixed_prompt or super().initialize_system_prompt())
+        return self._with_guidance(rendered[self.prompt_style])
 
     def write_memory_to_messages(self, summary_mode: bool = False) -> list[ChatMessage]:
-        if summary_mode or not self._compact_style:
+        if summary_mode or self.prompt_style != "compact":
             return super().write_memory_to_messages(summary_mode)
         steps = [each for step in self.memory.steps for each in compact.step_messages(step)]
         return [*self.memory.system_prompt.to_messages(), *steps]
@@ -68,19 +106,19 @@ class SteeredCodeAgent(CodeAgent):
         templates = self.prompt_templates["final_answer"]
         opening = message("system", self._with_guidance(templates["pre_messages"]))
         closing = message("user", populate_template(templates["post_messages"], variables={"task": task}))
-        reply = self.model.generate([opening, *self.write_memory_to_messages()[1:], closing])
-        self.steering.closing_reply_was_cut_off = was_cut_off(reply)
-        return reply
+        return self.model.generate([opening, *self.write_memory_to_messages()[1:], closing])
+
+    def _stock_templates(self, style: PromptStyle) -> PromptTemplates:
+        if style == "compact":
+            return compact.prompt_templates()
+        name = "structured_code_agent.yaml" if self._use_structured_outputs_internally else "code_agent.yaml"
+        return deepcopy(_smolagents_templates(name))
 
     def _with_guidance(self, text: str) -> str:
-        guidance = self.steering.guidance if self.steering.brief else self.guidance_between_trials()
+        guidance = self.guidance if self.brief else self.guidance_between_trials()
         return f"{text}\n\n{guidance}" if guidance else text
 
     def _step_stream(self, memory_step: ActionStep) -> Generator[Any, None, None]:
-        steering = self.steering
-        if steering.brief and self.is_steered:
-            last = self.step_number >= (steering.brief.max_steps or self.max_steps)
-            steering.step_options = turns.step_options(self, steering.steps, last, steering.brief.reminders)
         try:
             yield from super()._step_stream(memory_step)
         except AgentError:
@@ -90,8 +128,6 @@ class SteeredCodeAgent(CodeAgent):
             if memory_step.code_action is None or (isinstance(error, SystemExit) and not _is_interpreted(error)):
                 raise
             raise AgentExecutionError(f"{type(error).__name__}: {error}", self.logger) from error
-        finally:
-            steering.step_options = {}
 
     def _generate_planning_step(self, task: str, is_first_step: bool, step: int) -> Generator[Any, None, None]:
         # The planner never sees the system prompt.
@@ -104,7 +140,7 @@ class SteeredCodeAgent(CodeAgent):
 
     def _finalize_step(self, memory_step: ActionStep | PlanningStep | FinalAnswerStep) -> None:
         # Step callbacks hear of one final answer, the run's, and not of each trial's.
-        if not (self.steering.brief and isinstance(memory_step, FinalAnswerStep)):
+        if not (self.brief and isinstance(memory_step, FinalAnswerStep)):
             super()._finalize_step(memory_step)
 
 
@@ -120,36 +156,32 @@ class CodeAgentActor(AgentActor):
     @contextmanager
     def during_run(self, state: Progress) -> Iterator[None]:
         with super().during_run(state):
-            # Once for all trials: smolagents compiles its template anew each time, which costs more than a step.
-            self.agent.steering = Steering(fixed_prompt=CodeAgent.initialize_system_prompt(self.agent))
+            self.agent.guidance, self.agent.rendered_prompts = "", {}
             try:
                 yield
             finally:
-                self.agent.steering = Steering()
+                self.agent.rendered_prompts = None
 
     @contextmanager
     def briefed(self, brief: Brief, task: str, arguments: dict[str, Any]) -> Iterator[Any]:
-        steering = self.agent.steering
+        agent = self.agent
         if not brief.follow_up:  # Else the system prompt stays as it is, and so does the provider's cache of it.
-            steering.guidance, steering.steps = brief.guidance, []
-        steering.brief, steering.closing_reply_was_cut_off = brief, False
+            agent.guidance = brief.guidance
+        agent.brief = brief
         try:
-            yield CodeAgent.run(self.agent, task, **arguments)
+            yield CodeAgent.run(agent, task, **arguments)
         finally:
-            steering.brief = None
+            agent.brief = None
 
-    def options(self) -> dict[str, Any]:
-        return self.agent.steering.step_options
+    def frame(self, brief: Brief, call: Call) -> Call:
+        call = super().frame(brief, call)
+        return Steering(self.agent, brief, len(self._earlier_steps)).frame(call) if self.is_steered else call
 
-    def on_step(self, step: ActionStep) -> None:
-        if not step.is_final_answer:
-            self.agent.steering.steps.append(step)
 
-    def closing_answer(self, reply: Any) -> tuple[Any, str]:
-        answer, objection = super().closing_answer(reply)
-        if answer is not None and self.agent.steering.closing_reply_was_cut_off:
-            return answer, "It was cut off at the token limit (max_tokens)."
-        return answer, objection
+@cache
+def _smolagents_templates(name: str) -> PromptTemplates:
+    templates: PromptTemplates = yaml.safe_load(files("smolagents.prompts").joinpath(name).read_bytes())
+    return templates
 
 
 def _is_interpreted(error: BaseException) -> bool:

@@ -5,23 +5,20 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
 
 from smolagents import CodeAgent, MultiStepAgent
 
 from reflexion_agent.core.text import python_statements
 from reflexion_agent.models.chat import Ending, is_embedded
-from reflexion_agent.models.replies import Reading
+from reflexion_agent.models.replies import STEP_STOPS, Reading
+from reflexion_agent.models.route import Call
 from reflexion_agent.models.thinking import Mark, json_objects
-from reflexion_agent.prompts import render
 
 CodeTags = tuple[str, str]
 """Regular expressions, as they are to smolagents."""
 
 _FENCE: CodeTags = ("```(?:python|py)", "```")
-_STEP_STOPS = ("Observation:", "Calling tools:")
 _STRING = "|".join(
     [rf"{quote}{{3}}(?:\\.|[^\\])*?(?:{quote}{{3}}|\\?\Z)" for quote in "'\""]
     + [rf"{quote}(?:\\.|[^\\\n{quote}])*+{quote}" for quote in "'\""]
@@ -52,33 +49,41 @@ class CodeReading(Reading):
     def stops_to_send(self) -> Sequence[str]:
         """A stop word or closing tag alone could stand in an answer or in thinking. Together they seldom do."""
         closing = self.tags[1]
-        if not self._is_step or (self.is_slow and closing in self.stops):
+        if not self.is_step or (self.is_slow and closing in self.stops):
             return self.stops
-        return [closing + gap + word for word in _STEP_STOPS for gap in ("\n", "\n\n")]
+        return [closing + gap + word for word in STEP_STOPS for gap in ("\n", "\n\n")]
 
     def quoting(self, text: str) -> Callable[[Mark], bool]:
         in_prose = super().quoting(text)
         spans = [range(block.start, block.end) for block in blocks_in(text, self.tags) if block.is_python]
         spans += json_objects(text)
         # In a step, prose before the code is no loss, and code before a closing tag must not be run.
-        return lambda mark: any(mark.start() in span for span in spans) or (not self._is_step and in_prose(mark))
+        return lambda mark: any(mark.start() in span for span in spans) or (not self.is_step and in_prose(mark))
 
     def is_unfinished(self, text: str) -> bool:
-        action = self._action(text) if self._is_step and not _is_structured(text) else []
+        action = self._action(text) if self.is_step and not _is_structured(text) else []
         return any(not (block.is_python or block.is_closed) for block in action)
 
     def runs_on(self, text: str) -> bool:
         # Only if it opens as a step does. Other text may be thinking whose closing tag was never reached.
-        is_step = self._is_step and re.match(rf"\s*(?:Thought:|{self.tags[0]})", text)
+        is_step = self.is_step and re.match(rf"\s*(?:Thought:|{self.tags[0]})", text)
         action = self._action(text) if is_step else []
         is_whole = action and all(block.is_python and block.is_closed for block in action)
         return bool(is_whole and text[action[-1].end :].strip())
 
+    def mended(self, text: str) -> str:
+        """A server that stops at the closing tag may leave the first tokens of that tag in the text."""
+        for block in blocks_in(text, self.tags):
+            closing, said = block.tags[1], text.rstrip()
+            if not (block.is_closed or block.is_python):
+                for stump in (closing[:size] for size in range(len(closing) - 1, 0, -1)):
+                    if said.endswith(stump) and python_statements(_encodable(block.code.removesuffix(stump))):
+                        return said.removesuffix(stump) + closing
+        return text
+
     def usable(self, text: str, ending: Ending) -> str:
-        if not self._is_step:
+        if not self.is_step or ending != "complete":
             return super().usable(text, ending)
-        if ending != "complete":
-            return f"[{render(f'replies.{ending}')}]"
         if _is_structured(text):
             return self._structured(text)
         action = self._action(text)
@@ -89,11 +94,6 @@ class CodeReading(Reading):
             if (code := _shielded(block.code, {*self.tags, *block.tags})) != block.code:
                 text = f"{text[: block.code_start]}\n{code}\n{text[block.code_end :]}"
         return text
-
-    @property
-    def _is_step(self) -> bool:
-        """As against a plan, or the answer that is asked for once the steps have run out."""
-        return _STEP_STOPS[0] in self.stops
 
     def _action(self, text: str) -> list[Block]:
         """The blocks that would have been written, had the stop sequences applied only outside them."""
@@ -113,11 +113,12 @@ class CodeReading(Reading):
         return text if code == step["code"] else json.dumps(step | {"code": code})
 
 
-def reading_option(agent: MultiStepAgent) -> dict[str, Any]:
-    """What the agent's model calls must be given, for their replies to be read as its own."""
+def read_as_its_own(agent: MultiStepAgent, call: Call) -> Call:
+    """The call, with its reply to be read as code if the agent writes code."""
     if not isinstance(agent, CodeAgent):
-        return {}
-    return {"reading": partial(CodeReading, tags=agent.code_block_tags, is_slow=is_embedded(agent.model))}
+        return call
+    reading = CodeReading(**vars(call.reading), tags=agent.code_block_tags, is_slow=is_embedded(agent.model))
+    return replace(call, reading=reading)
 
 
 def blocks_in(text: str, tags: CodeTags) -> Iterator[Block]:

@@ -6,28 +6,26 @@ Inside `final_answer("...")` such a model writes badly, and trips over the quote
 import ast
 import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole
+from smolagents import ChatMessage, MessageRole
 
 from reflexion_agent.actors.code_agent.code_reading import CodeReading
-from reflexion_agent.core.profiles import DEFAULT
 from reflexion_agent.core.text import python_statements
-from reflexion_agent.models.chat import message, text_of, was_cut_off
+from reflexion_agent.models.chat import Ending, message, text_of
+from reflexion_agent.models.replies import STEP_STOPS
 from reflexion_agent.prompts import render
 
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
 _GIVES_TEXT = re.compile(r"""final_answer\(('{3}|"{3}|'|")(.*)\1\)""", re.DOTALL)
 _MORE_THAN_TEXT = re.compile(r"""["']\s*[+%]|\+\s*["']|["']\.format|final_answer|\\[^n"']""")
-_UP_TO_LAST_BREAK = re.compile(r".*(?:[^\d\s][.!?](?= )|\n)", re.DOTALL)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_STOPS = ("Observation:", "Calling tools:")  # CodeAgent ends a reply at these.
 
 
 @dataclass(frozen=True)
 class PlainText:
-    """The dialect in which one step is put to a small model, and its reply is read."""
+    """How one step is put to a small model, and its reply is read. Its name and fields are part of a cache's keys."""
 
     tags: tuple[str, str]
     functions: tuple[str, ...] = ()
@@ -47,39 +45,21 @@ class PlainText:
         starts = [index for index, each in enumerate(messages) if each == message("user", self.task)]
         return [*reworded[: starts[-1]], message("user", self.turn)] if self.turn and starts else reworded
 
-    def read(self, reply: ChatMessage) -> ChatMessage:
-        said = CodeReading(self.task, (), DEFAULT.thinking_tags, self.tags, is_slow=True).read(reply)
-        return replace(said, content=self.action(text_of(said), cut_off=was_cut_off(said)))
-
-    def preview(self, pieces: Iterable[str]) -> Iterator[ChatMessageStreamDelta]:
-        """The reply as it is written, up to anything that CodeAgent would act on. It takes this for a thought."""
-        marks, unsent, is_open = (*self.tags, *_STOPS), "", True
-        for piece in pieces:
-            unsent += piece
-            is_open = is_open and not any(mark in unsent for mark in marks)
-            if is_open and unsent and not any(unsent.endswith(mark[:n]) for mark in marks for n in range(1, len(mark))):
-                yield ChatMessageStreamDelta(content=unsent)
-                unsent = ""
-
-    def closing_delta(self, whole: ChatMessage) -> ChatMessageStreamDelta:
-        """What follows the preview: the code to run."""
-        return ChatMessageStreamDelta(content=f"\n{text_of(self.read(whole))}", token_usage=whole.token_usage)
-
-    def action(self, reply: str, *, cut_off: bool = False) -> str:
+    def action(self, reply: str) -> str:
         """The reply as a code block: its own code if that does something, else a call that gives it as the answer."""
         if call := self._json_call(reply):
             return self._block(f"print({call})")
         before, tagged, rest = reply.strip().partition(self.tags[0])
         code, _, after = rest.partition(self.tags[1])
         if text := _misquoted_answer(code.strip() if tagged else reply.strip()):
-            return self._block(f"final_answer({self._literal(text)})")
+            return self.answer(text)
         if tagged and self._does_something(code.strip()):
             return self._block(code.strip())
         text = _unfenced((code if tagged and not before and not after else reply).strip())
-        if self._meant_to_run(text):
-            return self._block(text)
-        answer = _whole_sentences(text) if cut_off else text
-        return self._block(f"final_answer({self._literal(answer)})") if answer else ""
+        return self._block(text) if self._meant_to_run(text) else self.answer(text)
+
+    def answer(self, text: str) -> str:
+        return self._block(f"final_answer({self._literal(text)})") if text else ""
 
     def _json_call(self, reply: str) -> str:
         """A call as a server writes it that can hold a reply to a JSON schema, but not to a grammar."""
@@ -115,12 +95,32 @@ class PlainText:
     def _literal(self, text: str) -> str:
         """A Python string in which CodeAgent finds nothing to cut at or to rewrite."""
         starts = "|".join(
-            f"{re.escape(word[0])}(?={re.escape(word[1:])})" for word in (*self.tags, *_STOPS, "final_answer")
+            f"{re.escape(word[0])}(?={re.escape(word[1:])})" for word in (*self.tags, *STEP_STOPS, "final_answer")
         )
         return re.sub(starts, lambda start: f"\\u{ord(start[0]):04x}", repr(text))
 
     def _block(self, code: str) -> str:
         return f"{self.tags[0]}\n{code}\n{self.tags[1]}"
+
+
+@dataclass(frozen=True)
+class PlainTextReading(CodeReading):
+    step: PlainText
+
+    takes_any_reply = True
+
+    @property
+    def is_step(self) -> bool:
+        return True
+
+    def stops_to_send(self) -> Sequence[str]:
+        """CodeAgent's other stop sequences, such as "Observation:", could stand in an answer."""
+        opening, closing = self.tags
+        return [] if closing in opening else [closing]
+
+    def usable(self, text: str, ending: Ending) -> str:
+        # Nothing of a reply that was cut off may run. As an answer, it ends the attempt and cannot pass.
+        return self.step.answer(text.strip()) if ending == "cut_off" else self.step.action(text)
 
 
 def _misquoted_answer(code: str) -> str:
@@ -134,8 +134,3 @@ def _misquoted_answer(code: str) -> str:
 def _unfenced(text: str) -> str:
     fenced = _ONE_FENCE.fullmatch(text)
     return fenced[1] if fenced else text
-
-
-def _whole_sentences(text: str) -> str:
-    whole = _UP_TO_LAST_BREAK.match(text)
-    return whole[0].rstrip() if whole else text

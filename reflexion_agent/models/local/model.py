@@ -9,7 +9,6 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import asdict
 from importlib.util import find_spec
-from itertools import tee
 from typing import Any
 
 from smolagents import ChatMessage, ChatMessageStreamDelta, Model, Tool
@@ -17,13 +16,13 @@ from smolagents.models import MODEL_REGISTRY, REMOVE_PARAMETER
 
 from reflexion_agent.core.errors import MissingExtraError
 from reflexion_agent.core.profiles import Profile
-from reflexion_agent.models.dialects import Dialect
+from reflexion_agent.models.chat import tool_call_format
 from reflexion_agent.models.local import wire
 from reflexion_agent.models.local.catalog import CHECKPOINTS, DEFAULT_MODEL, UNMEASURED
 from reflexion_agent.models.local.cores import usable_cores
 from reflexion_agent.models.local.engine import Chunk, Engine, shared_engine
 from reflexion_agent.models.local.weights import check_name, gguf_file
-from reflexion_agent.models.tool_calls import tool_call_format
+from reflexion_agent.models.streams import LastDelta
 
 # An experiment keeps this many runs in one process, and so on one engine.
 MAX_SLOTS = 8
@@ -94,15 +93,10 @@ class LocalModel(Model):
         stop_sequences: list[str] | None = None,
         response_format: dict[str, Any] | None = None,
         tools_to_call_from: list[Tool] | None = None,
-        *,
-        dialect: Dialect | None = None,
         **kwargs: Any,
     ) -> ChatMessage:
-        """One reply. A `dialect` rewords the prompt for a small model, and its reply for the caller."""
-        prompt = dialect.prompt(messages) if dialect else messages
-        with closing(self._chunks(prompt, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
-            reply = wire.whole_reply(list(chunks))
-        return dialect.read(reply) if dialect else reply
+        with closing(self._chunks(messages, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
+            return wire.whole_reply(list(chunks))
 
     def generate_stream(
         self,
@@ -110,21 +104,16 @@ class LocalModel(Model):
         stop_sequences: list[str] | None = None,
         response_format: dict[str, Any] | None = None,
         tools_to_call_from: list[Tool] | None = None,
-        *,
-        dialect: Dialect | None = None,
         **kwargs: Any,
     ) -> Generator[ChatMessageStreamDelta, None, None]:
-        prompt = dialect.prompt(messages) if dialect else messages
-        with closing(self._chunks(prompt, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
-            if dialect:
-                pieces, kept = tee(chunks)
-                yield from dialect.preview(map(wire.text_in, pieces))
-                yield dialect.closing_delta(wire.whole_reply(list(kept)))
-                return
+        with closing(self._chunks(messages, stop_sequences, response_format, tools_to_call_from, kwargs)) as chunks:
+            received = []
             for chunk in chunks:
+                received.append(chunk)
                 text, usage = wire.text_in(chunk), wire.usage_in(chunk)
                 if text or usage:
                     yield ChatMessageStreamDelta(content=text, token_usage=usage)
+        yield LastDelta("", reply=wire.whole_reply(received))
 
     def to_dict(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in ("seed", "context_tokens", "threads", "slots")}

@@ -5,18 +5,23 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from smolagents import ActionStep, CodeAgent, PlanningStep, TaskStep
+from smolagents import ActionStep, AgentMaxStepsError, CodeAgent, PlanningStep, TaskStep
 
 from reflexion_agent.actors.code_agent import gbnf
 from reflexion_agent.actors.code_agent.compact import error_of, printed_at
-from reflexion_agent.actors.code_agent.plain_text import PlainText
+from reflexion_agent.actors.code_agent.plain_text import PlainText, PlainTextReading
 from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.core.seams import Brief
 from reflexion_agent.core.text import cut
 from reflexion_agent.evaluators.rules import links_in
-from reflexion_agent.models.tool_calls import tool_call_format
+from reflexion_agent.models.chat import tool_call_format
+from reflexion_agent.models.route import Call
 from reflexion_agent.prompts import render
 
 MAX_CODE_CHARS = 2_000
+
+Team = Mapping[str, Any]
+"""Tools and managed agents, by name."""
 
 
 @dataclass(frozen=True)
@@ -28,31 +33,51 @@ class _Turn:
     choices: tuple[str, ...] = ()
 
 
-def step_options(agent: CodeAgent, steps: Sequence[ActionStep], last: bool, reminders: Sequence[str]) -> dict[str, Any]:
-    """The options for a steered actor's next call, given this trial's finished steps."""
-    opening, closing = tags = _tags(agent)
-    team, constraint = _team(agent), profile_of(agent.model).constraint
-    code = _code_allowed(steps, last)
-    turn = _choosing(agent, steps, last) or _calling(agent, steps, code) or _answering(agent, steps, code)
-    if turn.choices:  # Told of a later step, it skips those that lead there.
-        reminders = [reminder for reminder in reminders if any(choice in reminder for choice in turn.choices)]
-    text = render("compact.reminded", turn=turn.text, reminders=reminders) if reminders else turn.text
-    calls_in_json = turn.must_call and constraint == "json_schema"
-    options: dict[str, Any] = {
-        "dialect": PlainText(tags, tuple(team) if turn.may_call else (), agent.task or "", text, calls_in_json),
-        # CodeAgent's other stop sequences, such as "Observation:", could stand in an answer.
-        "stop": [] if closing in opening else [closing],
-    }
-    if constraint == "grammar":
-        options["grammar"] = turn.grammar
-    elif calls_in_json:
-        options["response_format"] = tool_call_format(list(team.values()))
-    return options
+@dataclass(frozen=True)
+class Steering:
+    """Leads a small model through one attempt. All that the rest of the code knows of it is `frame`."""
+
+    agent: CodeAgent
+    brief: Brief
+    first_step: int
+    """Where, in the agent's memory, the steps begin that this attempt builds on."""
+
+    def frame(self, call: Call) -> Call:
+        """A step's call, reworded as the model's next turn. Any other call is left as it is."""
+        if not call.reading.is_step:
+            return call
+        agent, steps = self.agent, self._steps()
+        last = agent.step_number >= (self.brief.max_steps or agent.max_steps)
+        code = _code_allowed(steps, last)
+        team, tags, constraint = _team(agent), _tags(agent), profile_of(agent.model).constraint
+        free = {name: member for name, member in team.items() if name not in self.brief.held}
+        turn = _choosing(agent, free, steps, last) or _calling(agent, free, steps, code)
+        turn = turn or _answering(agent, steps, code)
+        calls_in_json = turn.must_call and constraint == "json_schema"
+        step = PlainText(tags, tuple(team) if turn.may_call else (), agent.task or "", self._text(turn), calls_in_json)
+        reading = PlainTextReading(step.task, (), call.reading.thinking_tags, tags, is_slow=True, step=step)
+        options, stops = dict(call.options), reading.stops_to_send()
+        if constraint == "grammar":
+            options["grammar"] = turn.grammar
+        elif calls_in_json:
+            options["response_format"] = tool_call_format(list(free.values()))
+        sources = call.messages, options | {"dialect": step, "stop": stops}
+        return Call(step.prompt(call.messages), options | {"stop_sequences": stops}, reading, reworded_from=sources)
+
+    def _steps(self) -> list[ActionStep]:
+        steps = (step for step in self.agent.memory.steps[self.first_step :] if isinstance(step, ActionStep))
+        return [step for step in steps if not (step.is_final_answer or isinstance(step.error, AgentMaxStepsError))]
+
+    def _text(self, turn: _Turn) -> str:
+        reminders = list(self.brief.reminders)
+        if turn.choices:  # Told of a later step, it skips those that lead there.
+            reminders = [reminder for reminder in reminders if any(choice in reminder for choice in turn.choices)]
+        return render("compact.reminded", turn=turn.text, reminders=reminders) if reminders else turn.text
 
 
-def _choosing(agent: CodeAgent, steps: Sequence[ActionStep], last: bool) -> _Turn | None:
+def _choosing(agent: CodeAgent, team: Team, steps: Sequence[ActionStep], last: bool) -> _Turn | None:
     """For tools that say what they would take next. Free to answer, a small model makes up the rest of the job."""
-    team, outcomes = _team(agent), list(map(_outcome, steps))
+    outcomes = list(map(_outcome, steps))
     offering = [name for name, member in team.items() if hasattr(member, "next_choices") and len(member.inputs) == 1]
     must_end = last or (len(outcomes) > 1 and outcomes[-1] == outcomes[-2])
     choices = {name: values for name in offering if not must_end and (values := list(team[name].next_choices()))}
@@ -66,9 +91,9 @@ def _choosing(agent: CodeAgent, steps: Sequence[ActionStep], last: bool) -> _Tur
     return _Turn(text, gbnf.later_step(_tags(agent), _citable_links(agent, steps), code="none"), may_call=False)
 
 
-def _calling(agent: CodeAgent, steps: Sequence[ActionStep], code: gbnf.Code) -> _Turn | None:
+def _calling(agent: CodeAgent, team: Team, steps: Sequence[ActionStep], code: gbnf.Code) -> _Turn | None:
     """Until a call has worked, an answer could only be made up."""
-    functions = {name: member.inputs for name, member in _team(agent).items()}
+    functions = {name: member.inputs for name, member in team.items()}
     if not (functions and code == "any" and all(step.error for step in steps)):
         return None
     text = render("compact.first_turn", task=agent.task, functions=functions, failures=dict(map(_outcome, steps)))
@@ -116,7 +141,7 @@ def _plan(agent: CodeAgent) -> str:
     return latest.plan if isinstance(latest, PlanningStep) else ""
 
 
-def _team(agent: CodeAgent) -> Mapping[str, Any]:
+def _team(agent: CodeAgent) -> Team:
     return {name: member for name, member in {**agent.tools, **agent.managed_agents}.items() if name != "final_answer"}
 
 
