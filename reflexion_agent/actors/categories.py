@@ -42,8 +42,8 @@ _TRACEBACK_END = re.compile(r"^(?:\x1b\[[\d;]*m)*(\w+(?:Error|Exception))\b", re
 def categorise(step: ActionStep, tool_errors: list[str]) -> tuple[Category | None, str]:
     """The step's category and the cause in words. `tool_errors` are the messages that tools raised during it."""
     cause = _cause(step) if step.error else ""
-    if (ending := _ending(step)) != "complete" and not step.is_final_answer:
-        return "truncated_output" if ending == "cut_off" else "generation_error", render(f"replies.{ending}")
+    if unusable := categorise_ending(step):
+        return unusable, render(f"replies.{_ending(step)}")
     if step.error is None:
         return None, ""
     if isinstance(step.error, AgentParsingError):
@@ -55,6 +55,13 @@ def categorise(step: ActionStep, tool_errors: list[str]) -> tuple[Category | Non
     if any(tool_error in cause for tool_error in tool_errors):
         return "tool_error", cause
     return _execution_category(cause), cause
+
+
+def categorise_ending(step: ActionStep) -> Category | None:
+    """The category of a step whose reply could not be used."""
+    if step.is_final_answer or (ending := _ending(step)) == "complete":
+        return None
+    return "truncated_output" if ending == "cut_off" else "generation_error"
 
 
 def _ending(step: ActionStep) -> Ending:
