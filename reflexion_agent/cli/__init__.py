@@ -1,6 +1,7 @@
 """The `reflexion` command. Exit status: 0 passed, 1 did not pass, 2 bad input, 3 model failure."""
 
 import sys
+import traceback
 from typing import NoReturn
 
 import typer
@@ -35,6 +36,9 @@ def main(args: list[str] | None = None) -> None:
         _fail(error, status=3)
     except (ValueError, OSError, MissingExtraError, StoreError) as error:
         _fail(error, status=2)
+    except Exception:  # Python's own report would print any key that the error quotes.
+        print(printable(redact(traceback.format_exc())), end="", file=sys.stderr)
+        sys.exit(1)
 
 
 def _fail(error: Exception, *, status: int) -> NoReturn:

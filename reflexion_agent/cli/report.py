@@ -12,7 +12,7 @@ from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import printable
 from reflexion_agent.report.pages import overview_page, run_page
 from reflexion_agent.store import RunStore
-from reflexion_agent.store.summaries import Overview
+from reflexion_agent.store.run_tables import Overview
 from reflexion_agent.support.files import write_whole
 
 

@@ -14,9 +14,10 @@ from reflexion_agent.arguments import check_task
 from reflexion_agent.cli import options
 from reflexion_agent.cli.own_agent import Agent, Overrides, build_agent, store_for
 from reflexion_agent.cli.setup import Setup, name_to_choose_again
-from reflexion_agent.core.text import as_text, is_json, printable
+from reflexion_agent.core.text import is_json, printable
+from reflexion_agent.report.phrases import shown
 from reflexion_agent.strategies.built_in import STRATEGIES, as_strategy
-from reflexion_agent.support.redaction import redact, remember_address
+from reflexion_agent.support.redaction import remember_address
 
 STRATEGY, MAX_TRIALS, MAX_STEPS = "reflect", 5, 6
 
@@ -86,7 +87,7 @@ def run(
         overrides.connect(loop, path, stores_runs=not no_store, verbose=verbose)
     if not no_store:
         run_id = uuid.uuid4().hex[:12] if run_id is None else run_id
-        print(printable(redact(f"Run: {run_id} (store: {path}).")), file=sys.stderr)
+        print(printable(f"Run: {run_id} (store: {path})."), file=sys.stderr)
     run_and_show(loop, lambda: loop.run(task, run_id=run_id), as_json=as_json)
 
 
@@ -127,4 +128,4 @@ def as_json_data(result: ReflexionResult) -> dict[str, object]:
 
 
 def _jsonable(answer: object) -> object:
-    return answer if is_json(answer) else as_text(answer)
+    return answer if is_json(answer) else shown(answer)

@@ -163,11 +163,6 @@ def _as_it_began(own: Agent | None, runs: RunStore, progress: Progress, api_base
             f"Name them with --agent module:factory, or go on there, with agent.run(task, run_id={run_id!r}) "
             f"or agent.reopen({run_id!r})."
         )
-    if any(REDACTED in text for text in (progress.started.task, *progress.started.criteria)):
-        raise ValueError(
-            f"The task or criteria of {run_id!r} held a key, which was not stored. "
-            f"Repeat the first command, with --run-id {run_id}."
-        )
     if own is None:
         setup = _flags(Setup, settings[SETTINGS_KEY], run_id, api_base)
         model = choose_model(setup.model, api_base=setup.api_base, seed=setup.seed)

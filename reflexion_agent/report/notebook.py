@@ -20,6 +20,7 @@ class NotebookView:
         if effects := effect_lines(result):
             lines.append(f"Effects: {effects_warning(effects)}".rstrip())
             lines += [f"  {_line(effect)}" for effect in effects]
+        lines += map(_line, result.get("set_aside", ()))
         if title := answer_title(result):
             lines.append(f"{title}: {excerpt(result.output, MAX_ANSWER_CHARS)}")
         return "\n".join(lines)

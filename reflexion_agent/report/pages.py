@@ -12,12 +12,11 @@ from reflexion_agent.core.attempts import QueuedCall
 from reflexion_agent.core.events import Reopened
 from reflexion_agent.core.results import result_of
 from reflexion_agent.core.state import Progress, Trial
-from reflexion_agent.core.text import as_money, as_text, cut, printable
+from reflexion_agent.core.text import as_money, cut, printable
 from reflexion_agent.core.usage import total
 from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.report.phrases import answer_title, as_call, effect_lines, effects_warning, move_of
-from reflexion_agent.store.summaries import Overview
-from reflexion_agent.support.redaction import redact
+from reflexion_agent.report.phrases import answer_title, as_call, effect_lines, effects_warning, move_of, shown
+from reflexion_agent.store.run_tables import Overview
 
 # Comparing takes quadratic time at worst, so long answers are compared by line, and very long ones not at all.
 MAX_COMPARED_PIECES = 2_000
@@ -37,13 +36,13 @@ def render_page(template: str, **values: Any) -> str:
 
 
 def safe_text(value: Any) -> Any:
-    """Text without keys or control characters. Any other value is left as it is."""
-    return printable(redact(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
+    """Text with its control characters spelled out. Any other value is left as it is."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def headline(task: str) -> str:
     """The start of the task's first line."""
-    line = redact(task).strip().partition("\n")[0].rstrip()
+    line = task.strip().partition("\n")[0].rstrip()
     return line if len(line) <= MAX_HEADLINE_CHARS else line[: MAX_HEADLINE_CHARS - 1].rstrip() + "…"
 
 
@@ -73,8 +72,7 @@ def reopenings(run: Progress) -> list[Reopened]:
 
 def changes(before: Any, after: Any) -> list[tuple[str, str]] | None:
     """The difference as pieces of text, each with its tag: "del", "ins" or "span". None if the texts are too long."""
-    # Redacted whole: a key that is split between two pieces would not be recognised.
-    texts = [redact(as_text(answer)) for answer in (before, after)]
+    texts = [shown(answer) for answer in (before, after)]
     for unit in (r"\s+|\S+[ ]?", r".*\n|.+"):
         old, new = (re.findall(unit, text) for text in texts)
         if max(len(old), len(new)) <= MAX_COMPARED_PIECES:
@@ -99,11 +97,10 @@ _JINJA = Environment(
 )
 _JINJA.filters |= {
     "as_call": as_call,
-    "as_text": as_text,
-    "cut": lambda text, limit: cut(redact(text), limit),
+    "as_text": shown,
+    "cut": cut,
     "headline": headline,
     "money": as_money,
-    "redact": redact,
     "total": total,
     "thousands": "{:,.0f}".format,
     "percent": "{:.0%}".format,

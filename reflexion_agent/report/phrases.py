@@ -9,9 +9,13 @@ from reflexion_agent.core.text import as_text, cut, printable
 from reflexion_agent.support.redaction import redact
 
 
+def shown(value: object) -> str:
+    """An object first becomes text here, so this is where a key inside it is removed."""
+    return str(value) if isinstance(value, str) else redact(as_text(value))
+
+
 def excerpt(value: object, limit: int) -> str:
-    """Keys go first, since one that is cut in two would not be recognised."""
-    return printable(cut(redact(as_text(value)), limit))
+    return printable(cut(shown(value), limit))
 
 
 @dataclass(frozen=True)
@@ -80,4 +84,4 @@ def move_of(attempt: Attempt, trial: int) -> str:
 
 
 def _as_literal(value: object) -> str:
-    return json.dumps(str(value), ensure_ascii=False) if isinstance(value, str) else as_text(value)
+    return json.dumps(str(value), ensure_ascii=False) if isinstance(value, str) else shown(value)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from rich.console import Console, ConsoleOptions, ConsoleRenderable, RenderHook
+from rich.console import Console, ConsoleOptions, ConsoleRenderable, Group, RenderHook
 from rich.panel import Panel
 from rich.segment import Segment
+from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
@@ -22,7 +24,7 @@ from reflexion_agent.core.events import (
     VerdictGiven,
 )
 from reflexion_agent.core.results import Metrics, ReflexionResult
-from reflexion_agent.core.text import as_money, as_text, printable
+from reflexion_agent.core.text import as_money, printable
 from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.report.phrases import (
     answer_title,
@@ -32,6 +34,7 @@ from reflexion_agent.report.phrases import (
     excerpt,
     move_of,
     outcome,
+    shown,
 )
 from reflexion_agent.support.redaction import redact
 
@@ -44,14 +47,28 @@ _STYLES = {"pass": "green", "fail": "red", "unjudged": "yellow"}
 
 
 def plain(text: object, style: str = "") -> Text:
-    return Text(printable(redact(str(text))), style=style)
+    return Text(printable(str(text)), style=style)
 
 
 class PrintableOnly(RenderHook):
     """Hides keys and spells out control characters in all that a console prints, for smolagents' logger."""
 
     def process_renderables(self, renderables: list[ConsoleRenderable]) -> list[ConsoleRenderable]:
-        return [_Printable(each) for each in renderables]
+        return [_Printable(_without_keys(each)) for each in renderables]
+
+
+def _without_keys(renderable: Any) -> Any:
+    """Before it is laid out, since that may fold a key over two lines."""
+    match renderable:
+        case Text() if (text := redact(renderable.plain)) != renderable.plain:
+            return Text(text, renderable.style)
+        case Group():
+            return Group(*map(_without_keys, renderable.renderables), fit=renderable.fit)
+        case Panel():
+            renderable.renderable = _without_keys(renderable.renderable)
+        case Syntax():
+            renderable.code = redact(renderable.code)
+    return redact(renderable) if isinstance(renderable, str) else renderable
 
 
 @dataclass
@@ -60,7 +77,7 @@ class _Printable:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
         for segment in console.render(self.renderable, options):
-            yield segment if segment.control else Segment(printable(redact(segment.text)), segment.style)
+            yield segment if segment.control else Segment(printable(segment.text), segment.style)
 
 
 def show_event(event: Event, console: Console | None = None) -> None:
@@ -91,10 +108,12 @@ def show_result(result: ReflexionResult, console: Console | None = None) -> None
     """Print a run's answer, its metrics and its outcome."""
     console = console or Console()
     if title := answer_title(result):
-        console.print(_panel(as_text(result.output), title, "green" if result.success else "yellow"))
+        console.print(_panel(shown(result.output), title, "green" if result.success else "yellow"))
     show_effects(result, console)
     if result.metrics and result.trials:
         console.print(_trial_table(result.metrics, result.success), _usage_table(result.metrics))
+    for line in result.get("set_aside", ()):
+        console.print(plain(line, "yellow"), soft_wrap=True)
     console.print(plain(outcome(result), "bold green" if result.success else "bold red"))
 
 

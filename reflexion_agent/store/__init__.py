@@ -2,8 +2,8 @@
 
 from reflexion_agent.store.lesson_tables import Lesson
 from reflexion_agent.store.lessons import LessonStore
+from reflexion_agent.store.run_tables import Overview, RunSummary
 from reflexion_agent.store.runs import RunStore
-from reflexion_agent.store.summaries import Overview, RunSummary
 from reflexion_agent.store.values import StandIn
 from reflexion_agent.support.database import StoreError
 

@@ -11,7 +11,6 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from reflexion_agent.core import events
 from reflexion_agent.core.events import Event
-from reflexion_agent.store.scrubbing import scrubbed
 from reflexion_agent.store.values import decode_value, encode_value, is_exact
 
 Record = dict[str, Any]
@@ -32,10 +31,10 @@ _MEMO = dict[str, Any]
 
 
 def encode(event: Event) -> Record:
-    """The event as data that `json.dumps` accepts, with any keys removed."""
+    """The event as data that `json.dumps` accepts."""
     if type(event) not in _KINDS:
         raise TypeError(f"Only a run's events can be stored, not a {type(event).__name__}.")
-    return scrubbed({"kind": _KINDS[type(event)], "data": _encoded(event, type(event))})
+    return {"kind": _KINDS[type(event)], "data": _encoded(event, type(event))}
 
 
 def decode(record: Record) -> Event:

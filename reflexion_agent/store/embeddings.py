@@ -7,6 +7,7 @@ from typing import Any
 
 from reflexion_agent.core.errors import MissingExtraError
 from reflexion_agent.support.database import Database
+from reflexion_agent.support.redaction import redact
 
 try:
     import numpy as np
@@ -101,7 +102,7 @@ class VectorIndex:
         try:
             vectors = np.asarray(self._encode(texts), dtype="<f4")
         except Exception as error:
-            raise EmbeddingError(f"The embedder failed ({type(error).__name__}: {error}).") from error
+            raise EmbeddingError(redact(f"The embedder failed ({type(error).__name__}: {error}).")) from error
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
             raise EmbeddingError("The embedder must return one vector of finite numbers for each text.")
         self._dimensions = self._dimensions or vectors.shape[1]

@@ -9,7 +9,8 @@ from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import as_text, cut
 from reflexion_agent.prompts import render
 from reflexion_agent.store import lesson_tables as tables
-from reflexion_agent.store.scrubbing import column_text
+from reflexion_agent.support.database import column_text
+from reflexion_agent.support.redaction import redact
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -24,7 +25,7 @@ def worked_example(progress: Progress) -> str:
     trial = progress.best
     if not (trial and trial.verdicts and progress.passed):
         return ""
-    work, answer = _work(progress, trial), column_text(as_text(trial.attempt.answer))
+    work, answer = _work(progress, trial), column_text(redact(as_text(trial.attempt.answer)))
     return render(
         "examples.worked",
         task=cut(column_text(progress.started.task), MAX_TASK_CHARS),

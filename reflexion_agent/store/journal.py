@@ -11,13 +11,12 @@ from reflexion_agent.core.usage import add_up
 from reflexion_agent.store import codec, run_tables
 from reflexion_agent.store.locks import RunLock
 from reflexion_agent.support.database import Database, StoreError
-from reflexion_agent.support.redaction import redact
 
 logger = logging.getLogger(__name__)
 
 
 def warn_unstored(run_id: str, error: StoreError) -> None:
-    logger.warning("%s", redact(f"The run {run_id!r} goes on, but is not being stored. {error}"))
+    logger.warning("The run %r goes on, but is not being stored. %s", run_id, error)
 
 
 def _refuse_if_an_effect_begins(unstored: Event) -> None:

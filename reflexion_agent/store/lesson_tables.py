@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
-from reflexion_agent.store.scrubbing import column_text
 from reflexion_agent.store.text_index import TextIndex
-from reflexion_agent.support.database import Migration
+from reflexion_agent.support.database import Migration, column_text
+from reflexion_agent.support.redaction import redact
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
@@ -99,8 +99,8 @@ def task_index(examples: bool) -> TextIndex:
 
 
 def task_text(task: str) -> str:
-    """As much of a task as is kept and compared."""
-    return cut(column_text(task), _MAX_TASK_CHARS)
+    """As much of a task as is kept and compared. Callers pass their own texts, and an embedder is sent them."""
+    return cut(column_text(redact(task)), _MAX_TASK_CHARS)
 
 
 def first_sight_of_run(connection: Connection, run_id: str, progress: Progress) -> bool:

@@ -16,10 +16,8 @@ from reflexion_agent.store import retirement
 from reflexion_agent.store.advice import lesson_from, suits
 from reflexion_agent.store.examples import keep_example, worked_example
 from reflexion_agent.store.lesson_tables import Lesson
-from reflexion_agent.store.scrubbing import column_text
 from reflexion_agent.store.words import likeness
-from reflexion_agent.support.database import Database, StoreError
-from reflexion_agent.support.redaction import redact
+from reflexion_agent.support.database import Database, StoreError, column_text
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -200,7 +198,7 @@ class LessonStore:
         """Once for each fault, though both ends of a run meet it."""
         if str(cause) != self._last_fault:
             self._last_fault = str(cause)
-            logger.warning("%s", redact(message))
+            logger.warning("%s", message)
 
 
 def _fitting(lessons: Iterable[tuple[int, str]], most: int, room: float) -> dict[int, str]:

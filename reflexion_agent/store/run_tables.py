@@ -9,18 +9,17 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from reflexion_agent.core.events import Event, RunStarted
+from reflexion_agent.core.events import Event, RunStarted, StopReason
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.usage import total
 from reflexion_agent.store.codec import Record, decode
-from reflexion_agent.store.scrubbing import column_text, scrubbed
-from reflexion_agent.store.summaries import Overview, RunSummary
-from reflexion_agent.support.database import Migration
+from reflexion_agent.support.database import Migration, column_text
+from reflexion_agent.support.redaction import redact_data
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
@@ -48,10 +47,62 @@ MIGRATIONS = [
 
 _BY_BYTECODE = re.compile(r"(.*<lambda>.*\)) [0-9a-f]{16}")
 _COPIED = ("task", "model", "strategy", "trials", "score", "calls", "tokens", "dollars", "seconds")
+RunStatus = Literal["running", "cut_off", StopReason]
+_UNFINISHED = ("running", "cut_off", "interrupted", "model_error")
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    run_id: str
+    started_at: datetime
+    status: RunStatus
+    """Its `stop_reason`; without one, `running` if it is live and `cut_off` if not."""
+    task: str
+    """Cut to 200 characters."""
+    model: str
+    strategy: str
+    trials: int
+    score: float | None
+    """The best attempt's."""
+    calls: int
+    tokens: int
+    dollars: float | None
+    seconds: float
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in _UNFINISHED
+
+
+@dataclass(frozen=True)
+class Overview:
+    """All of a store's runs, counted."""
+
+    by_status: dict[str, int]
+    """Runs without a `stop_reason` count as `cut_off`, live or not."""
+    trials_needed: dict[int, int]
+    """How many runs passed in trial 1, in trial 2, and so on."""
+
+    @property
+    def runs(self) -> int:
+        return sum(self.by_status.values())
+
+    @property
+    def finished(self) -> int:
+        return sum(count for status, count in self.by_status.items() if status not in _UNFINISHED)
+
+    @property
+    def passed(self) -> int:
+        return self.by_status.get("passed", 0)
+
+    @property
+    def approval_rate(self) -> float | None:
+        """Of the finished runs: one that can still be resumed has neither passed nor failed."""
+        return self.passed / self.finished if self.finished else None
 
 
 def identity(started: RunStarted) -> dict[str, str]:
-    """Digests of what makes a run the same run. The stored texts would not do: keys are removed from them."""
+    """Digests of what makes a run the same run."""
     parts = {"task": started.task, "criteria": started.criteria, "evaluators": started.evaluators}
     digests = {name: hashlib.sha256(json.dumps(part).encode()).hexdigest()[:32] for name, part in parts.items()}
     return digests | {column_text(name): digest for name, digest in started.inputs.items()}
@@ -140,7 +191,7 @@ def _create(connection: Connection, started: RunStarted, settings: Mapping[str, 
             started.run_id,
             time.time(),
             json.dumps(identity(started)),
-            None if settings is None else json.dumps(scrubbed(dict(settings))),
+            None if settings is None else json.dumps(redact_data(dict(settings))),
             cut(column_text(started.task), 200),
             column_text(started.model),
             column_text(started.strategy),

@@ -15,10 +15,9 @@ from reflexion_agent.store import codec, lesson_tables, run_tables
 from reflexion_agent.store.journal import ReadOnlyJournal, RunJournal, warn_unstored
 from reflexion_agent.store.lessons import LessonStore
 from reflexion_agent.store.locks import RunLock
-from reflexion_agent.store.scrubbing import column_text
-from reflexion_agent.store.summaries import Overview, RunSummary
-from reflexion_agent.support.database import Database, StoreError
-from reflexion_agent.support.redaction import REDACTED
+from reflexion_agent.store.run_tables import Overview, RunSummary
+from reflexion_agent.support.database import Database, StoreError, column_text
+from reflexion_agent.support.redaction import REDACTED, redact
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
@@ -181,7 +180,7 @@ class RunStore:
 
 
 def _check_id(run_id: str) -> None:
-    if column_text(run_id) != run_id:
+    if column_text(redact(run_id)) != run_id:
         raise ValueError("The run's id holds a key, or a character that cannot be stored. Choose another.")
 
 

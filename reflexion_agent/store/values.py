@@ -17,8 +17,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from reflexion_agent.core.text import MAX_ANSWER_CHARS, as_text, cut
-from reflexion_agent.store.scrubbing import scrubbed
-from reflexion_agent.support.redaction import redact
+from reflexion_agent.support.redaction import redact, redact_data
 
 # Deeper data might be written, and then exhaust the stack of whoever reads it.
 _MAX_DEPTH = 150
@@ -51,12 +50,13 @@ class StandIn:
 
 
 def encode_value(value: Any) -> dict[str, Any]:
+    """An object or bytes first become text here, so this is where a key inside them is removed."""
     stored = _stored_form(value)
-    clean = scrubbed(stored)
+    clean = redact_data(stored)
     if clean is stored:
         return stored
     # Redaction could turn a tagged number or date into text that cannot be read back.
-    return {**(scrubbed(_as_stand_in(value)) if "python" in stored else clean), "altered": True}
+    return {**(redact_data(_as_stand_in(value)) if "python" in stored else clean), "altered": True}
 
 
 def decode_value(stored: dict[str, Any]) -> Any:

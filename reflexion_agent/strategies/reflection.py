@@ -83,7 +83,7 @@ class Reflector:
     def _messages(self, trial: Trial, earlier: Sequence[Note]) -> list[ChatMessage]:
         room = profile_of(self.model).account_chars
         attempt = trial.attempt
-        answer = cut(as_text(attempt.answer), room * 2 // 5) if attempt.answered else "(no answer)"
+        answer = cut(redact(as_text(attempt.answer)), room * 2 // 5) if attempt.answered else "(no answer)"
         findings = summarise_findings(trial, room // 4)
         template = self.template if trial.failures else None
         # A user's template may show the steps without the answer.

@@ -233,6 +233,11 @@ class Database:
         return StoreError(f"Cannot use {self.path}: {problem}.")
 
 
+def column_text(text: str) -> str:
+    """The text with what SQLite cannot hold spelled out."""
+    return text.replace("\0", r"\x00").encode(errors="backslashreplace").decode()
+
+
 def address(path: PurePath, mode: str) -> str:
     """A URI with even the separators escaped. SQLite refuses `as_uri`'s, where a network share's server is the host."""
     return f"file:{quote(os.fsencode(path), safe='')}?mode={mode}"

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
 REDACTED = "[redacted]"
-_MAX_DEPTH = 320
+_MAX_DEPTH = 200
 
 # Most keys are not credentials (SORT_KEY) and most tokens are (HF_TOKEN), so each list names the fewer kinds.
 _SECRET_KEYS = (

@@ -75,7 +75,7 @@ def test_the_model_is_named_so_that_any_folder_and_environment_find_it(monkeypat
     assert name_to_choose_again("local:owner/model", model) == "local:owner/model"
 
 
-def test_a_key_is_not_stored_and_so_is_asked_for_again(reflexion, script, path):
+def test_a_key_is_not_stored_and_only_an_address_with_one_is_asked_for_again(reflexion, script, path):
     script(BadKey("no"))
     address = f"http://me:{KEY}@127.0.0.1:1"
     reflexion(*COUNT, "--api-base", address, "--run-id", "address")
@@ -84,7 +84,7 @@ def test_a_key_is_not_stored_and_so_is_asked_for_again(reflexion, script, path):
 
     script(answer("one"))
     assert "with --api-base" in reflexion("runs", "resume", "address")[2]
-    assert "Repeat the first command" in reflexion("runs", "resume", "task")[2]
+    assert reflexion("runs", "resume", "task")[0] == 0
     assert reflexion("runs", "resume", "address", "--api-base", address)[0] == 0
     assert reflexion("run", f"Use {KEY}.", "--run-id", "task")[0] == 0
 

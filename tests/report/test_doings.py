@@ -122,4 +122,4 @@ def test_the_page_keeps_the_effect_of_an_attempt_that_was_cut_short(store):
 
     with pytest.raises(KeyboardInterrupt):
         Reflexion(act, strategy="retry", store=store).run("Go.", run_id="r")
-    assert "charge(amount=5) receipt 7" in " ".join(on_page(store.events("r")).split())
+    assert "cut-off trial charge(amount=5)receipt 7" in " ".join(on_page(store.events("r")).split())

@@ -16,7 +16,7 @@ from reflexion_agent.testing import answer
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 from tests.helpers import capital, is_right, make_agent, system_prompts
-from tests.store.helpers import KEY, bytes_in, run_events, teach
+from tests.store.helpers import KEY, run_events, teach
 
 PERU, CHILE = "Check the capital city of Peru.", "Check the capital city of Chile."
 LOOK = "<code>print(capital('Peru'))</code>"
@@ -69,13 +69,9 @@ def test_a_repeated_step_stays_if_it_brought_something_new():
     assert example_of(Attempt("Lima", steps)).count("next_page") == 2
 
 
-def test_no_part_of_a_key_survives_the_shortening(store, tmp_path):
+def test_no_part_of_a_key_in_an_object_survives_the_shortening():
     for length in range(100, 300, 10):
-        text = f"{'x' * length} {KEY} {'y ' * 900}"
-        assert KEY[:8] not in example_of(Attempt(text, (Step(text * 9, text),)), Attempt(text, (Step("f()", text),)))
-    teach(store, "a", f"{PERU} {KEY}")
-    assert store.recall_examples(CHILE)
-    assert KEY.encode() not in bytes_in(tmp_path)
+        assert KEY[:8] not in example_of(Attempt(SimpleNamespace(text=f"{'x' * length} {KEY} {'y ' * 900}")))
 
 
 def test_a_task_has_one_example_and_a_run_is_given_few(store):

@@ -200,7 +200,7 @@ def test_keys_never_reach_the_file(tmp_path, monkeypatch):
         store=store,
         lessons=store.path,
     )
-    assert agent.run(f"Call it with {secret}.", run_id="a").output == [KEY]
+    assert agent.run(f"Call it with {secret}.", run_id="a").output == ["[redacted]"]
     written = bytes_in(tmp_path)
     assert b"Call it with [redacted]" in written
     assert not any(part in written for part in (b"zq81", KEY[3:].encode(), KEY[3:].lower().encode()))
