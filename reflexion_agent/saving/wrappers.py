@@ -4,7 +4,7 @@ from copy import copy
 from dataclasses import asdict
 from typing import Any, TypeVar
 
-from smolagents import MultiStepAgent, Tool
+from smolagents import MultiStepAgent
 
 from reflexion_agent.arguments import Options
 from reflexion_agent.core.profiles import DEFAULT, Profile, profile_of
@@ -12,19 +12,20 @@ from reflexion_agent.models.local import LocalModel
 from reflexion_agent.models.profiled import ProfiledModel
 from reflexion_agent.models.wrapper import innermost, name_of
 from reflexion_agent.saving.models import holds_credential, savable
-from reflexion_agent.tools import deferred, once, recorded, reused
-from reflexion_agent.tools.wrappers import wrapper_of
+from reflexion_agent.tools import deferred, files_only, once, read_only, recorded, reused
+from reflexion_agent.tools.wrappers import guard_of
+from reflexion_agent.tools.wrappers import unwrapped as bare_tool
 
 Agent = TypeVar("Agent", bound=MultiStepAgent)
 
 MODELS = ("model", "judge_model", "reflection_model")
-_WRAPPERS: dict[str, Any] = {each.__name__: each for each in (deferred, once, recorded, reused)}
+_WRAPPERS: dict[str, Any] = {each.__name__: each for each in (deferred, files_only, once, read_only, recorded, reused)}
 
 
 def unwrapped(agent: Agent) -> Agent:
     """A shallow copy that smolagents can save."""
     bare = copy(agent)
-    bare.tools = {name: _bare_tool(tool) for name, tool in agent.tools.items()}
+    bare.tools = {name: bare_tool(tool) for name, tool in agent.tools.items()}
     bare.managed_agents = agent.managed_agents | {name: unwrapped(each) for name, each in _plain_staff(agent).items()}
     for role, model in _models_of(agent).items():
         setattr(bare, role, savable(model.wrapped if isinstance(model, ProfiledModel) else model))
@@ -36,9 +37,9 @@ def unwrapped(agent: Agent) -> Agent:
 def export_wrappers(agent: MultiStepAgent) -> dict[str, Any]:
     return {
         "tools": {
-            name: {"kind": wrapper.kind, "has_key": wrapper.key is not None}
+            name: {"kind": guard.declared, "has_key": guard.key is not None, "has_checks": bool(guard.checks)}
             for name, tool in agent.tools.items()
-            if (wrapper := wrapper_of(tool))
+            if (guard := guard_of(tool))
         },
         "models": {
             role: {"name": name_of(model), "profile": asdict(profile_of(model))}
@@ -52,11 +53,13 @@ def export_wrappers(agent: MultiStepAgent) -> dict[str, Any]:
 def rewrap(agent: MultiStepAgent, saved: dict[str, Any], *, argument: str = "tools") -> None:
     """A tool or model that was passed again under the same name is wrapped too, unless it has a wrapper of its own."""
     for name, wrapper in saved.get("tools", {}).items():
-        if name not in agent.tools or wrapper_of(agent.tools[name]):
+        guard = guard_of(agent.tools.get(name))
+        if name not in agent.tools or (guard and (guard.checks or not wrapper.get("has_checks"))):
             continue
-        if wrapper["has_key"]:
+        if wrapper["has_key"] or wrapper.get("has_checks"):
+            unsaved = "once() with a key" if wrapper["has_key"] else "checked()"
             raise ValueError(
-                f"The tool {name} was wrapped in once() with a key, which cannot be saved. "
+                f"The tool {name} was wrapped in {unsaved}, which cannot be saved. "
                 f"Pass {argument}= again, with that wrapper, to load it."
             )
         agent.tools[name] = _WRAPPERS[wrapper["kind"]](agent.tools[name])
@@ -66,12 +69,6 @@ def rewrap(agent: MultiStepAgent, saved: dict[str, Any], *, argument: str = "too
             setattr(agent, role, ProfiledModel(model, Profile.from_dict(was["profile"])))
     for name, member in _plain_staff(agent).items():
         rewrap(member, saved.get("managed_agents", {}).get(name, {}), argument="managed_agents")
-
-
-def _bare_tool(tool: Tool) -> Tool:
-    """Under `@tool` the wrapper is a decorator, which smolagents leaves out of the source by itself."""
-    wrapper = wrapper_of(tool)
-    return wrapper.inner if wrapper and isinstance(wrapper.inner, Tool) else tool
 
 
 def _has_users_profile(model: Any) -> bool:

@@ -11,7 +11,7 @@ from smolagents import CodeAgent, tool
 from reflexion_agent import LocalModel, ReflexionAgent
 from reflexion_agent.extending import Feedback, Reflect, Retry, Revise
 from reflexion_agent.testing import ScriptedModel, answer, code
-from reflexion_agent.tools.wrappers import wrapper_of
+from reflexion_agent.tools.wrappers import guard_of
 from tests.helpers import is_right, make_agent
 from tests.mock_provider import KEY, MockProvider
 
@@ -91,7 +91,7 @@ def test_an_agent_saved_with_repair_or_with_flags_loads_and_says_what_changed(tm
     shutil.unpack_archive(Path(__file__).parent / "fixture" / "version-2.zip", tmp_path)
     agent = ReflexionAgent.from_folder(tmp_path, model=ScriptedModel(code("final_answer(capital('Peru'))")))
     assert (agent.strategy, agent.reflections, agent.budget["calls"]) == ("feedback", ["Be brief."], 9)
-    assert wrapper_of(agent.tools["capital"]).kind == "once"
+    assert guard_of(agent.tools["capital"]).kind == "once"
     assert {name: getattr(each, "strategy", None) for name, each in agent.managed_agents.items()} == {
         "repair": "feedback",
         "bare": Retry("bare", notice="Try again."),

@@ -7,8 +7,8 @@ from reflexion_agent import LocalModel, Profile, ReflexionAgent
 from reflexion_agent.core.profiles import DEFAULT, profile_of
 from reflexion_agent.models.profiled import ProfiledModel
 from reflexion_agent.testing import ScriptedModel, code
-from reflexion_agent.tools import deferred, once, recorded, reused
-from reflexion_agent.tools.wrappers import wrapper_of
+from reflexion_agent.tools import checked, deferred, files_only, once, read_only, recorded, reused
+from reflexion_agent.tools.wrappers import guard_of
 from tests.helpers import capital
 
 
@@ -39,10 +39,10 @@ def append(path: str) -> str:
 
 
 def kind(agent):
-    return wrapper_of(agent.tools["capital"]).kind
+    return guard_of(agent.tools["capital"]).kind
 
 
-@pytest.mark.parametrize("wrap", [once, reused, deferred, recorded])
+@pytest.mark.parametrize("wrap", [once, reused, deferred, recorded, read_only, files_only])
 def test_a_tool_keeps_its_wrapper(reload, wrap):
     agent = ReflexionAgent([wrap(capital)], LocalModel())
     loaded = reload(agent)
@@ -70,6 +70,15 @@ def test_a_key_must_be_passed_again(reload):
         with pytest.raises(ValueError, match=r"capital was wrapped in once.*Pass tools="):
             reload(agent, **again)
     assert reload(agent, tools=[keyed]).tools["capital"] is keyed
+
+
+def test_a_tools_checks_are_never_lost_silently(reload):
+    guarded = checked(deferred(capital), country="At most 2 words.")
+    agent = ReflexionAgent([guarded], LocalModel())
+    for again in ({}, {"tools": [capital]}, {"tools": [deferred(capital)]}):
+        with pytest.raises(ValueError, match=r"capital was wrapped in checked.*Pass tools="):
+            reload(agent, **again)
+    assert reload(agent, tools=[guarded]).tools["capital"] is guarded
 
 
 @pytest.mark.parametrize("worker", [CodeAgent, ReflexionAgent])
