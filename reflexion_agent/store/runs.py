@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reflexion_agent.core.events import Event, RunStarted
@@ -119,6 +120,8 @@ class RunStore:
         with self._database.read() as connection:
             started = run_tables.started(connection, self._run(connection, run_id))
             files = {self.path} if lesson_tables.are_in(connection) else set()
+        if started and started.lesson_store and Path(started.lesson_store).is_file():
+            files.add(Path(started.lesson_store))
         for file in files:
             with closing(LessonStore(file)) as lessons:
                 lessons.forget_run(run_id, started.task if started else None)

@@ -111,7 +111,7 @@ def test_what_an_earlier_version_kept_can_be_listed_but_is_not_passed_on(tmp_pat
     assert lessons.lessons() == lessons.search("Ann", examples=True) == []
 
 
-@pytest.mark.parametrize("name", ["runs.db"])
+@pytest.mark.parametrize("name", ["runs.db", "lessons.db"])
 def test_deleting_a_run_leaves_no_byte_of_it_or_of_what_it_taught(tmp_path, name):
     runs, lessons = RunStore(tmp_path / "runs.db"), LessonStore(tmp_path / name, max_examples=1)
     serve_ann(ADVICE, store=runs, lessons=lessons)
