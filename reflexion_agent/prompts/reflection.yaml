@@ -14,6 +14,10 @@ failure: |
   What the agent did:
   {{ memory_text | quoted("steps") }}
   {% endif %}
+  {% if aftermath %}
+
+  {{ aftermath }}
+  {% endif %}
 
   Its answer:
   {{ answer | quoted("answer") }}

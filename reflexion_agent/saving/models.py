@@ -45,7 +45,7 @@ def savable(model: Model) -> Model:
     if holds_credential(data) or _has_own_key_for_own_server(model, data) or not is_json(for_client):
         return UnsavedModel(model_id=data.get("model_id"))
     twin = copy(model)
-    twin.to_dict = lambda: data
+    twin.to_dict = lambda: data  # type: ignore[method-assign]  # A subclass would be saved under its own name.
     return twin
 
 

@@ -4,7 +4,7 @@ from copy import copy
 from dataclasses import asdict
 from typing import Any, TypeVar
 
-from smolagents import MultiStepAgent
+from smolagents import CodeAgent, MultiStepAgent
 
 from reflexion_agent.arguments import Options
 from reflexion_agent.core.profiles import DEFAULT, Profile, profile_of
@@ -29,7 +29,8 @@ def unwrapped(agent: Agent) -> Agent:
     bare.managed_agents = agent.managed_agents | {name: unwrapped(each) for name, each in _plain_staff(agent).items()}
     for role, model in _models_of(agent).items():
         setattr(bare, role, savable(model.wrapped if isinstance(model, ProfiledModel) else model))
-    if settings := getattr(agent, "executor_kwargs", None):  # A remote executor also finds its key in the environment.
+    if isinstance(bare, CodeAgent):  # A remote executor also finds its key in the environment.
+        settings = bare.executor_kwargs
         bare.executor_kwargs = {name: value for name, value in settings.items() if not holds_credential(value, name)}
     return bare
 

@@ -52,7 +52,7 @@ class StandIn:
 def encode_value(value: Any) -> dict[str, Any]:
     """An object or bytes first become text here, so this is where a key inside them is removed."""
     stored = _stored_form(value)
-    clean = redact_data(stored)
+    clean: dict[str, Any] = redact_data(stored)
     if clean is stored:
         return stored
     # Redaction could turn a tagged number or date into text that cannot be read back.

@@ -52,12 +52,12 @@ class Reflector:
     template: str | None = None
     keeps_lessons: bool = False
 
-    def reflect(self, trial: Trial, earlier: Sequence[Note]) -> str:
-        """The model's reflection on the trial, or "" where it gives none."""
+    def reflect(self, trial: Trial, earlier: Sequence[Note], aftermath: str = "") -> str:
+        """The model's reflection on the trial, or "" where it gives none. `aftermath` says what was undone."""
         if self._would_add_nothing(trial):
             return ""
         try:
-            reply = self.model.generate(self._messages(trial, earlier), **self._options(trial))
+            reply = self.model.generate(self._messages(trial, earlier, aftermath), **self._options(trial))
         except ModelError as error:
             logger.warning("No reflection on trial %d: %s", trial.number, error)
             return ""
@@ -80,7 +80,7 @@ class Reflector:
             options |= _ONE_SENTENCE_OF_ADVICE
         return options
 
-    def _messages(self, trial: Trial, earlier: Sequence[Note]) -> list[ChatMessage]:
+    def _messages(self, trial: Trial, earlier: Sequence[Note], aftermath: str) -> list[ChatMessage]:
         room = profile_of(self.model).account_chars
         attempt = trial.attempt
         answer = cut(redact(as_text(attempt.answer)), room * 2 // 5) if attempt.answered else "(no answer)"
@@ -97,6 +97,7 @@ class Reflector:
             "error_type": trial.error_type,
         }
         if template is not None:
+            fields["memory_text"] = "\n\n".join(filter(None, (fields["memory_text"], aftermath)))
             return [message("user", template.format(**fields))]
         if not profile_of(self.model).reflects_on_criteria:
             fields["criteria"] = ""
@@ -105,7 +106,7 @@ class Reflector:
         form = {"brief": profile_of(self.model).wordy, "for_lesson": self.keeps_lessons}
         return [
             message("system", render("reflection.system")),
-            message("user", render(prompt, earlier=advice, **form, **fields)),
+            message("user", render(prompt, earlier=advice, aftermath=aftermath, **form, **fields)),
         ]
 
 

@@ -14,7 +14,7 @@ from smolagents import tool
 import reflexion_agent
 from reflexion_agent import ReflexionAgent
 from reflexion_agent.testing import ScriptedModel, code
-from reflexion_agent.tools import deferred, once
+from reflexion_agent.tools import deferred, files_only, once
 
 # Where a kill can come between an effect, or a change to the folder, and its record. None of these polls, so the
 # number of points does not depend on the machine's speed.
@@ -65,7 +65,7 @@ def run(home):
             return code(f"# charging\ncharge({len(word)})")
         return code(f"write({word!r})\nmail({word!r})\nfinal_answer({word!r})")
 
-    tools, checks = [once(charge), deferred(mail), write], [lambda text: (text == "right", "Not right.")]
+    tools, checks = [once(charge), deferred(mail), files_only(write)], [lambda text: (text == "right", "Not right.")]
     options = {"strategy": "feedback", "prompt_style": "compact", "verbosity_level": -1}
     agent = ReflexionAgent(
         tools, ScriptedModel(reply), evaluators=checks, store=home / "s", workspace=folder, **options

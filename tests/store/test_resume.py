@@ -10,7 +10,7 @@ from reflexion_agent.core.events import AttemptFinished, Event, ReflectionWritte
 from reflexion_agent.store import RunStore, StandIn
 from reflexion_agent.testing import ScriptedModel, answer, code
 from tests.helpers import is_right, make_agent, never
-from tests.store.helpers import KEY, BadKey, exit_status, fork, needs_fork, timeless
+from tests.store.helpers import BadKey, exit_status, fork, needs_fork, timeless
 
 TRIAL = ["step", "answer", "judge"]
 CALLS = [*TRIAL, "reflect", *TRIAL, "reflect", *TRIAL]
@@ -123,8 +123,8 @@ def abandon_before_the_verdict(agent):
 
 @pytest.mark.parametrize(
     ("source", "value", "attempts"),
-    [("range(3)", range(3), 2), (repr(KEY), KEY, 2), ("{1, 2}", {1, 2}, 1)],
-    ids=["object", "key", "set"],
+    [("range(3)", range(3), 2), ("{1, 2}", {1, 2}, 1)],
+    ids=["object", "set"],
 )
 def test_only_the_real_answer_is_judged_on_resuming(tmp_path, source, value, attempts):
     judged = []

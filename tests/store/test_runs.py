@@ -218,3 +218,16 @@ def test_a_models_own_key_quoted_in_the_task_never_reaches_the_file(store, tmp_p
     agent.run("Why is own-7c41e9d0b2 refused?")
     assert b"Why is [redacted] refused?" in bytes_in(tmp_path)
     assert b"7c41e9d0b2" not in bytes_in(tmp_path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_all_that_a_live_run_writes_is_private(tmp_path):
+    modes = {}
+
+    def look(given):
+        modes.update({file.name: file.stat().st_mode & 0o777 for file in tmp_path.iterdir()})
+        return True
+
+    make_agent(answer(1), evaluators=[look], store=tmp_path / "runs.db", lessons=tmp_path / "lessons.db").run("Go.")
+    assert any("-lock-" in name for name in modes) and "lessons.db" in modes
+    assert set(modes.values()) == {0o600}

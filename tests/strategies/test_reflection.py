@@ -4,6 +4,7 @@ from smolagents import tool
 from reflexion_agent import Finding, LocalModel, Verdict
 from reflexion_agent.store import LessonStore
 from reflexion_agent.testing import ScriptedModel, answer, code
+from reflexion_agent.tools import read_only
 from tests.helpers import is_right, make_agent, never, search, system_prompts
 
 
@@ -175,7 +176,7 @@ def test_a_failed_answer_that_was_tried_with_a_tool_is_not_shown_again():
         return "No rows."
 
     steps = code(f'run_sql("SELECT 1"); run_sql("{QUERY}")'), answer(QUERY), answer("right")
-    agent = make_agent(*steps, tools=[run_sql], evaluators=[is_right])
+    agent = make_agent(*steps, tools=[read_only(run_sql)], evaluators=[is_right])
     agent.run("Go.")
     told = system_prompts(agent.model)[-1]
     assert "run_sql(query='SELECT 1') returned: No rows." in told and "'france'" not in told
