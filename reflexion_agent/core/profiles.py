@@ -39,7 +39,7 @@ class Profile:
     judge_chars: int = 200_000
     """How much of an answer and its evidence, together, it can be shown as a judge."""
     rambles: bool = False
-    """Cap its side tasks, such as an edit or a list of tests, at the tokens that they should need."""
+    """Cap its side tasks, such as a list of tests, at the tokens that they should need."""
     reflection_tokens: int | None = None
     account_chars: int = 8_000
     """How much of a trial it is shown when it reflects."""

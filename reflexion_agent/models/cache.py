@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import Context, ContextVar, copy_context
 from dataclasses import dataclass
-from functools import partial
 from itertools import count
 from typing import Any
 
@@ -38,6 +37,7 @@ _MIGRATIONS = [
 
 Key = tuple[str, str]
 Wording = tuple[list[ChatMessage], Options]
+Read = Callable[[ChatMessage], Reply]
 
 current_sample: ContextVar[str | None] = ContextVar("current_sample", default=None)
 """Which draw from a model a run's call is, such as "trial 2 actor call 1": unique in the run, the same in a rerun.
@@ -52,16 +52,7 @@ def sampling_as(sample: str) -> Context:
     return context
 
 
-@dataclass(frozen=True)
-class Slot:
-    """One call's place in one cache."""
-
-    found: list[Reply]
-    keep: Callable[[ChatMessage], None]
-    forget: Callable[[], None]
-
-
-def is_worth_keeping(reply: Reply, options: Options) -> bool:
+def _is_worth_keeping(reply: Reply, options: Options) -> bool:
     """Given again, an unusable reply would spoil every rerun. A caller that set the limit expects to be cut off."""
     is_capped = "max_tokens" in options or bool(field(reply.raw, "choices", 0, "logprobs"))
     is_as_asked = reply.ending == "cut_off" and is_capped and bool(text_of(reply).strip())
@@ -78,27 +69,27 @@ class CachedModel(ModelWrapper):
     def __init__(self, model: ModelLike, path: str | os.PathLike[str], *, seed: int = 0) -> None:
         super().__init__(as_model(model))
         remember_keys(self.wrapped)
-        self._replies = _Replies(Database(path, "cache", _MIGRATIONS, _BUSY_SECONDS), seed)
+        self._file = _File(Database(path, "cache", _MIGRATIONS, _BUSY_SECONDS))
+        self._seed = seed
 
-    def slot(self, inner: Model, wordings: Sequence[Wording], sample: str) -> Slot:
+    def slot(self, inner: Model, wordings: Sequence[Wording], sample: str, read: Read) -> "Slot":
         """A reply is looked for under each wording of the call, and kept under the first."""
-        return self._replies.slot([self._request(inner, each) for each in wordings], sample)
+        requests = dict.fromkeys(self._request(inner, each) for each in wordings)
+        keys = [(request, f"seed {self._seed}, {sample}") for request in requests if request]
+        return Slot(self._file, keys, lambda given: _is_worth_keeping(read(given), wordings[0][1]))
 
     def generate(self, messages: list[ChatMessage], *args: Any, **options: Any) -> ChatMessage:
         options = by_name(args, options)
         with self._own_slot(messages, options) as slot:
-            if slot.found:
-                return slot.found[0]
-            slot.keep(reply := as_reply(self.wrapped.generate(messages, **options)))
-            return reply
+            return slot.find() or slot.keep(as_reply(self.wrapped.generate(messages, **options)))
 
     def generate_stream(
         self, messages: list[ChatMessage], *args: Any, **options: Any
     ) -> Iterator[ChatMessageStreamDelta]:
         options = by_name(args, options)
         with self._own_slot(messages, options | {"stream": True}) as slot:
-            if slot.found:
-                yield LastDelta.of_all(slot.found[0])
+            if found := slot.find():
+                yield LastDelta.of_all(found)
                 return
             deltas = []
             for delta in stream_of(self.wrapped, messages, **options):
@@ -107,42 +98,59 @@ class CachedModel(ModelWrapper):
             slot.keep(whole(deltas))
 
     @contextmanager
-    def _own_slot(self, messages: list[ChatMessage], options: Options) -> Iterator[Slot]:
-        """For a call that is made directly. It neither gives nor keeps an unusable reply."""
-        reading = Reading("", (), profile_for(self).thinking_tags)
-
-        def is_usable(reply: ChatMessage) -> bool:
-            return is_worth_keeping(reading.read(reply), options)
-
-        request = self._request(innermost(self), (messages, options))
-        with self._replies.claim(request) as sample:
-            slot = self._replies.slot([request], sample)
-            usable = [reply for reply in slot.found if is_usable(reply)]
-            yield Slot(usable, lambda reply: slot.keep(reply) if is_usable(reply) else None, slot.forget)
+    def _own_slot(self, *wording: Any) -> Iterator["Slot"]:
+        """For a call that is made directly, and not by a run."""
+        inner, read = innermost(self), Reading("", (), profile_for(self).thinking_tags).read
+        with self._file.claim(self._request(inner, wording)) as sample:
+            yield self.slot(inner, [wording], sample, read)
 
     def _request(self, inner: Model, wording: Wording) -> str:
-        with self._replies.tolerating_faults():
+        with self._file.tolerating_faults():
             return fingerprint(self.wrapped, inner, *wording)
         return ""
 
 
-class _Replies:
-    """The state that all copies of one `CachedModel` share."""
+@dataclass(frozen=True)
+class Slot:
+    """One call's place in one cache. It neither gives nor keeps an unusable reply."""
 
-    def __init__(self, database: Database, seed: int) -> None:
-        self._database = database
-        self._seed = seed
+    file: "_File"
+    keys: list[Key]
+    is_usable: Callable[[ChatMessage], bool]
+
+    def find(self) -> Reply | None:
+        with self.file.tolerating_faults(), self.file.database.read() as connection:
+            for key in self.keys:
+                row = connection.execute("SELECT reply FROM replies WHERE request = ? AND sample = ?", key).fetchone()
+                if row and self.is_usable(reply := _decode(row["reply"])):
+                    return reply
+        return None
+
+    def keep(self, reply: ChatMessage) -> ChatMessage:
+        with self.file.tolerating_faults():
+            record = _encode(reply)
+            # A reply that holds a key is left out: stored in redacted form, it would replay as another reply.
+            if self.keys and self.is_usable(reply) and redact(record) == record:
+                with self.file.database.write() as connection:
+                    connection.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", (*self.keys[0], record))
+        return reply
+
+    def forget(self) -> None:
+        with self.file.tolerating_faults(), self.file.database.write() as connection:
+            connection.executemany("DELETE FROM replies WHERE request = ? AND sample = ?", self.keys)
+
+
+class _File:
+    """The database, and what this process knows of it."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
         self._drawn: defaultdict[str, set[int]] = defaultdict(set)
         self._lock = threading.Lock()
         self._has_warned = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._database, self._seed)
-
-    def slot(self, requests: list[str], sample: str) -> Slot:
-        keys = [(request, f"seed {self._seed}, {sample}") for request in dict.fromkeys(requests) if request]
-        found = [reply for key in keys if (reply := self._get(key))]
-        return Slot(found, partial(self._put, keys), partial(self._delete, keys))
+        return type(self), (self.database,)
 
     @contextmanager
     def claim(self, request: str) -> Iterator[str]:
@@ -161,24 +169,6 @@ class _Replies:
             drawn.discard(draw)
             raise
 
-    def _get(self, key: Key) -> Reply | None:
-        with self.tolerating_faults(), self._database.read() as connection:
-            row = connection.execute("SELECT reply FROM replies WHERE request = ? AND sample = ?", key).fetchone()
-            return _decode(row["reply"]) if row else None
-        return None
-
-    def _put(self, keys: list[Key], reply: ChatMessage) -> None:
-        with self.tolerating_faults():
-            record = _encode(reply)
-            # A reply that holds a key is left out: stored in redacted form, it would replay as another reply.
-            if keys and redact(record) == record:
-                with self._database.write() as connection:
-                    connection.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", (*keys[0], record))
-
-    def _delete(self, keys: list[Key]) -> None:
-        with self.tolerating_faults(), self._database.write() as connection:
-            connection.executemany("DELETE FROM replies WHERE request = ? AND sample = ?", keys)
-
     @contextmanager
     def tolerating_faults(self) -> Iterator[None]:
         """A cache only saves money, so no fault in it may cost a call."""
@@ -188,7 +178,7 @@ class _Replies:
             with self._lock:
                 is_first, self._has_warned = not self._has_warned, True
                 if isinstance(error, StoreError):
-                    self._database = self._database.impatient()
+                    self.database = self.database.impatient()
             if is_first:
                 logger.warning("The reply cache failed, and calls go on without it. %s", error)
 

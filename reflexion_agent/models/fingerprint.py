@@ -12,7 +12,7 @@ from smolagents import ChatMessage, Model
 from smolagents.models import ApiModel
 
 from reflexion_agent.models.adapt import CallableModel
-from reflexion_agent.models.wrapper import ModelWrapper, layers_of, name_of
+from reflexion_agent.models.wrapper import ModelWrapper, name_of
 from reflexion_agent.support.identity import built_with, plain
 from reflexion_agent.support.redaction import is_secret_name
 
@@ -26,16 +26,14 @@ _TRANSPORT = {"timeout", "request_timeout", "max_retries", "num_retries", "http_
 
 def fingerprint(model: Model, inner: Model, messages: list[ChatMessage], options: Mapping[str, Any]) -> str:
     """`inner` is the model that answers: the innermost of `model`, or a copy of it with other settings."""
-    described = _model(inner)
-    for wrapper in reversed(layers_of(model)[:-1]):
-        described = [_class_name(wrapper), described]
-    request = [described, messages, _less_transport(options)]
+    request = [_model(model, inner), messages, _less_transport(options)]
     return hashlib.sha256(json.dumps(plain(request)).encode()).hexdigest()
 
 
-def _model(model: Model) -> list[Any]:
+def _model(model: Model, inner: Model | None = None) -> list[Any]:
     if isinstance(model, ModelWrapper):
-        return [_class_name(model), _model(model.wrapped)]
+        return [_class_name(model), _model(model.wrapped, inner)]
+    model = inner or model
     if isinstance(model, CallableModel):
         return _function(model.function)
     # Unset ones are left out, so that adding to the list leaves older keys as they are.

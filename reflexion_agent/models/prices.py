@@ -15,6 +15,7 @@ from smolagents import (
 
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.models.chat import Reply, field, is_embedded
+from reflexion_agent.models.litellm_setup import silence_litellm
 from reflexion_agent.models.wrapper import is_ollama, name_of, settings_of
 
 _PROVIDERS = {AzureOpenAIModel: "azure", OpenAIModel: "openai", AmazonBedrockModel: "bedrock"}
@@ -49,6 +50,7 @@ def _priced_by_litellm(model: Model, reply: ChatMessage) -> float | None:
         return None
     import litellm
 
+    silence_litellm()
     counts: dict[str, Any] = {
         "prompt_tokens": reply.token_usage.input_tokens,
         "completion_tokens": reply.token_usage.output_tokens,

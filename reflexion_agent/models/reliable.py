@@ -16,7 +16,7 @@ from smolagents import ChatMessage, ChatMessageStreamDelta, Model
 from reflexion_agent.core.budget import Meter
 from reflexion_agent.core.errors import MissingExtraError, ModelError, RunStopped
 from reflexion_agent.core.usage import Role, Usage
-from reflexion_agent.models.cache import CachedModel, Slot, current_sample, is_worth_keeping, sampling_as
+from reflexion_agent.models.cache import CachedModel, Slot, current_sample, sampling_as
 from reflexion_agent.models.chat import Ending, Options, Reply, text_of
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.failures import Failure, diagnose
@@ -160,30 +160,37 @@ class ReliableModel(ModelWrapper):
             (sample, seed), retries = self._begin(call), _Retries()
             while True:
                 dispatch = self._route.dispatch(call, seed, self._monitor.refused_by(self), streamed=streamed)
-                slots = [cache.slot(dispatch.model, dispatch.wordings, sample) for cache in self._caches]
-                relay = Relay(call.reading.preview)
-                if (given := self._replayed(slots, dispatch)) is None:
-                    model, context = dispatch.model, sampling_as(sample)
+                slots = [cache.slot(dispatch.model, dispatch.wordings, sample, dispatch.read) for cache in self._caches]
+                relay, given = Relay(call.reading.preview), self._replayed(slots)
+                if given is None:
                     try:
                         with self._paying() as received:
+                            model, context = dispatch.model, sampling_as(sample)
                             if streamed:
                                 for delta in _within(context, stream_of(model, call.messages, **dispatch.options)):
                                     received.append(delta)
                                     yield relay.show(delta)
                             else:
-                                given = context.run(model.generate, call.messages, **dispatch.options)
-                                received.append(LastDelta(reply=as_reply(given)))
+                                said = context.run(model.generate, call.messages, **dispatch.options)
+                                received.append(LastDelta(reply=as_reply(said)))
                     except Exception as error:
                         self._recover_or_raise(error, dispatch, retries, has_spoken=bool(relay.told))
                         relay.take_back()
                         continue
                     given = whole(received)
-                reply = self._read(given, dispatch, slots)
+                    for slot in slots:
+                        slot.keep(given)
+                self.last_slots, reply = slots, self._read(given, dispatch)
                 if not reply.stopped_early:
                     break
                 relay.take_back()
                 (sample, seed), retries = self._begin(call), _Retries()
         yield relay.end(reply)
+
+    def _replayed(self, slots: list[Slot]) -> ChatMessage | None:
+        if found := next(filter(None, map(Slot.find, slots)), None):
+            self._charge(found)
+        return found
 
     def _begin(self, call: Call) -> tuple[str, Options]:
         """Count the call. Gives the name of its sample, and the seed for that, if there is to be one."""
@@ -191,13 +198,6 @@ class ReliableModel(ModelWrapper):
         names = [account.begin(call.wording[0]) for account in self._accounts] or ["trial 1 call"]
         sample, seed = self._monitor.sampled(self, " for ".join(filter(None, [*reversed(names), current_sample.get()])))
         return sample, seed | self._route.seed_for(names[0])
-
-    def _replayed(self, slots: list[Slot], dispatch: Dispatch) -> ChatMessage | None:
-        for found in (reply for slot in slots for reply in slot.found):
-            if is_worth_keeping(dispatch.read(found), dispatch.options):
-                self._charge(found)
-                return found
-        return None
 
     @contextmanager
     def _paying(self) -> Iterator[list[ChatMessageStreamDelta]]:
@@ -242,14 +242,11 @@ class ReliableModel(ModelWrapper):
         message = f"{self._route.subject} failed{when}: {cause}. {failure.fix(name_of(self))}\n{failure.detail}"
         raise ModelError(message) from _if_free_of_keys(error)
 
-    def _read(self, given: ChatMessage, dispatch: Dispatch, slots: list[Slot]) -> Reply:
+    def _read(self, given: ChatMessage, dispatch: Dispatch) -> Reply:
         reply, reading = dispatch.read(given), dispatch.call.reading
         self._route.learn_from_reply(dispatch, given, reply)
         self._monitor.on_reply(reply)
-        if not reply.cached and is_worth_keeping(reply, dispatch.options):
-            for slot in slots:
-                slot.keep(given)
-        self.last_ending, self.last_slots = reply.ending, slots
+        self.last_ending = reply.ending
         if reading.is_step:
             self.last_steps_ending = reply.ending
         # Left to itself, an agent would spend every step on useless replies. Only its calls have stop sequences.

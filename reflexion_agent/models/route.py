@@ -18,7 +18,7 @@ from reflexion_agent.models.chat import Options, Reply, text_of
 from reflexion_agent.models.failures import Failure
 from reflexion_agent.models.profiled import for_server, profile_for, with_plain_odds
 from reflexion_agent.models.replies import Reading
-from reflexion_agent.models.senders import ClaudeSender, Sender, sending_once
+from reflexion_agent.models.senders import ClaudeSender, sending_once
 from reflexion_agent.models.wrapper import innermost, name_of, settings_of
 
 SMALL_TOKEN_LIMIT = 4096
@@ -115,6 +115,8 @@ class Route:
         wordings = [(call.wording[0], seed | call.wording[1] | mode), (call.messages, options | mode)]
         if "stop_sequences" in call.options and options.pop("stop_sequences", None):
             options |= self._stops_to_send(call.reading)
+        if "cache_control" in refused:
+            options["cache_control_injection_points"] = []
         # In smolagents, a model's own settings beat those of a call.
         return Dispatch(call, _without(self.model, refused | options.keys() & SAMPLING), options, refused, wordings)
 
@@ -176,10 +178,6 @@ def _without(model: Model, names: Collection[str]) -> Model:
     if dropped := {name for name in names if _is_set(settings, name)}:
         model = copy.copy(model)
         model.kwargs = {name: value for name, value in settings.items() if name not in dropped}
-    if "cache_control" in names and isinstance(model, ApiModel):
-        twin: Any = copy.copy(model)
-        twin.retryer = Sender(twin.retryer.role)
-        model = twin
     return model
 
 

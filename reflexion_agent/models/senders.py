@@ -78,7 +78,7 @@ class Sender:
 
     def __call__(self, send: Callable[..., Any], *args: Any, **body: Any) -> Any:
         response = send(*args, **(body := self.prepared(body)))
-        if error := chat.field(response, "error") or chat.field(response, "choices", 0, "error"):
+        if error := _error_in(response):
             raise APIError(error)
         self.check(body, response)
         return response
@@ -152,6 +152,13 @@ class InTurn:
     def throttle(self) -> None:
         with _limiter_locks.setdefault(self.limiter, threading.Lock()):
             self.limiter.throttle()
+
+
+def _error_in(response: Any) -> object:
+    """What a server put in a 200, in place of a reply or of the rest of one."""
+    choice = chat.field(response, "choices", 0)
+    holders = [choice, chat.field(choice, "provider_specific_fields")] if choice else [response]
+    return next((error for each in holders if isinstance(error := chat.field(each, "error"), dict | str)), None)
 
 
 def _prompt(body: Body) -> str:

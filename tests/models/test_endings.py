@@ -247,3 +247,39 @@ def test_a_tool_calling_agent_runs_on_a_claude_that_cannot_be_forced_to_call(rou
 
     with MockProvider(claude) as provider:
         assert Reflexion(ToolCallingAgent([], provider.model(route), verbosity_level=-1)).run(TASK).output == "Done."
+
+
+def gemini_calls(reason):
+    content = {"role": "model", "parts": [{"functionCall": {"name": "final_answer", "args": {"answer": "Never if"}}}]}
+    usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
+    return Verbatim({"candidates": [{"content": content, "finishReason": reason}], "usageMetadata": usage})
+
+
+def claude_calls(reason):
+    block = {"type": "tool_use", "id": "1", "name": "final_answer", "input": {"answer": "Never if"}}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    whole = {"id": "1", "type": "message", "role": "assistant", "model": "claude-haiku-4-5", "usage": usage}
+    arguments = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    events = (
+        {"type": "message_start", "message": whole | {"content": []}},
+        {"type": "content_block_start", "index": 0, "content_block": block | {"input": {}}},
+        {"type": "content_block_delta", "index": 0, "delta": arguments},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+        {"type": "message_stop"},
+    )
+    return Verbatim(whole | {"content": [block], "stop_reason": reason}, events)
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("route", "replies"),
+    [
+        ("gemini", [gemini_calls("MAX_TOKENS"), gemini_calls("STOP")]),
+        ("anthropic", [claude_calls("max_tokens"), claude_calls("tool_use")]),
+    ],
+)
+def test_a_tool_call_at_the_limit_is_not_made_though_its_provider_closed_the_json(route, replies, stream_outputs):
+    with MockProvider(*replies) as provider:
+        agent = ToolCallingAgent([], provider.model(route), stream_outputs=stream_outputs, verbosity_level=-1)
+        assert (Reflexion(agent).run(TASK).output, len(provider.requests)) == ("Never if", 2)

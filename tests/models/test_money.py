@@ -5,13 +5,22 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from smolagents import LiteLLMModel, LiteLLMRouterModel, OpenAIModel
+from smolagents import (
+    AmazonBedrockModel,
+    AzureOpenAIModel,
+    ChatMessage,
+    LiteLLMModel,
+    LiteLLMRouterModel,
+    OpenAIModel,
+    TokenUsage,
+)
 
 from reflexion_agent import Budget, ModelError
 from reflexion_agent.core.budget import Meter
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.models.chat import message
 from reflexion_agent.models.metered import RunModels
+from reflexion_agent.models.prices import usage_of
 from reflexion_agent.models.reliable import ReliableModel
 from reflexion_agent.testing import answer, code
 from tests.helpers import never
@@ -199,3 +208,23 @@ def test_judges_that_share_a_rate_limit_wait_in_turn(monkeypatch):
         judges = [ReliableModel(shared, role="judge", notify=print) for _ in range(4)]
         list(pool.map(lambda judge: judge.generate(HELLO), judges))
     assert (now[0], is_crowded.is_set()) == (1003, False)
+
+
+@pytest.mark.parametrize("name", ["meta-llama/Llama-3.1-8B", "huggingface/a/b", "qwen3:8b", "lemonade/x"])
+def test_an_unknown_model_on_the_openai_client_is_unpriced_without_a_look_up_or_a_banner(name, capsys):
+    reply = ChatMessage("assistant", "Hi.", token_usage=TokenUsage(11, 7))
+    assert usage_of(OpenAIModel(name, api_key=KEY), reply).unpriced_calls == 1
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "listed"),
+    [
+        (AmazonBedrockModel, BEDROCK.partition("/")[2], BEDROCK),
+        (AzureOpenAIModel, "gpt-4.1-mini", "azure/gpt-4.1-mini"),
+    ],
+)
+def test_a_reply_through_a_clouds_own_client_is_priced(kind, name, listed):
+    model = kind(name, client=object())
+    reply = ChatMessage("assistant", "Hi.", token_usage=TokenUsage(3000, 500))
+    assert usage_of(model, reply).dollars == pytest.approx(list_price(LiteLLMModel(listed), 3000, 500))

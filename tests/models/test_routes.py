@@ -274,3 +274,15 @@ def test_a_key_in_the_address_is_not_shown(route):
         provider.url = provider.url.replace("//", f"//me:{secret}@")
         Watched(on_route(provider, route)).generate(HELLO)
     assert secret not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("route", ["own client", "openrouter/a/b"])
+def test_an_error_in_a_choice_is_retried_and_an_empty_one_beside_a_reply_is_not(route):
+    def body(text, **more):
+        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"} | more
+        usage = {"prompt_tokens": 1, "completion_tokens": 1}
+        return Verbatim({"choices": [choice], "usage": usage, "error": {"message": "", "code": None}})
+
+    with MockProvider(body("Hel", finish_reason="error", error={"code": 502}), body("Hello.")) as provider:
+        model = Watched(on_route(provider, route))
+        assert (model.generate(HELLO).content, len(model.waits)) == ("Hello.", 1)
