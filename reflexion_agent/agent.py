@@ -20,7 +20,7 @@ from reflexion_agent.actors.watching import check_team, refuse_unseen_effects
 from reflexion_agent.arguments import Options, Settings, whole_number
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.core.events import Event, Note, RunComplete
-from reflexion_agent.core.profiles import PromptStyle, profile_of
+from reflexion_agent.core.profiles import PromptStyle
 from reflexion_agent.core.results import Metrics, ReflexionResult, metrics_of, result_of
 from reflexion_agent.core.state import Progress, latest
 from reflexion_agent.models.adapt import as_model
@@ -63,9 +63,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
             track_metrics=track_metrics,
             **{each.name: kwargs.pop(each.name) for each in fields(Options) if each.name in kwargs},
         )
-        self.prompt_style = prompt_style or profile_of(model).prompt_style
-        if self.prompt_style not in ("standard", "compact"):
-            raise ValueError(f"prompt_style must be 'standard' or 'compact', not {self.prompt_style!r}.")
+        self.prompt_style = prompt_style
         if "max_steps" in kwargs:
             whole_number("max_steps", kwargs["max_steps"], least=1)
         refuse_an_actor(model := as_model(model))
@@ -80,7 +78,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         self._wants_full_result: bool | None = None
         self._stream: Generator[Any, None, None] | None = None
         self._busy = threading.Lock()
-        super().__init__(tools=tools, model=model, compact_style=self.prompt_style == "compact", **kwargs)
+        super().__init__(tools=tools, model=model, **kwargs)
         self._actor = CodeAgentActor(self, made_its_executor=executor is None)
         check_team(self)
         watch_first_reply(self)
@@ -171,7 +169,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
     @property
     def trial_count(self) -> int:
         """The trials of the latest run, one under way included."""
-        return len(self._progress.trials) + (self.steering.brief is not None)
+        return len(self._progress.trials) + (self.brief is not None)
 
     def __call__(self, task: str, **kwargs: Any) -> str:
         """Run as a managed agent. The manager is told when the criteria were not met."""

@@ -31,7 +31,7 @@ class _JumpsAreNoErrors:
         return False
 
 
-HELPERS = {"_jumps": lambda: _JUMPS, "_jumps_are_no_errors": _JumpsAreNoErrors}
+HELPERS: dict[str, Any] = {"_jumps": lambda: _JUMPS, "_jumps_are_no_errors": _JumpsAreNoErrors}
 """The names that `with_jumps_mended` uses."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from smolagents import ActionStep, AgentParsingError, AgentToolCallError, AgentToolExecutionError
 
-from reflexion_agent.actors.categories import categorise
+from reflexion_agent.actors.categories import categorise, categorise_ending
 from reflexion_agent.core.attempts import Category, Step, ToolCall
 from reflexion_agent.core.text import as_text, cut
 from reflexion_agent.support.redaction import redact, redact_data
@@ -59,6 +59,8 @@ def _calls_in(step: ActionStep) -> str:
 
 
 def _tool_step_category(step: ActionStep) -> Category | None:
+    if unusable := categorise_ending(step):
+        return unusable
     if isinstance(step.error, AgentToolCallError | AgentToolExecutionError):
         return "tool_error"
     if isinstance(step.error, AgentParsingError):

@@ -64,7 +64,7 @@ def watching(agent: MultiStepAgent, *, is_manager: bool) -> list[Swap]:
         swaps.append((agent, "instructions", f"{agent.instructions or ''}\n{notice}".strip()))
     if not isinstance(agent, CodeAgent):
         return [*swaps, (agent, "tools", _watched(agent.tools, scope, may_insist, is_supervised=is_manager))]
-    executor = agent.python_executor
+    executor: Any = agent.python_executor
     if type(executor) is _SupervisedExecutor:  # By the run that this one is a part of.
         return swaps
     seconds = None

@@ -81,7 +81,7 @@ class Attempt:
     out_of_steps: bool = False
     """Whether the answer was wrung from the model after its last step, and not given with `final_answer`."""
     rejection: str = ""
-    """Why an out-of-steps answer cannot pass: it was cut off, or `final_answer_checks` refused it."""
+    """Why the answer cannot pass: it was cut off, or came after the last step and `final_answer_checks` refused it."""
     edits: tuple[str, ...] = ()
     """What an editor changed to get the answer. Only stored runs have any, as only they have the move "edit"."""
     crashed: bool = False

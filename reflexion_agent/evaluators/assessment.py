@@ -32,7 +32,7 @@ def assess(
     if evaluators and is_json(attempt.answer) and (length := len(as_text(attempt.answer))) > MAX_ANSWER_CHARS:
         reason = f"It has {length:,}, too many to check. Shorten it."
         return (_failure(f"It has at most {MAX_ANSWER_CHARS:,} characters.", reason),)
-    criterion = "An answer given after the last step is whole, and passes any final_answer_checks."
+    criterion = "The answer is whole, and passes any final_answer_checks."
     rejections = [_failure(criterion, attempt.rejection)] if attempt.rejection else []
 
     context = replace(context, fail_fast=fail_fast)

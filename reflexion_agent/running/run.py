@@ -27,6 +27,7 @@ from reflexion_agent.report.notebook import NotebookView
 from reflexion_agent.report.tracers import tracing_hooks
 from reflexion_agent.running.examiner import Examiner
 from reflexion_agent.running.mover import Mover
+from reflexion_agent.running.record import Record
 from reflexion_agent.running.request import Request
 from reflexion_agent.strategies.reflection import Reflector
 from reflexion_agent.support.awaiting import wait_for
@@ -196,7 +197,8 @@ class Run:
         def reflect(trial: Trial) -> str:
             model, template = models.reflector(trial.number), settings.reflection_prompt_template
             reflector = Reflector(model, self.request.task, self._requirements, template, settings.lessons is not None)
-            return reflector.reflect(trial, self.progress.memory.notes)
+            record = Record(self.progress, model, starts_afresh=True)
+            return reflector.reflect(trial, self.progress.memory.notes, record.aftermath())
 
         return NoteTaker(
             reflect,

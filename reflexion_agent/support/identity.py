@@ -37,14 +37,6 @@ def built_with(thing: Any) -> dict[str, Any]:
     return {name: value for name, value in getattr(owner, "__dict__", {}).items() if name.lstrip("_") in arguments}
 
 
-def code_of(routine: Any) -> list[Any] | None:
-    """What a function does, wherever it is written. It holds for one version of Python."""
-    code = getattr(routine, "__code__", routine)
-    if not inspect.iscode(code):
-        return None
-    return [code.co_code, code.co_names, [code_of(each) or each for each in code.co_consts]]
-
-
 def plain(value: Any) -> Any:
     """The value as JSON data."""
     if value is None or isinstance(value, str | int | float):

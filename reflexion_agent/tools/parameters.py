@@ -74,7 +74,7 @@ class FunctionParameters:
     def spread(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """With `**options` spread out again."""
         named = {name: arguments.get(name) for name in self.names if name != self._keywords}
-        return named | arguments.get(self._keywords or "", {})
+        return {**named, **arguments.get(self._keywords or "", {})}
 
     def telling(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """A default that is not plain data, such as a client, would make every call unlike every other."""

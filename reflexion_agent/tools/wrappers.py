@@ -142,6 +142,3 @@ def _wrap(tool: Wrappable, guard: Guard) -> Wrappable:
     function: Any = functools.wraps(inner)(awaited if is_async else plain)
     function.reflexion_guard = guard
     return cast(Wrappable, function)
-
-
-wrapper_of = guard_of
