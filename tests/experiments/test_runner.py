@@ -13,6 +13,7 @@ from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 from reflexion_agent.experiments.coordination.limits import SharedLimits
+from reflexion_agent.experiments.coordination.tracker import RunTracker
 from reflexion_agent.testing import answer, code
 from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
@@ -90,9 +91,17 @@ def test_a_managed_agents_judge_and_reflector_count_in_the_budget(tmp_path):
 @pytest.mark.parametrize(
     ("budget", "make_agent", "cause"),
     [
-        ({"dollars": 5}, rig.learner, "price is unknown"),
-        ({"dollars": 5}, lambda task: Reflexion(lambda *_: current_trial().add_usage(9, 1)), "price is unknown"),
-        ({"tokens": 500}, lambda task: Reflexion(lambda *_: current_trial().add_usage(0, 0)), "no token count"),
+        ({"dollars": 5}, rig.learner, "price of a call is unknown"),
+        (
+            {"dollars": 5},
+            lambda task: Reflexion(lambda *_: current_trial().add_usage(9, 1)),
+            "price of a call is unknown",
+        ),
+        (
+            {"tokens": 500},
+            lambda task: Reflexion(lambda *_: current_trial().add_usage(0, 0)),
+            "token count of a call is unknown",
+        ),
     ],
 )
 def test_a_budget_that_cannot_be_counted_stops_the_experiment(tmp_path, budget, make_agent, cause):
@@ -358,3 +367,13 @@ def test_the_settings_in_the_results_are_named_with_underscores(tmp_path, no_rep
     run_experiment(rig.tasks(1), fallible, tmp_path, arms="single")
 
     assert {"model", "judge_model", "reflection_model"} <= no_report[0].keys()
+
+
+def test_a_call_that_is_lost_with_its_worker_does_not_end_a_budget_in_tokens(tmp_path):
+    with closing(ExperimentFolder(tmp_path)) as folder:
+        limits = SharedLimits(folder, Budget(tokens=100), requests_per_minute=None)
+        tracker = RunTracker("lost", folder, limits)
+        tracker.permission()
+        tracker.write_off_lost_calls()
+
+        assert (limits.spent.calls, tracker.permission()) == (1, "go")

@@ -52,23 +52,19 @@ class SharedLimits:
     def count(self, usage: Usage) -> bool:
         """Says whether the experiment may go on."""
         with self._lock:
-            self._add(usage)
+            self._calls_under_way += 1
+            self.spend(usage)
             self._stop_if_used_up()
         return not self.stopped.is_set()
 
-    def spend(self, usage: Usage) -> None:
+    def spend(self, usage: Usage, *, is_lost: bool = False) -> None:
+        """A call that was lost with its worker has no counts, which says nothing of the calls to come."""
         with self._lock:
             self._calls_under_way -= 1
-            self._add(usage)
-
-    def _add(self, usage: Usage) -> None:
-        self.spent += usage
-        self._save()
-        # A limit that cannot be counted would be no limit.
-        if self._budget.dollars and usage.unpriced_calls:
-            self.stop("A reply's price is unknown, so a budget in dollars cannot be kept, unlike one in tokens.")
-        if self._budget.tokens and usage.calls and not self.spent.tokens:
-            self.stop("A reply had no token count, so a budget in tokens cannot be kept, unlike one in calls.")
+            self.spent += usage
+            self._save()
+            if usage.calls and not is_lost and (why := self._budget.cannot_count(usage)):
+                self.stop(why)
 
     def _stop_if_used_up(self) -> None:
         if limit := self._budget.used_up_by(self.spent, time.monotonic() - self._began):

@@ -48,7 +48,7 @@ class RunTracker:
     def write_off_lost_calls(self) -> None:
         """A call whose worker died was probably charged for, though its tokens are unknown."""
         while self._calls_under_way:
-            self.spend(Usage(calls=1))
+            self.spend(Usage(calls=1), is_lost=True)
 
     def recorded(self) -> tuple[list[codec.Record], set[int]]:
         """The run's events so far, and the trials that are graded. Each worker that takes the run up asks first."""
@@ -67,7 +67,7 @@ class RunTracker:
         self.grades[trial] = passed
         self._folder.save_grade(self.run_id, trial, passed)
 
-    def permission(self, is_priced: bool = True) -> Permission:
+    def permission(self) -> Permission:
         permission = self._limits.permission()
         if permission == "go":
             self._calls_under_way += 1
@@ -78,9 +78,9 @@ class RunTracker:
         """Calls that an actor made out of our sight. Says whether the experiment may go on."""
         return self._limits.count(reported)
 
-    def spend(self, usage: Usage) -> None:
+    def spend(self, usage: Usage, *, is_lost: bool = False) -> None:
         self._calls_under_way -= 1
         self.unrecorded += usage
         if usage.calls:  # A request that failed counts as no call.
             self._unanswered_since = None
-        self._limits.spend(usage)
+        self._limits.spend(usage, is_lost=is_lost)
