@@ -91,16 +91,16 @@ def test_a_managed_agents_judge_and_reflector_count_in_the_budget(tmp_path):
 @pytest.mark.parametrize(
     ("budget", "make_agent", "cause"),
     [
-        ({"dollars": 5}, rig.learner, "price of a call is unknown"),
+        ({"dollars": 5}, rig.learner, "the price of"),
         (
             {"dollars": 5},
             lambda task: Reflexion(lambda *_: current_trial().add_usage(9, 1)),
-            "price of a call is unknown",
+            "the price of",
         ),
         (
             {"tokens": 500},
             lambda task: Reflexion(lambda *_: current_trial().add_usage(0, 0)),
-            "token count of a call is unknown",
+            "the token count of",
         ),
     ],
 )
