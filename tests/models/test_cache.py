@@ -14,7 +14,6 @@ from reflexion_agent import CachedModel
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.cache import sampling_as
 from reflexion_agent.models.chat import message
-from reflexion_agent.models.reliable import ReliableModel, forget_last_reply
 from reflexion_agent.testing import ScriptedModel, answer, cut_off
 from tests.helpers import make_agent
 
@@ -195,7 +194,7 @@ def test_a_locked_cache_is_waited_for_only_once(path, monkeypatch):
     assert (waits[0], waits[-1]) == (5, 0.05)
 
 
-@pytest.mark.parametrize("unusable", ["", None, "<think>Hmm.</think>", cut_off("Ye")])
+@pytest.mark.parametrize("unusable", ["", None, "<think>Hmm.</think>", cut_off("Ye"), "Lorem ipsum."])
 def test_a_judges_unusable_reply_is_not_kept(path, unusable):
     def stop_reason(*replies):
         judge = CachedModel(ScriptedModel(*replies), path)
@@ -222,18 +221,3 @@ def test_a_cache_inside_a_users_own_model_keeps_the_trials_apart(path):
         return [trial["answer"] for _ in range(2) for trial in agent.run("Go.")["history"]]
 
     assert answers("a", "b", "c") == answers("d") == list("abab")
-
-
-def test_a_reply_that_its_reader_gave_up_on_is_asked_for_again(path):
-    def ask(reply, *, is_readable):
-        model = ReliableModel(CachedModel(ScriptedModel(reply), path), role="judge", notify=print)
-        said = model.generate(ASK).content
-        if not is_readable:
-            forget_last_reply(model)
-        return said
-
-    assert [ask("Hmm.", is_readable=False), ask("Yes", is_readable=True), ask("No", is_readable=True)] == [
-        "Hmm.",
-        "Yes",
-        "Yes",
-    ]

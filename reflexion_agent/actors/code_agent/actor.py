@@ -38,7 +38,6 @@ class SteeredCodeAgent(CodeAgent):
     chosen_prompt_style: PromptStyle | None = None
 
     def __init__(self, **kwargs: Any) -> None:
-        kwargs.pop("compact_style", None)
         self.brief: Brief | None = None
         """That of the attempt under way."""
         self.guidance = ""
@@ -48,10 +47,6 @@ class SteeredCodeAgent(CodeAgent):
         if style == "compact" and not kwargs.get("prompt_templates"):
             kwargs["prompt_templates"] = compact.prompt_templates()
         super().__init__(**kwargs)
-
-    @property
-    def steering(self) -> "SteeredCodeAgent":
-        return self
 
     @property
     def prompt_style(self) -> PromptStyle:

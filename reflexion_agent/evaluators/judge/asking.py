@@ -14,6 +14,7 @@ from reflexion_agent.evaluators.judge.replies import Unreadable
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.models.chat import Ending, Reply, ending_of, message, text_of
 from reflexion_agent.models.failures import diagnose
+from reflexion_agent.models.reliable import forget_last_reply
 from reflexion_agent.models.replies import Reading, as_reply
 from reflexion_agent.prompts import render
 
@@ -38,6 +39,9 @@ def hear(
     heard = _decidable(model, items, evidence, context) if evidence.unseen else items
     try:
         rulings = dict(zip(heard, rule_on(heard, evidence), strict=True)) if heard else {}
+    except Unreadable:
+        forget_last_reply(model)
+        raise
     except ModelError as error:
         was_refused = error.__cause__ and diagnose(error.__cause__).kind in ("context", "request")
         if not was_refused or not (evidence.exhibits or evidence.images):
