@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 
 import job
 from smolagents import tool
@@ -10,6 +11,10 @@ from reflexion_agent import ReflexionAgent
 from reflexion_agent.testing import ScriptedModel
 
 LOOK_UP = tool(job.look_up)
+with suppress(ImportError):  # prompt_cache.py also runs the job on earlier revisions, which hold no calls.
+    from reflexion_agent.tools import read_only
+
+    LOOK_UP = read_only(LOOK_UP)
 
 
 def rulings(objection: str, trial: int) -> str:
