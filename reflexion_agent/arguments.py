@@ -9,10 +9,12 @@ from typing import Any
 from smolagents import Model
 
 from reflexion_agent.core.budget import Budget
+from reflexion_agent.core.escalation import Escalation
 from reflexion_agent.core.events import Event
 from reflexion_agent.core.keeping import Store
 from reflexion_agent.core.seams import Lessons
 from reflexion_agent.core.text import MAX_TASK_CHARS
+from reflexion_agent.evaluators.agreement import Agreement
 from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import EvaluatorLike, as_evaluator
 from reflexion_agent.evaluators.inspection import needs_judge
@@ -31,6 +33,7 @@ class Settings:
     model: Model | None
     judge_model: Model | None
     reflection_model: Model | None
+    escalation: Escalation | None
     criteria: Criteria | None
     evaluators: tuple[Evaluator, ...]
     strategy: Strategy
@@ -49,7 +52,22 @@ class Settings:
 
     @property
     def checks(self) -> tuple[Evaluator, ...]:
-        return (self.criteria, *self.evaluators) if self.criteria else self.evaluators
+        """All but the agreement, which waits for them."""
+        others = (each for each in self.evaluators if each is not self.agreement)
+        return (self.criteria, *others) if self.criteria else tuple(others)
+
+    @property
+    def agreement(self) -> Agreement | None:
+        return next((each for each in self.evaluators if isinstance(each, Agreement)), None)
+
+    def __post_init__(self) -> None:
+        if sum(isinstance(each, Agreement) for each in self.evaluators) > 1:
+            raise ValueError("A run takes one Agreement. Give it a key that returns all that must be the same.")
+
+    def check_trials(self) -> None:
+        if self.agreement and self.agreement.needed > self.max_trials:
+            needed = self.agreement.needed
+            raise ValueError(f"Agreement({needed}) needs max_trials of at least {needed}, not {self.max_trials}.")
 
     def check_models(self, *, adds_trials: bool = False) -> None:
         """Refuse, before anything is spent, a run that would come to need a model and has none."""
@@ -75,6 +93,8 @@ class Options:
     evaluators: Sequence[EvaluatorLike] = ()
     judge_model: ModelLike | None = None
     reflection_model: ModelLike | None = None
+    escalate_to: ModelLike | None = None
+    escalate_after: int = 1
     strategy: str | Strategy = "reflect"
     budget: Budget | Mapping[str, float] | None = None
     patience: int | None = None
@@ -90,11 +110,13 @@ class Options:
         checked = self.frozen_settings(None)
         self.evaluators = list(checked.evaluators)
         self.judge_model, self.reflection_model = checked.judge_model, checked.reflection_model
+        self.escalate_to = checked.escalation and checked.escalation.model
         self.store, self.lessons = checked.store, checked.lessons
 
     def frozen_settings(self, model: ModelLike | None) -> Settings:
         whole_number("max_trials", self.max_trials, least=1)
         whole_number("max_reflections", self.max_reflections, least=0)
+        whole_number("escalate_after", self.escalate_after, least=1)
         if self.patience is not None:
             whole_number("patience", self.patience, least=1)
         if self.on_event is not None and not callable(self.on_event):
@@ -105,6 +127,7 @@ class Options:
             "model": _as_model(model),
             "judge_model": _as_model(self.judge_model),
             "reflection_model": _as_model(self.reflection_model),
+            "escalation": _as_escalation(self.escalate_to, self.escalate_after),
             "criteria": as_criteria(self.success_criteria, decoy_test=self.decoy_test),
             "evaluators": tuple(as_evaluators(self.evaluators)),
             "strategy": as_strategy(self.strategy),
@@ -119,6 +142,12 @@ class Options:
 
 def _as_model(model: ModelLike | None) -> Model | None:
     return None if model is None else as_model(model)
+
+
+def _as_escalation(model: ModelLike | None, after: int) -> Escalation | None:
+    if isinstance(model, str):
+        raise TypeError(f"escalate_to takes a model, such as choose_model({model!r}), and not its name.")
+    return None if model is None else Escalation(as_model(model), after)
 
 
 def _as_workspace(folder: PathLike | None) -> Path | None:

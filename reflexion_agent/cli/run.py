@@ -124,7 +124,8 @@ def show_outcome(result: ReflexionResult, as_json: bool) -> None:
 
 def as_json_data(result: ReflexionResult) -> dict[str, object]:
     history = [{**entry, "answer": _jsonable(entry["answer"])} for entry in result.history]
-    return {**result, "output": _jsonable(result.output), "history": history}
+    votes = [{**vote, "answer": _jsonable(vote["answer"])} for vote in result.votes]
+    return {**result, "output": _jsonable(result.output), "votes": votes, "history": history}
 
 
 def _jsonable(answer: object) -> object:

@@ -88,6 +88,8 @@ class Attempt:
     """Whether the actor raised the error of its last step, and so gave no answer."""
     move: Literal["afresh", "continue", "edit"] = "afresh"
     """Whether it began anew, or built on the trial before."""
+    model: str = ""
+    """The id of the model that made it, where one is known."""
     why: str = ""
     """The strategy's reason for that move, if it gave one."""
     tool_calls: tuple[ToolCall, ...] = ()

@@ -19,7 +19,7 @@ ROOM_FOR_LONG_ARGUMENTS = 5
 
 def summarise_findings(trial: Trial, limit: int = MAX_FINDINGS_CHARS) -> str:
     """What failed and how to repair it."""
-    lines = [_repair(verdict) for verdict in trial.failures]
+    lines = [_repair(verdict) for verdict in trial.shortfalls]
     errors = {step.category: step.error for step in trial.attempt.steps if step.category}
     lines += [f"- A step failed ({category}): {cut(error, 300)}" for category, error in errors.items()]
     return _fit(lines, limit)
@@ -32,7 +32,7 @@ def summarise_verdicts(verdicts: Iterable[Verdict]) -> str:
 def reminders(trial: Trial, stated: Collection[str]) -> tuple[str, ...]:
     """One imperative for each failure, which makes sense without the answer. `stated` are the task's own criteria."""
     lines = [cut(step.error, MAX_REMINDER_CHARS) for step in trial.attempt.steps if step.category == "tool_error"][-1:]
-    for verdict in trial.failures:
+    for verdict in trial.shortfalls:
         lines.append(
             cut(verdict.criterion if verdict.criterion in stated else _imperative(verdict), MAX_REMINDER_CHARS)
         )

@@ -64,7 +64,7 @@ class Loop:
         while True:
             if number > len(progress.trials):
                 with self._phase("attempt", number):
-                    attempt = yield from self.act(number, self.strategy.move(progress))
+                    attempt = yield from self.act(number, self.strategy.move(progress.without_votes()))
                     attempted = self._record(AttemptFinished(number, attempt))
                 yield attempted
 

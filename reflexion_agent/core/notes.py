@@ -24,7 +24,7 @@ class NoteTaker:
             reflection = self._reflection(trial, is_last) if self.reflect_on_success else ""
             return Note(reflection) if reflection else None
         will_be_read = self.keeps_lessons or (self.has_memory and not is_last)
-        if trial.failures and will_be_read:
+        if trial.shortfalls and will_be_read:
             return self.strategy.note(trial, lambda: self._reflection(trial, is_last))
         return None
 

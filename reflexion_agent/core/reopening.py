@@ -21,5 +21,5 @@ class Reopening:
             allowed = used + self.more_trials
         elif not (self.feedback or state.finished):
             return None
-        is_spent = used >= allowed and bool(state.trials[-1].failures)
+        is_spent = used >= allowed and state.trials[-1].status in ("failure", "lacks_votes")
         return Reopened(allowed, self.feedback) if self.feedback or not (state.passed or is_spent) else None

@@ -26,6 +26,7 @@ class HistoryEntry(TypedDict):
     answer: Any
     out_of_steps: bool
     edits: list[str]
+    model: str
     move: str
     why: str
     tool_calls: list[dict[str, Any]]
@@ -33,6 +34,11 @@ class HistoryEntry(TypedDict):
     score: float
     verdicts: list[VerdictEntry]
     reflection: str | None
+
+
+class VoteEntry(TypedDict):
+    answer: Any
+    count: int
 
 
 class TrialMetrics(TypedDict):
@@ -80,6 +86,7 @@ class ReflexionResult(dict[str, Any]):
     stop_reason: StopReason
     error: str | None
     effects: list[dict[str, Any]]
+    votes: list[VoteEntry]
     history: list[HistoryEntry]
     metrics: Metrics | None
 
@@ -123,7 +130,8 @@ def result_of(progress: Progress, *, track_metrics: bool = True) -> ReflexionRes
         stop_reason=ended.stop_reason,
         error=ended.error,
         effects=[{"trial": each.trial} | each.call.as_entry() for each in progress.effects_made],
-        history=[_history_entry(trial, as_json=is_json(output)) for trial in progress.trials],
+        votes=[_vote_entry(camp, as_json=is_json(output)) for camp in progress.votes],
+        history=[_history_entry(trial, progress.started.model, as_json=is_json(output)) for trial in progress.trials],
         metrics=metrics_of(progress) if track_metrics else None,
     )
     if progress.ended and progress.ended.set_aside:
@@ -165,13 +173,22 @@ def _trial_metrics(trial: Trial) -> TrialMetrics:
     )
 
 
-def _history_entry(trial: Trial, *, as_json: bool) -> HistoryEntry:
+def _vote_entry(camp: list[Trial], *, as_json: bool) -> VoteEntry:
+    return VoteEntry(answer=_answer_of(camp[-1], as_json=as_json), count=len(camp))
+
+
+def _answer_of(trial: Trial, *, as_json: bool) -> Any:
     answer = trial.attempt.answer
+    return as_text(answer) if as_json and not is_json(answer) else answer
+
+
+def _history_entry(trial: Trial, actor: str, *, as_json: bool) -> HistoryEntry:
     return HistoryEntry(
         trial=trial.number,
-        answer=as_text(answer) if as_json and not is_json(answer) else answer,
+        answer=_answer_of(trial, as_json=as_json),
         out_of_steps=trial.attempt.out_of_steps,
         edits=list(trial.attempt.edits),
+        model=trial.attempt.model or actor,
         move=trial.attempt.move,
         why=trial.attempt.why,
         tool_calls=[call.as_entry() for call in trial.attempt.tool_calls],

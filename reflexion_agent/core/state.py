@@ -1,6 +1,7 @@
 """The state of a run, folded from its events."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal
@@ -20,7 +21,7 @@ from reflexion_agent.core.events import (
 from reflexion_agent.core.usage import Role, Usage, add_up
 from reflexion_agent.core.verdicts import Verdict
 
-Status = Literal["success", "failure", "unjudged"]
+Status = Literal["success", "failure", "unjudged", "lacks_votes"]
 
 _ACCEPTANCE = "A person accepts it."
 
@@ -49,12 +50,32 @@ class Trial:
         return [verdict for verdict in self.verdicts or () if verdict.passed is False]
 
     @property
+    def is_unsure(self) -> bool:
+        """Whether nothing but the judge's doubt keeps it from passing."""
+        return self.status == "unjudged" and bool(self._undecided) and all(each.unsure for each in self._undecided)
+
+    @property
+    def shortfalls(self) -> list[Verdict]:
+        """What another trial could mend: what failed, and what the judge could not confirm."""
+        doubts = [verdict for verdict in self._undecided if verdict.unsure]
+        return self.failures + doubts if self.failures or self.is_unsure else []
+
+    @property
+    def vote(self) -> int | None:
+        """The first trial that gave its answer, if it passed every other check of a run with `Agreement`."""
+        return None if self.failures else next((each.vote for each in self.verdicts or () if each.vote), None)
+
+    @property
     def status(self) -> Status:
         if self.failures:
             return "failure"
-        if self.verdicts is None or any(verdict.passed is None for verdict in self.verdicts):
-            return "unjudged"
-        return "success"
+        if self.verdicts is not None and not self._undecided:
+            return "success"
+        return "lacks_votes" if self.vote else "unjudged"
+
+    @property
+    def _undecided(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts or () if verdict.passed is None]
 
     @property
     def score(self) -> float:
@@ -168,7 +189,7 @@ class Progress:
     @property
     def memory(self) -> Memory:
         notes = [*self.started.notes, *(trial.note for trial in self.trials if trial.note)]
-        failed = [trial.attempt for trial in self.trials if trial.failures]
+        failed = [trial.attempt for trial in self.trials if trial.shortfalls]
         started, previous = self.started, failed[-1] if failed else None
         return Memory(latest(notes, started.max_reflections), started.lessons, previous, started.examples)
 
@@ -218,10 +239,25 @@ class Progress:
         return calls
 
     @property
+    def votes(self) -> list[list[Trial]]:
+        """The trials that gave each answer, the commonest answer first. Of two as common, the later comes first."""
+        camps: dict[int, list[Trial]] = {}
+        for trial in self.trials:
+            if trial.vote:
+                camps.setdefault(trial.vote, []).append(trial)
+        return sorted(camps.values(), key=lambda camp: (len(camp), camp[-1].number), reverse=True)
+
+    def without_votes(self) -> "Progress":
+        """The run as a new sample may see it. An answer that it was shown would be no independent vote."""
+        view = copy(self)
+        view.trials = [trial for trial in self.trials if not trial.vote]
+        return view
+
+    @property
     def best(self) -> Trial | None:
-        """The trial that passed, else the latest of those with the highest score."""
-        answered = [trial for trial in self.trials if trial.attempt.answered]
-        return max(answered, key=_merit, default=None)
+        """The trial that passed, else the latest with the commonest answer, else the latest with the highest score."""
+        best = max((trial for trial in self.trials if trial.attempt.answered), key=_merit, default=None)
+        return best if not self.votes or (best and best.status == "success") else self.votes[0][-1]
 
     @property
     def usage(self) -> dict[Role, Usage]:
@@ -233,8 +269,9 @@ class Progress:
         return sum(event.seconds for event in self.events)
 
 
-def _merit(trial: Trial) -> tuple[bool, bool, float, bool, int]:
-    return trial.status == "success", not trial.rejected, trial.score, trial.attempt.answer is not None, trial.number
+def _merit(trial: Trial) -> tuple[float, ...]:
+    has_answer = trial.attempt.answer is not None
+    return trial.status == "success", not trial.rejected, trial.score, not trial.failures, has_answer, trial.number
 
 
 def latest(notes: list[Note], count: int) -> tuple[Note, ...]:

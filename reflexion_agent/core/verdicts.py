@@ -31,6 +31,10 @@ class Verdict:
     decider: str = ""
     value: Any = field(default=None, compare=False)
     """What the check parsed out of the answer, if anything."""
+    unsure: bool = False
+    """With no verdict: the judge weighed this answer and could not tell. Unlike an outage, another answer may help."""
+    vote: int | None = None
+    """From `Agreement`: the first trial that gave this answer."""
 
     def __post_init__(self) -> None:
         if self.passed is not None and not isinstance(self.passed, bool):
@@ -46,4 +50,6 @@ class Verdict:
 
     @property
     def label(self) -> str:
+        if self.passed is None and self.vote is not None:
+            return "lacks_votes"
         return {True: "pass", False: "fail", None: "unjudged"}[self.passed]

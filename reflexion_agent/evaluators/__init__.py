@@ -3,9 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Check", "Command", "Criteria", "Critic", "Grounded", "Panel", "PythonTests", "RustTests", "Schema"]
+__all__ = [
+    "Agreement",
+    "Check",
+    "Command",
+    "Criteria",
+    "Critic",
+    "Grounded",
+    "Panel",
+    "PythonTests",
+    "RustTests",
+    "Schema",
+]
 
 if TYPE_CHECKING:
+    from reflexion_agent.evaluators.agreement import Agreement
     from reflexion_agent.evaluators.code import PythonTests, RustTests
     from reflexion_agent.evaluators.command import Command
     from reflexion_agent.evaluators.criteria import Criteria

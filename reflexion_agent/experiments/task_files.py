@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from reflexion_agent.arguments import check_task
+from reflexion_agent.evaluators.matching import as_number
 from reflexion_agent.evaluators.splitting import split_criteria
 from reflexion_agent.experiments import suites
-from reflexion_agent.experiments.grading import as_number
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.readers import Record, Records, check_fields, parse_records, refuse_repeated_ids
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from smolagents import Tool
 
+from reflexion_agent.evaluators.matching import matches
 from reflexion_agent.evaluators.protocol import Evaluator
-from reflexion_agent.experiments.grading import matches
 from reflexion_agent.support.identity import plain
 
 

@@ -20,8 +20,13 @@ from reflexion_agent.core.usage import total
 from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.report.phrases import answer_title, effect_lines, effects_warning, excerpt, outcome
 
-_MARKS = {"pass": "✅", "fail": "❌", "unjudged": "❔"}
-_STATUSES = {"success": "met every check", "failure": "failed", "unjudged": "could not be judged"}
+_MARKS = {"pass": "✅", "fail": "❌", "unjudged": "❔", "lacks_votes": "🗳️"}
+_STATUSES = {
+    "success": "met every check",
+    "failure": "failed",
+    "unjudged": "could not be judged",
+    "lacks_votes": "lacks votes",
+}
 # A blank line would end the HTML and let Markdown in. The page finds code and LaTeX by the others, even inside HTML.
 _ENTITIES = {ord(character): f"&#{ord(character)};" for character in "\n`$\\"}
 

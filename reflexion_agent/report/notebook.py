@@ -17,6 +17,7 @@ class NotebookView:
 
     def text(self, result: ReflexionResult) -> str:
         lines = [_line(outcome(result)), *(line for trial in result.history for line in _trial_lines(trial))]
+        lines += [f"Votes: {vote['count']} for {_line(vote['answer'], 100)}" for vote in result.votes]
         if effects := effect_lines(result):
             lines.append(f"Effects: {effects_warning(effects)}".rstrip())
             lines += [f"  {_line(effect)}" for effect in effects]

@@ -33,7 +33,9 @@ class EffectLine:
 
 def effect_lines(result: ReflexionResult) -> list[EffectLine]:
     """The run's effects, the marked ones first."""
-    failed = {entry["trial"] for entry in result.history if entry["status"] == "failure"}
+    failed = {
+        entry["trial"] for entry in result.history if entry["status"] == "failure" or entry["trial"] < result.trials
+    }
     lines = []
     for effect in result.get("effects", ()):
         trial, call = effect["trial"], ToolCall(effect["name"], effect["arguments"])

@@ -43,7 +43,7 @@ MAX_EFFECTS_SHOWN = 50
 MAX_DIFF_CHARS = 4_000
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_STYLES = {"pass": "green", "fail": "red", "unjudged": "yellow"}
+_STYLES = {"pass": "green", "fail": "red", "unjudged": "yellow", "lacks_votes": "cyan"}
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -109,6 +109,8 @@ def show_result(result: ReflexionResult, console: Console | None = None) -> None
     console = console or Console()
     if title := answer_title(result):
         console.print(_panel(shown(result.output), title, "green" if result.success else "yellow"))
+    if result.votes:
+        console.print(_vote_table(result))
     show_effects(result, console)
     if result.metrics and result.trials:
         console.print(_trial_table(result.metrics, result.success), _usage_table(result.metrics))
@@ -134,7 +136,7 @@ def show_effects(result: ReflexionResult, console: Console) -> None:
 def verdict_table(verdicts: Sequence[Verdict], title: str) -> Table:
     table = _table(title, "criterion", "verdict", "decided by", "reason")
     for verdict in verdicts:
-        label = plain(verdict.label, _STYLES[verdict.label])
+        label = plain(verdict.label.replace("_", " "), _STYLES[verdict.label])
         table.add_row(plain(verdict.criterion), label, plain(verdict.decider), plain(excerpt(verdict.reason, 600)))
     return table
 
@@ -166,6 +168,13 @@ def _call_table(attempt: Attempt, title: str) -> Table:
         table.add_row(plain(excerpt(as_call(call), 300)), result)
     if len(attempt.tool_calls) > MAX_CALLS_SHOWN:
         table.caption = f"and {len(attempt.tool_calls) - MAX_CALLS_SHOWN:,} more"
+    return table
+
+
+def _vote_table(result: ReflexionResult) -> Table:
+    table = _table("Votes", "count", "answer")
+    for vote in result.votes:
+        table.add_row(str(vote["count"]), plain(excerpt(vote["answer"], 300)))
     return table
 
 

@@ -11,6 +11,7 @@ from reflexion_agent.core.errors import RunStopped
 from reflexion_agent.core.seams import Actor, Hook, Models
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.verdicts import Finding, Verdict
+from reflexion_agent.evaluators.agreement import DECIDER
 from reflexion_agent.evaluators.assessment import assess
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.running.request import Request
@@ -47,7 +48,10 @@ class Examiner:
         for hook in self.hooks:
             hook.before_verdict(trial.number)
         context = self.context(trial.number, memo, attempt.observations)
-        verdicts = assess(attempt, self.settings.checks, context, self.settings.fail_fast, earlier=_known_of(trial))
+        known = [verdict for verdict in _known_of(trial) if verdict.decider != DECIDER]
+        verdicts = assess(attempt, self.settings.checks, context, self.settings.fail_fast, earlier=known)
+        if (agreement := self.settings.agreement) and all(verdict.passed for verdict in verdicts):
+            verdicts += (agreement.vote(attempt.answer, self.state.votes, context),)
         return tuple(map(_without_keys, verdicts))
 
     def context(self, trial: int, memo: dict[str, Any] | None = None, observations: tuple[str, ...] = ()) -> Context:

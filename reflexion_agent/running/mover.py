@@ -9,9 +9,10 @@ from smolagents import Tool
 
 from reflexion_agent.core import findings
 from reflexion_agent.core.attempts import QUEUED, Attempt
+from reflexion_agent.core.escalation import Escalation
 from reflexion_agent.core.moves import Afresh, GoOn, Move
 from reflexion_agent.core.seams import Actor, Attempting, Brief, Hook, Policy
-from reflexion_agent.core.state import Progress
+from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import as_text
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.prompts import render
@@ -36,18 +37,22 @@ class Mover:
     brief: Brief
     """What every attempt of the run is given."""
     model: object
+    escalation: Escalation | None
     context: Callable[[int], Context]
 
     def act(self, trial: int, move: Move) -> Attempting:
         if not isinstance(move, Afresh | GoOn):
             raise TypeError(f"A strategy's move must be Afresh or GoOn, not {move!r}.")
-        is_fresh = isinstance(move, Afresh) or not self.state.trials
+        trials = self.state.trials
+        model = self._model_after(trials)
+        # Neither a new sample nor another model takes up the conversation.
+        can_build = bool(trials) and not trials[-1].vote and model is self._model_after(trials[:-1])
+        is_fresh = isinstance(move, Afresh) or not can_build
         self.ledger.begin_attempt()
         for hook in self.hooks:
             hook.before_attempt(trial, is_fresh)
-        brief = replace(
-            self.brief, trial=trial, sampling=self.strategy.sampling(trial), additional_args=self.inputs.current or None
-        )
+        brief = replace(self.brief, trial=trial, model=model, sampling=self.strategy.sampling(trial))
+        brief = replace(brief, additional_args=self.inputs.current or None)
         scope = AttemptScope(brief, self.ledger, self.watch, self.hooks, partial(self.context, trial))
         scope.brief = self._told(replace(brief, held=self._held(scope)), move, is_fresh)
         with scope.entered():
@@ -58,12 +63,15 @@ class Mover:
             attempt = hook.after_attempt(trial, attempt)
         return attempt
 
+    def _model_after(self, trials: list[Trial]) -> Any:
+        return self.escalation and self.escalation.model_after(trials)
+
     def _held(self, scope: AttemptScope) -> frozenset[str]:
         guards = (guard_for(tool) if isinstance(tool, Tool) else guard_of(tool) for tool in self.actor.tools)
         return frozenset(guard.name for guard in guards if guard and guard.is_held_in(scope))
 
     def _told(self, brief: Brief, move: Move, is_fresh: bool) -> Brief:
-        record = Record(self.state, self.model, starts_afresh=is_fresh)
+        record = Record(self.state.without_votes(), brief.model or self.model, starts_afresh=is_fresh)
         goes_on = isinstance(move, GoOn) and not is_fresh and self.actor.can_go_on
         afresh = move if isinstance(move, Afresh) else move.otherwise
         notices = self._notices(brief, record.dropped() if goes_on or afresh.shows_tool_calls else [])
@@ -90,12 +98,12 @@ class Mover:
         if not is_fresh:
             before = (each for each in self.state.trials[-1].attempt.observations if each != QUEUED)
             attempt, observations = replace(attempt, move="continue"), (*before, *observations)
-        answer = _without_keys(attempt.answer)
-        return replace(attempt, answer=answer, tool_calls=calls, observations=observations, queued=self.ledger.queue)
+        attempt = replace(attempt, answer=_without_keys(attempt.answer), model=attempt.model or scope.model_id)
+        return replace(attempt, tool_calls=calls, observations=observations, queued=self.ledger.queue)
 
     def _reminders(self, guidance: str) -> tuple[str, ...]:
         """Only of what the strategy has chosen to tell."""
-        if not self.state.trials:
+        if not self.state.without_votes().trials:
             return self.state.started.lessons
         told = [each for each in self.state.trials if each.note and findings.summarise_findings(each) in guidance]
         lines = [line for trial in told for line in findings.reminders(trial, self.brief.requirements)]

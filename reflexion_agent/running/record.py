@@ -59,7 +59,7 @@ class Record:
         return render("actor.record", looked_up=looked_up, aftermath=aftermath, notices=notices, feedback=feedback)
 
     def _account(self, calls: list[ToolCall]) -> str:
-        failed = "\n".join(as_text(trial.attempt.answer) for trial in self.state.trials if trial.failures)
+        failed = "\n".join(as_text(trial.attempt.answer) for trial in self.state.trials if trial.shortfalls)
         return findings.account_of_calls(calls, failed, self._room)
 
     @property

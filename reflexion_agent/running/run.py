@@ -49,7 +49,10 @@ class Run:
     ) -> None:
         if request.run_id is not None and settings.store is None:
             raise ValueError("run_id names a stored run: give the agent a store=.")
-        for model in filter(None, (settings.model, settings.judge_model, settings.reflection_model)):
+        if not request.reopening:
+            settings.check_trials()
+        stronger = settings.escalation and settings.escalation.model
+        for model in filter(None, (settings.model, settings.judge_model, settings.reflection_model, stronger)):
             remember_keys(model)  # Before the first event is stored, since the task may quote one.
         request.task = redact(request.task)
         self.request, self.settings = request, settings
@@ -188,6 +191,7 @@ class Run:
             watch=examiner.watch,
             brief=brief,
             model=settings.model,
+            escalation=settings.escalation,
             context=examiner.context,
         )
 
@@ -197,7 +201,7 @@ class Run:
         def reflect(trial: Trial) -> str:
             model, template = models.reflector(trial.number), settings.reflection_prompt_template
             reflector = Reflector(model, self.request.task, self._requirements, template, settings.lessons is not None)
-            record = Record(self.progress, model, starts_afresh=True)
+            record = Record(self.progress.without_votes(), model, starts_afresh=True)
             return reflector.reflect(trial, self.progress.memory.notes, record.aftermath())
 
         return NoteTaker(

@@ -20,6 +20,7 @@ _PLAIN = (
     "track_metrics",
     "prompt_style",
     "patience",
+    "escalate_after",
     "reflect_on_success",
     "decoy_test",
     "fail_fast",
@@ -47,7 +48,7 @@ def export_settings(agent: Any, *, has_own_executor: bool, structured_outputs: b
     saved["budget"] = None if agent.budget is None else asdict(as_budget(agent.budget))
     saved["code_block_tags"] = list(agent.code_block_tags)
     saved["use_structured_outputs_internally"] = structured_outputs
-    for name in ("judge_model", "reflection_model"):
+    for name in MODELS[1:]:
         if model := getattr(agent, name):
             saved[name] = {"class": type(model).__name__, "data": model.to_dict()}
     for name, kept_in in (("store", as_store(agent.store)), ("lessons", as_lessons(agent.lessons))):

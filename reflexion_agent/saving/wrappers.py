@@ -18,7 +18,7 @@ from reflexion_agent.tools.wrappers import unwrapped as bare_tool
 
 Agent = TypeVar("Agent", bound=MultiStepAgent)
 
-MODELS = ("model", "judge_model", "reflection_model")
+MODELS = ("model", "judge_model", "reflection_model", "escalate_to")
 _WRAPPERS: dict[str, Any] = {each.__name__: each for each in (deferred, files_only, once, read_only, recorded, reused)}
 
 

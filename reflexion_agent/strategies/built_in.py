@@ -106,5 +106,6 @@ def _is_fault_of_form(trial: Trial) -> bool:
     attempt = trial.attempt
     is_first_try = attempt.answered and not attempt.out_of_steps and attempt.move == "afresh"
     return is_first_try and all(
-        verdict.decider in ("code", "Schema") and verdict.criterion != grounded.CRITERION for verdict in trial.failures
+        verdict.decider in ("code", "Schema") and verdict.criterion != grounded.CRITERION
+        for verdict in trial.shortfalls
     )

@@ -62,7 +62,7 @@ class Reflector:
             logger.warning("No reflection on trial %d: %s", trial.number, error)
             return ""
         reflection = redact(text_of(reply)).strip()
-        if trial.failures and self.template is None:
+        if trial.shortfalls and self.template is None:
             reflection = without_quotations(as_text(trial.attempt.answer), reflection)
         return cut(
             reflection + CUT_MARK.rstrip() if reflection and was_cut_off(reply) else reflection, MAX_REFLECTION_CHARS
@@ -76,7 +76,7 @@ class Reflector:
     def _options(self, trial: Trial) -> dict[str, Any]:
         profile = profile_of(self.model)
         options: dict[str, Any] = {"max_tokens": profile.reflection_tokens} if profile.reflection_tokens else {}
-        if profile.wordy and profile.constraint == "grammar" and trial.failures and self.template is None:
+        if profile.wordy and profile.constraint == "grammar" and trial.shortfalls and self.template is None:
             options |= _ONE_SENTENCE_OF_ADVICE
         return options
 
@@ -85,7 +85,7 @@ class Reflector:
         attempt = trial.attempt
         answer = cut(redact(as_text(attempt.answer)), room * 2 // 5) if attempt.answered else "(no answer)"
         findings = summarise_findings(trial, room // 4)
-        template = self.template if trial.failures else None
+        template = self.template if trial.shortfalls else None
         # A user's template may show the steps without the answer.
         steps = attempt.steps if template is not None else _work(attempt)
         fields = {
@@ -94,14 +94,14 @@ class Reflector:
             "memory_text": account(steps, room - len(answer) - len(findings)),
             "answer": answer,
             "error": findings,
-            "error_type": trial.error_type,
+            "error_type": trial.error_type or "criteria_not_confirmed",
         }
         if template is not None:
             fields["memory_text"] = "\n\n".join(filter(None, (fields["memory_text"], aftermath)))
             return [message("user", template.format(**fields))]
         if not profile_of(self.model).reflects_on_criteria:
             fields["criteria"] = ""
-        prompt = "reflection.failure" if trial.failures else "reflection.success"
+        prompt = "reflection.failure" if trial.shortfalls else "reflection.success"
         advice = earlier[-1].text if earlier else ""
         form = {"brief": profile_of(self.model).wordy, "for_lesson": self.keeps_lessons}
         return [

@@ -13,6 +13,7 @@ from reflexion_agent.core.attempts import ToolCall
 from reflexion_agent.core.seams import Brief, Hook
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.models.wrapper import name_of
 from reflexion_agent.tools.ledger import Call, EffectLedger
 from reflexion_agent.tools.supervision import Leash, Watch, on_leash, stop_if_left_behind
 
@@ -34,6 +35,8 @@ class AttemptScope:
     calls: list[ToolCall] = field(default_factory=list)
     wrapped: dict[tuple[str, str], object] = field(default_factory=dict)
     """What each wrapper that it has called holds, by kind and name."""
+    model_id: str = ""
+    """That of the model which the actor has taken."""
     _leash: Leash = field(default_factory=Leash)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -107,6 +110,14 @@ class CurrentTrial:
         self.number = scope.brief.trial
         self.sampling = dict(scope.brief.sampling)
         self.images = scope.brief.images
+
+    @property
+    def model(self) -> Any:
+        """The run's model, or the stronger one once the run has escalated. Its calls are retried and counted."""
+        brief = self._scope.brief
+        model = brief.models.actor(brief.trial, brief.model)
+        self._scope.model_id = name_of(model)
+        return model
 
     def add_usage(self, input_tokens: int, output_tokens: int, *, calls: int = 1, dollars: float | None = None) -> None:
         usage = Usage(calls, input_tokens, output_tokens, dollars=dollars or 0.0)

@@ -32,7 +32,18 @@ def test_a_failure_is_reflected_on_and_the_next_trial_passes():
 def test_the_result_is_plain_data():
     result = make_agent(WRONG, RIGHT, evaluators=[is_right]).run("Say right.")
 
-    keys = {"output", "success", "trials", "reflections", "stop_reason", "error", "effects", "history", "metrics"}
+    keys = {
+        "output",
+        "success",
+        "trials",
+        "reflections",
+        "stop_reason",
+        "error",
+        "effects",
+        "votes",
+        "history",
+        "metrics",
+    }
     assert set(result) == keys
     assert json.loads(json.dumps(result)) == yaml.safe_load(yaml.safe_dump(dict(result))) == result
     assert result.history[0]["verdicts"] == [

@@ -10,8 +10,8 @@ from smolagents import Tool
 from reflexion_agent.core.text import as_text, cut
 from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.functions import Check
+from reflexion_agent.evaluators.matching import as_number
 from reflexion_agent.evaluators.protocol import Context, Evaluator
-from reflexion_agent.experiments.grading import as_number
 from reflexion_agent.experiments.suites.data import load, render
 from reflexion_agent.experiments.suites.quirks import OPERATIONS, QUIRKS, Quirk, Table
 from reflexion_agent.experiments.tasks import Task

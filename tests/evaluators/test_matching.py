@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from reflexion_agent.experiments.grading import matches
+from reflexion_agent.evaluators.matching import matches
 
 
 @pytest.mark.parametrize(
