@@ -11,7 +11,7 @@ import sys
 from reflexion_agent import Context, LocalModel, ModelError, ReflexionAgent, choose_model, show_event, show_result
 from reflexion_agent.evaluators import Grounded
 from reflexion_agent.events import Event, ReflectionWritten
-from reflexion_agent.models.local import TextPrinter
+from reflexion_agent.small import TextPrinter
 from reflexion_agent.tools import read_only
 
 # isort: split

@@ -15,9 +15,9 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 from reflexion_agent import LocalModel
-from reflexion_agent.models.local import DEFAULT_MODEL
-from reflexion_agent.models.local.cores import usable_cores
-from reflexion_agent.models.local.weights import gguf_file
+from reflexion_agent.small import DEFAULT_MODEL
+from reflexion_agent.small.cores import usable_cores
+from reflexion_agent.small.weights import gguf_file
 
 KEPT_BESIDE_BUSY = 0.45
 ANSWERS = Path(__file__).with_name("data") / "judge-calibration.jsonl"

@@ -19,7 +19,6 @@ from smolagents import (
     TaskStep,
 )
 
-from reflexion_agent.actors.code_agent.code_reading import read_as_its_own
 from reflexion_agent.actors.code_agent.out_of_steps import answer_in
 from reflexion_agent.actors.interpreter import Interpreter
 from reflexion_agent.actors.recorder import Recorder
@@ -29,7 +28,9 @@ from reflexion_agent.core.attempts import Attempt, snapshot
 from reflexion_agent.core.seams import Actor, Attempting, Brief
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_text
+from reflexion_agent.models.code_reading import read_as_its_own
 from reflexion_agent.models.route import Call
+from reflexion_agent.models.wrapper import name_of
 from reflexion_agent.prompts import render
 from reflexion_agent.tools.scope import scope_of_attempt
 
@@ -86,6 +87,7 @@ class AgentActor(Actor):
         models.meter.check()
         recorder = Recorder(scope_of_attempt().calls, writes_code=isinstance(agent, CodeAgent))
         model = models.actor(brief.trial, brief.model or agent.model, partial(self.frame, brief))
+        scope_of_attempt().model_id = name_of(model)
         answer: Any = None
         with self._running(brief, model) as events:
             for event in events:

@@ -11,6 +11,7 @@ from smolagents.agent_types import handle_agent_input_types, handle_agent_output
 from smolagents.local_python_executor import ExecutionTimeoutError
 
 from reflexion_agent.actors import local_code
+from reflexion_agent.core.seams import Abilities
 from reflexion_agent.prompts import render
 from reflexion_agent.tools.guard import AGAIN
 from reflexion_agent.tools.ledger import Held
@@ -54,7 +55,7 @@ def refuse_unseen_effects(tools: Iterable[Any]) -> None:
 def watching(agent: MultiStepAgent, *, is_manager: bool) -> list[Swap]:
     """What to set on the agent for this attempt."""
     scope = scope_of_attempt()  # Now, since a managed agent may be called from any thread.
-    may_insist = not getattr(agent, "is_steered", False)
+    may_insist = getattr(agent, "abilities", Abilities)().can_insist
     held = [name for name, tool in agent.tools.items() if guard_for(tool).is_held_in(scope)]
     swaps: list[Swap] = []
     if held and not may_insist:

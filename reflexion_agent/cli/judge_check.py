@@ -11,10 +11,10 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
+from reflexion_agent.choosing import choose_model
 from reflexion_agent.cli import options
 from reflexion_agent.core.text import cut
 from reflexion_agent.evaluators.judge.accuracy import Judged, judge_all, rates_of, read_labelled
-from reflexion_agent.models import choose_model
 from reflexion_agent.models.reliable import ReliableModel
 from reflexion_agent.report.terminal import plain
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from smolagents import DuckDuckGoSearchTool, LogLevel, Model
 
 from reflexion_agent import LocalModel, ReflexionAgent, show_event
+from reflexion_agent.choosing import LOCAL
 from reflexion_agent.models.chat import is_embedded
-from reflexion_agent.models.choose import LOCAL
-from reflexion_agent.models.local import TextPrinter
+from reflexion_agent.small import TextPrinter
 from reflexion_agent.store import RunStore
 
 SETTINGS_KEY = "reflexion run"

@@ -84,6 +84,16 @@ class Brief:
     max_steps: int | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Abilities:
+    """What is worth telling an actor."""
+
+    can_insist: bool = True
+    """Whether it can ask for a held call with `again=True`."""
+    needs_undone_calls: bool = True
+    """If not, it makes those moves over anyway, and would only pay for an account of them at every step."""
+
+
 class Actor(Hook, ABC):
     """Makes one attempt from a brief."""
 
@@ -95,10 +105,9 @@ class Actor(Hook, ABC):
         """Whether the last attempt's conversation is at hand for a follow-up."""
         return False
 
-    @property
-    def is_steered(self) -> bool:
-        """Whether it is a small model that is led step by step, and is given its whole prompt again at each."""
-        return False
+    def abilities(self, model: object = None) -> Abilities:
+        """With that model, or else with its own."""
+        return Abilities()
 
     @property
     def conversation(self) -> tuple[tuple[str, str], ...]:

@@ -11,7 +11,6 @@ from reflexion_agent.core.state import Trial
 from reflexion_agent.core.text import as_text
 from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.functions import name_of
-from reflexion_agent.evaluators.matching import matches
 from reflexion_agent.evaluators.mistakes import BadVerdictError
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.prompts import render
@@ -71,18 +70,14 @@ class Agreement:
         return list(value) if isinstance(value, Iterator) else value
 
     def _agrees(self, ours: Any, other_answer: Any, context: Context) -> bool:
+        from reflexion_agent.evaluators.matching import matches  # It loads pydantic.
+
         theirs = self._compared(other_answer, context)
-        if self.key:
-            return _are_equal(ours, theirs)
+        if self.key and not isinstance(ours, float):  # A float has the noise of binary arithmetic.
+            return as_text(ours) == as_text(theirs) if hasattr(ours, "shape") else bool(ours == theirs)
         if matches(ours, theirs) or matches(theirs, ours):
             return True
         return any(map(_is_long, (ours, theirs))) and _conclude_alike(as_text(ours), as_text(theirs), context)
-
-
-def _are_equal(one: Any, other: Any) -> bool:
-    if isinstance(one, float):
-        return matches(one, other)  # Less the noise of binary arithmetic.
-    return as_text(one) == as_text(other) if hasattr(one, "shape") else bool(one == other)
 
 
 def _is_long(answer: Any) -> bool:

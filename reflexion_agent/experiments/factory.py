@@ -14,10 +14,10 @@ from smolagents import Model, MultiStepAgent
 
 from reflexion_agent.actors.watching import staff_of
 from reflexion_agent.agent import ReflexionAgent
+from reflexion_agent.choosing import choose_model, name_and_reason
 from reflexion_agent.core.text import printable
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.models.adapt import as_model
-from reflexion_agent.models.choose import choose_model, name_and_reason
 from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.support.env_files import load_env
 from reflexion_agent.support.redaction import remember_address

@@ -22,6 +22,8 @@ _SETTINGS = (
     "context_tokens",
 )  # fmt: skip
 _TRANSPORT = {"timeout", "request_timeout", "max_retries", "num_retries", "http_client", "threads", "slots"}
+# Stored replies are found by where these classes were when the format was fixed.
+_MODULES_IN_KEYS = {"reflexion_agent.small.model": "reflexion_agent.models.local.model"}
 
 
 def fingerprint(model: Model, inner: Model, messages: list[ChatMessage], options: Mapping[str, Any]) -> str:
@@ -75,7 +77,8 @@ def _arguments(thing: Any) -> dict[str, Any]:
 
 
 def _class_name(value: object) -> str:
-    return f"{type(value).__module__}.{type(value).__qualname__}"
+    module = type(value).__module__
+    return f"{_MODULES_IN_KEYS.get(module, module)}.{type(value).__qualname__}"
 
 
 def _less_transport(settings: Mapping[str, Any]) -> dict[str, Any]:

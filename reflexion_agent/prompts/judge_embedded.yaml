@@ -1,4 +1,4 @@
-# The judge marks in models/local/catalog.py were fitted to these exact words. After any change, fit them again
+# The judge marks in small/catalog.py were fitted to these exact words. After any change, fit them again
 # with benchmarks/calibrate_judge.py.
 system: You are a strict checker. Read the text, then say whether it really meets the rule. Reply Yes or No.
 

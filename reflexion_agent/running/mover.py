@@ -77,9 +77,8 @@ class Mover:
         notices = self._notices(brief, record.dropped() if goes_on or afresh.shows_tool_calls else [])
         if isinstance(move, GoOn) and goes_on:
             return replace(brief, follow_up=f"{move.message}\n{notices}".strip())
-        # A steered model has to make those moves over anyway, and would pay for an account of them at every step.
         restarted = [getattr(tool, "name", "") for tool in self.actor.tools if isinstance(tool, Hook)]
-        unlisted = restarted if is_fresh and self.actor.is_steered else []
+        unlisted = restarted if is_fresh and not self.actor.abilities(brief.model).needs_undone_calls else []
         told = record.in_full(notices, unlisted=unlisted) if afresh.shows_tool_calls else record.in_brief(notices)
         guidance = "\n\n".join(filter(None, (told, afresh.guidance)))
         return replace(brief, guidance=guidance, reminders=self._reminders(guidance))
@@ -87,7 +86,8 @@ class Mover:
     def _notices(self, brief: Brief, dropped: list[str]) -> str:
         notices = []
         if brief.held:
-            notices.append(render("actor.held", names=sorted(brief.held), may_insist=not self.actor.is_steered))
+            may_insist = self.actor.abilities(brief.model).can_insist
+            notices.append(render("actor.held", names=sorted(brief.held), may_insist=may_insist))
         if dropped:
             notices.append(render("actor.dropped", names=dropped))
         return "\n".join(notices)

@@ -14,7 +14,7 @@ from smolagents import AzureOpenAIModel, InferenceClientModel, Model, OpenAIMode
 from smolagents.models import MODEL_REGISTRY
 
 from reflexion_agent.core.text import is_json
-from reflexion_agent.models.local import LocalModel
+from reflexion_agent.small import LocalModel
 from reflexion_agent.support.redaction import is_secret_name, redact, remember_address
 
 _KEYS = ("api_key", "token")

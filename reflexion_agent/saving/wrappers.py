@@ -8,10 +8,10 @@ from smolagents import CodeAgent, MultiStepAgent
 
 from reflexion_agent.arguments import Options
 from reflexion_agent.core.profiles import DEFAULT, Profile, profile_of
-from reflexion_agent.models.local import LocalModel
 from reflexion_agent.models.profiled import ProfiledModel
 from reflexion_agent.models.wrapper import innermost, name_of
 from reflexion_agent.saving.models import holds_credential, savable
+from reflexion_agent.small import LocalModel
 from reflexion_agent.tools import deferred, files_only, once, read_only, recorded, reused
 from reflexion_agent.tools.wrappers import guard_of
 from reflexion_agent.tools.wrappers import unwrapped as bare_tool

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from reflexion_agent.models import choose_model
+from reflexion_agent.choosing import choose_model
 
 GEMINI = "gemini/gemini-flash-latest"
 

@@ -6,8 +6,7 @@ import pytest
 from smolagents import FinalAnswerTool, OpenAIModel
 from smolagents.models import agglomerate_stream_deltas
 
-from reflexion_agent import ModelError, ReflexionAgent
-from reflexion_agent.models import CachedModel, choose_model
+from reflexion_agent import CachedModel, ModelError, ReflexionAgent, choose_model
 from reflexion_agent.models.chat import message, was_cut_off
 from reflexion_agent.models.reliable import ATTEMPTS, ReliableModel
 from reflexion_agent.testing import answer

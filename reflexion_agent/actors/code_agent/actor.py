@@ -23,13 +23,14 @@ from smolagents.agents import populate_template
 
 from reflexion_agent.actors.agents import AgentActor
 from reflexion_agent.actors.code_agent import compact
-from reflexion_agent.actors.code_agent.steering import Steering
 from reflexion_agent.actors.team import objection_to
 from reflexion_agent.core.profiles import PromptStyle, profile_of
-from reflexion_agent.core.seams import Brief
+from reflexion_agent.core.seams import Abilities, Brief
 from reflexion_agent.core.state import Progress
+from reflexion_agent.evaluators.rules import links_in
 from reflexion_agent.models.chat import message
 from reflexion_agent.models.route import Call
+from reflexion_agent.small import steering
 
 
 class SteeredCodeAgent(CodeAgent):
@@ -70,9 +71,8 @@ class SteeredCodeAgent(CodeAgent):
     def prompt_templates(self, templates: PromptTemplates) -> None:
         self._templates = self.prompt_style, templates
 
-    @property
-    def is_steered(self) -> bool:
-        return self.steers(self.model)
+    def abilities(self, model: object = None) -> Abilities:
+        return steering.ABILITIES if self.steers(model or self.model) else Abilities()
 
     def steers(self, model: object) -> bool:
         """Whether that model would be led step by step."""
@@ -144,9 +144,8 @@ class CodeAgentActor(AgentActor):
 
     agent: SteeredCodeAgent
 
-    @property
-    def is_steered(self) -> bool:
-        return self.agent.is_steered
+    def abilities(self, model: object = None) -> Abilities:
+        return self.agent.abilities(model)
 
     @contextmanager
     def during_run(self, state: Progress) -> Iterator[None]:
@@ -170,7 +169,12 @@ class CodeAgentActor(AgentActor):
 
     def frame(self, brief: Brief, call: Call) -> Call:
         call = super().frame(brief, call)
-        return Steering(self.agent, brief, len(self._earlier_steps)).frame(call) if self.is_steered else call
+        if not self.agent.steers(self.agent.model):
+            return call
+        steps = compact.steps_in(self.agent.memory.steps[len(self._earlier_steps) :])
+        found = [link for step in steps for link in links_in(step.output)]
+        links = [*found, *links_in(self.agent.task or "")] if found else []
+        return steering.Steering(self.agent, brief, steps, links).frame(call)
 
 
 @cache

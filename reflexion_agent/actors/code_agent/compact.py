@@ -4,10 +4,11 @@ import copy
 from collections.abc import Sequence
 from typing import Any, cast
 
-from smolagents import ActionStep, ChatMessage, MessageRole, PromptTemplates, TaskStep
+from smolagents import ActionStep, AgentMaxStepsError, ChatMessage, MessageRole, PromptTemplates, TaskStep
 from smolagents.memory import MemoryStep
 
 from reflexion_agent.actors.recorder import printed_by
+from reflexion_agent.core.attempts import Step
 from reflexion_agent.core.text import cut
 from reflexion_agent.models.chat import message
 from reflexion_agent.prompts import load, render
@@ -32,6 +33,13 @@ def step_messages(step: MemoryStep) -> list[ChatMessage]:
     if step.is_final_answer:
         return said
     return [*said, _from_user(_outcome(step), step.observations_images)]
+
+
+def steps_in(memory: Sequence[MemoryStep]) -> list[Step]:
+    """The steps that led somewhere or failed, as the actor is shown them."""
+    actions = (step for step in memory if isinstance(step, ActionStep) and not step.is_final_answer)
+    taken = (step for step in actions if not isinstance(step.error, AgentMaxStepsError))
+    return [Step(step.code_action or "", printed_at(step), error_of(step)) for step in taken]
 
 
 def _outcome(step: ActionStep) -> str:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from reflexion_agent.actors.code_agent.code_reading import blocks_in
+from reflexion_agent.models.code_reading import blocks_in
 
 _NOT_PYTHON = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 

@@ -17,7 +17,7 @@ from multiprocessing.connection import Client, Connection
 from pathlib import Path
 
 from reflexion_agent.experiments.workers.jobs import Ask, Report, TrackerCall
-from reflexion_agent.models.local.cores import usable_cores
+from reflexion_agent.small.cores import usable_cores
 
 MOST_PROCESSES = 4
 RUNS_WORTH_A_PROCESS = 8

@@ -9,8 +9,8 @@ import pytest
 
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.models.chat import message
-from reflexion_agent.models.local import DEFAULT_MODEL, LocalModel, convert
-from reflexion_agent.models.local.weights import cache_folder, gguf_file
+from reflexion_agent.small import DEFAULT_MODEL, LocalModel, convert
+from reflexion_agent.small.weights import cache_folder, gguf_file
 
 
 @pytest.fixture(autouse=True)

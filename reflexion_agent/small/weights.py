@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from reflexion_agent.core.errors import ModelError
-from reflexion_agent.models.local.catalog import CHECKPOINTS, Checkpoint
+from reflexion_agent.small.catalog import CHECKPOINTS, Checkpoint
 
 _HUB_GGUF = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)/(?P<file>.+\.gguf)", re.IGNORECASE)
 
@@ -63,7 +63,7 @@ def _converted(checkpoint: Checkpoint) -> Path:
 
 def _set_up(checkpoint: Checkpoint, target: Path) -> None:
     """The target appears whole or not at all. A partial file left by a killed process is overwritten."""
-    from reflexion_agent.models.local.convert import convert
+    from reflexion_agent.small.convert import convert
 
     repo = checkpoint.repo
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from smolagents import ActionStep, AgentMaxStepsError, CodeAgent, PlanningStep, TaskStep
+from smolagents import CodeAgent, PlanningStep, TaskStep
 
-from reflexion_agent.actors.code_agent import gbnf
-from reflexion_agent.actors.code_agent.compact import error_of, printed_at
-from reflexion_agent.actors.code_agent.plain_text import PlainText, PlainTextReading
+from reflexion_agent.core.attempts import Step
 from reflexion_agent.core.profiles import profile_of
-from reflexion_agent.core.seams import Brief
+from reflexion_agent.core.seams import Abilities, Brief
 from reflexion_agent.core.text import cut
-from reflexion_agent.evaluators.rules import links_in
 from reflexion_agent.models.chat import tool_call_format
 from reflexion_agent.models.route import Call
 from reflexion_agent.prompts import render
+from reflexion_agent.small import gbnf
+from reflexion_agent.small.plain_text import PlainText, PlainTextReading
 
 MAX_CODE_CHARS = 2_000
+ABILITIES = Abilities(can_insist=False, needs_undone_calls=False)
 
 Team = Mapping[str, Any]
 """Tools and managed agents, by name."""
@@ -39,20 +39,22 @@ class Steering:
 
     agent: CodeAgent
     brief: Brief
-    first_step: int
-    """Where, in the agent's memory, the steps begin that this attempt builds on."""
+    steps: Sequence[Step]
+    """The finished steps that the next one builds on."""
+    links: Sequence[str]
+    """Those that an answer may hold, if tools have supplied any: a small model invents others that look alike."""
 
     def frame(self, call: Call) -> Call:
         """A step's call, reworded as the model's next turn. Any other call is left as it is."""
         if not call.reading.is_step:
             return call
-        agent, steps = self.agent, self._steps()
+        agent, steps = self.agent, self.steps
         last = agent.step_number >= (self.brief.max_steps or agent.max_steps)
         code = _code_allowed(steps, last)
         team, tags, constraint = _team(agent), _tags(agent), profile_of(agent.model).constraint
         free = {name: member for name, member in team.items() if name not in self.brief.held}
-        turn = _choosing(agent, free, steps, last) or _calling(agent, free, steps, code)
-        turn = turn or _answering(agent, steps, code)
+        turn = _choosing(agent, free, steps, self.links, last) or _calling(agent, free, steps, code)
+        turn = turn or _answering(agent, steps, self.links, code)
         calls_in_json = turn.must_call and constraint == "json_schema"
         step = PlainText(tags, tuple(team) if turn.may_call else (), agent.task or "", self._text(turn), calls_in_json)
         reading = PlainTextReading(step.task, (), call.reading.thinking_tags, tags, is_slow=True, step=step)
@@ -64,10 +66,6 @@ class Steering:
         sources = call.messages, options | {"dialect": step, "stop": stops}
         return Call(step.prompt(call.messages), options | {"stop_sequences": stops}, reading, reworded_from=sources)
 
-    def _steps(self) -> list[ActionStep]:
-        steps = (step for step in self.agent.memory.steps[self.first_step :] if isinstance(step, ActionStep))
-        return [step for step in steps if not (step.is_final_answer or isinstance(step.error, AgentMaxStepsError))]
-
     def _text(self, turn: _Turn) -> str:
         reminders = list(self.brief.reminders)
         if turn.choices:  # Told of a later step, it skips those that lead there.
@@ -75,7 +73,7 @@ class Steering:
         return render("compact.reminded", turn=turn.text, reminders=reminders) if reminders else turn.text
 
 
-def _choosing(agent: CodeAgent, team: Team, steps: Sequence[ActionStep], last: bool) -> _Turn | None:
+def _choosing(agent: CodeAgent, team: Team, steps: Sequence[Step], links: Sequence[str], last: bool) -> _Turn | None:
     """For tools that say what they would take next. Free to answer, a small model makes up the rest of the job."""
     outcomes = list(map(_outcome, steps))
     offering = [name for name, member in team.items() if hasattr(member, "next_choices") and len(member.inputs) == 1]
@@ -88,10 +86,10 @@ def _choosing(agent: CodeAgent, team: Team, steps: Sequence[ActionStep], last: b
     if choices:
         grammar = gbnf.choice(_tags(agent), choices, others)
         return _Turn(text, grammar, must_call=True, choices=tuple(map(str, chain(*choices.values()))))
-    return _Turn(text, gbnf.later_step(_tags(agent), _citable_links(agent, steps), code="none"), may_call=False)
+    return _Turn(text, gbnf.later_step(_tags(agent), links, code="none"), may_call=False)
 
 
-def _calling(agent: CodeAgent, team: Team, steps: Sequence[ActionStep], code: gbnf.Code) -> _Turn | None:
+def _calling(agent: CodeAgent, team: Team, steps: Sequence[Step], code: gbnf.Code) -> _Turn | None:
     """Until a call has worked, an answer could only be made up."""
     functions = {name: member.inputs for name, member in team.items()}
     if not (functions and code == "any" and all(step.error for step in steps)):
@@ -100,9 +98,9 @@ def _calling(agent: CodeAgent, team: Team, steps: Sequence[ActionStep], code: gb
     return _Turn(text, gbnf.first_step(_tags(agent), functions, filter(str.isidentifier, agent.state)), must_call=True)
 
 
-def _answering(agent: CodeAgent, steps: Sequence[ActionStep], code: gbnf.Code) -> _Turn:
+def _answering(agent: CodeAgent, steps: Sequence[Step], links: Sequence[str], code: gbnf.Code) -> _Turn:
     task, plan = agent.task or "", _plan(agent)
-    grammar = gbnf.later_step(_tags(agent), _citable_links(agent, steps), code=code)
+    grammar = gbnf.later_step(_tags(agent), links, code=code)
     if not steps:
         return _Turn(f"{task}\n{plan}" if plan else task, grammar)
     text = render(
@@ -116,9 +114,9 @@ def _answering(agent: CodeAgent, steps: Sequence[ActionStep], code: gbnf.Code) -
     return _Turn(text, grammar)
 
 
-def _code_allowed(steps: Sequence[ActionStep], last: bool) -> gbnf.Code:
+def _code_allowed(steps: Sequence[Step], last: bool) -> gbnf.Code:
     """The last step must answer, which spares the out-of-steps call. So must one that follows a repeat."""
-    actions = [step.code_action for step in steps]
+    actions = [step.code for step in steps]
     if len(set(actions)) < len(actions):
         return "none"
     if last:
@@ -126,14 +124,8 @@ def _code_allowed(steps: Sequence[ActionStep], last: bool) -> gbnf.Code:
     return "any"
 
 
-def _citable_links(agent: CodeAgent, steps: Sequence[ActionStep]) -> list[str]:
-    """Once tools have supplied links, the answer is held to them: a small model invents others that look alike."""
-    found = [link for step in steps for link in links_in(printed_at(step))]
-    return [*found, *links_in(agent.task or "")] if found else []
-
-
-def _outcome(step: ActionStep) -> tuple[str, tuple[str, str]]:
-    return cut(step.code_action or "nothing", MAX_CODE_CHARS), (printed_at(step), error_of(step))
+def _outcome(step: Step) -> tuple[str, tuple[str, str]]:
+    return cut(step.code or "nothing", MAX_CODE_CHARS), (step.output, step.error)
 
 
 def _plan(agent: CodeAgent) -> str:

@@ -14,7 +14,7 @@ from smolagents import ChatMessage, CodeAgent, FinalAnswerTool
 
 from reflexion_agent.core.errors import MissingExtraError, ModelError
 from reflexion_agent.models.chat import is_embedded, message, was_cut_off
-from reflexion_agent.models.local import LocalModel, wire
+from reflexion_agent.small import LocalModel, wire
 
 HELLO = [message("user", "Hello")]
 LETTERS = "root ::= [a-z]{12}"
@@ -178,7 +178,7 @@ def test_a_model_survives_saving_and_pickling(local):
 
 def test_constructing_a_model_loads_neither_engine_nor_numpy():
     script = (
-        "import sys; from reflexion_agent.models.local import LocalModel; LocalModel();"
+        "import sys; from reflexion_agent.small import LocalModel; LocalModel();"
         "sys.exit(any(name in sys.modules for name in ('xllamacpp', 'gguf', 'numpy')))"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

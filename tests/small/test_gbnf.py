@@ -5,9 +5,8 @@ import re
 
 import pytest
 
-from reflexion_agent.actors.code_agent import gbnf
 from reflexion_agent.models.chat import message
-from reflexion_agent.models.local import LocalModel
+from reflexion_agent.small import LocalModel, gbnf
 
 TAGS = ("<code>", "</code>")
 

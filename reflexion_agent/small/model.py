@@ -17,12 +17,12 @@ from smolagents.models import MODEL_REGISTRY, REMOVE_PARAMETER
 from reflexion_agent.core.errors import MissingExtraError
 from reflexion_agent.core.profiles import Profile
 from reflexion_agent.models.chat import tool_call_format
-from reflexion_agent.models.local import wire
-from reflexion_agent.models.local.catalog import CHECKPOINTS, DEFAULT_MODEL, UNMEASURED
-from reflexion_agent.models.local.cores import usable_cores
-from reflexion_agent.models.local.engine import Chunk, Engine, shared_engine
-from reflexion_agent.models.local.weights import check_name, gguf_file
 from reflexion_agent.models.streams import LastDelta
+from reflexion_agent.small import wire
+from reflexion_agent.small.catalog import CHECKPOINTS, DEFAULT_MODEL, UNMEASURED
+from reflexion_agent.small.cores import usable_cores
+from reflexion_agent.small.engine import Chunk, Engine, shared_engine
+from reflexion_agent.small.weights import check_name, gguf_file
 
 # An experiment keeps this many runs in one process, and so on one engine.
 MAX_SLOTS = 8

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reflexion_agent.models.local.catalog import CHECKPOINTS
-from reflexion_agent.models.local.convert import convert
+from reflexion_agent.small.catalog import CHECKPOINTS
+from reflexion_agent.small.convert import convert
 
 WIDTH = 64
 TEMPLATE = (

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 from smolagents import ChatMessage, MessageRole
 
-from reflexion_agent.actors.code_agent.code_reading import CodeReading
 from reflexion_agent.core.text import python_statements
 from reflexion_agent.models.chat import Ending, message, text_of
+from reflexion_agent.models.code_reading import CodeReading
 from reflexion_agent.models.replies import STEP_STOPS
 from reflexion_agent.prompts import render
 

@@ -8,7 +8,7 @@ from smolagents import tool
 
 from reflexion_agent import LocalModel, ModelError, ReflexionAgent
 from reflexion_agent.models.chat import message
-from reflexion_agent.models.local.weights import gguf_file
+from reflexion_agent.small.weights import gguf_file
 
 pytestmark = pytest.mark.real_model
 

@@ -12,7 +12,7 @@ import numpy as np
 from gguf import GGMLQuantizationType as Precision
 from numpy.typing import NDArray
 
-from reflexion_agent.models.local.catalog import Checkpoint
+from reflexion_agent.small.catalog import Checkpoint
 
 _ROWS_AT_ONCE = 2048
 

@@ -55,7 +55,7 @@ def _check_address(api_base: str, is_local: bool) -> None:
 
 
 def _local_model(name: str, seed: int | None) -> Model:
-    from reflexion_agent.models.local import LocalModel
+    from reflexion_agent.small import LocalModel
 
     slots = os.environ.get("REFLEXION_SLOTS", "").strip() or "1"
     if not slots.isdecimal():

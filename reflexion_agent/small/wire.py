@@ -9,7 +9,7 @@ from smolagents.models import tool_role_conversions
 
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.models.chat import text_of
-from reflexion_agent.models.local.engine import Chunk
+from reflexion_agent.small.engine import Chunk
 
 _CONTROL_TOKEN = re.compile(r"<(?=\|\w+\|>|(?:start|end)_of_turn>)")
 

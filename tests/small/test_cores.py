@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from reflexion_agent.models.local import cores
+from reflexion_agent.small import cores
 
 
 @pytest.mark.parametrize(

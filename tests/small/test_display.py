@@ -1,4 +1,4 @@
-from reflexion_agent.models.local import TextPrinter
+from reflexion_agent.small import TextPrinter
 
 KEY = "sk-" + "a1B2" * 10
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from smolagents.local_python_executor import fix_final_answer_code
 from smolagents.utils import parse_code_blobs
 
-from reflexion_agent.actors.code_agent.plain_text import PlainText
+from reflexion_agent.small.plain_text import PlainText
 
 TAGS = ("<code>", "</code>")
 MARKDOWN = ("```python", "```")
