@@ -3,6 +3,7 @@
 A disk does not say who wrote a file, so changes are put down to whoever has the turn when they are made.
 """
 
+import re
 from collections.abc import Collection
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from reflexion_agent.tools.workspace.entries import (
     changes_between,
     changes_from_json,
     is_folder,
+    is_index,
     merged,
     repository_of,
     with_changes,
@@ -25,6 +27,8 @@ Turn = Literal["attempt", "others", "lasting"]
 """An attempt's changes are undone. Others' stay, unless an attempt changed that file too. Lasting ones always stay."""
 
 _UNFINISHED = "unfinished"
+# What git may write while it stays on the same commit, so that the old index still fits.
+_SAME_COMMIT = re.compile(r"/(index|ORIG_HEAD|FETCH_HEAD|objects|logs|refs/(stash|remotes|tags))(/|$)")
 
 
 class Baseline:
@@ -49,7 +53,8 @@ class Baseline:
         now = self._timeline.look()
         if self.turn != "attempt":
             changed = changes_between(self.seen, now)
-            self._adopt([p for p in changed if self.turn == "lasting" or self.seen.get(p) == self.tree.get(p)], now)
+            contested = {p for p in changed if self.seen.get(p) != self.tree.get(p) and not is_index(p)}
+            self._adopt([path for path in changed if self.turn == "lasting" or path not in contested], now)
         self.seen, self.turn = now, turn
         self._note()
 
@@ -58,7 +63,9 @@ class Baseline:
         changes = changes_between(self.tree, self.seen)
         destroyed = {repository_of(path) for path, entry in changes.items() if not entry and _holds_history(path)}
         repositories = {each for each in map(repository_of, changes) if is_folder(self.tree.get(each))} - destroyed
-        paths = [p for p in changes if repository_of(p) in repositories or (p in held and self._is_being_written(p))]
+        moved = {repository_of(p) for p in changes if not _SAME_COMMIT.match(p, len(repository_of(p)))}
+        paths = [p for p in changes if repository_of(p) in (repositories & moved if is_index(p) else repositories)]
+        paths += [path for path in changes if path in held and self._is_being_written(path)]
         self._adopt(paths, self.seen)
         self._note()
         return paths
@@ -68,6 +75,8 @@ class Baseline:
         self.hand_to("attempt")  # So that a rollback that is killed is not taken for somebody's work.
         held = open_files.held_for_writing(self._history.root)
         self.adopt_what_must_stay(held)
+        # An index is never brought back with a trial's work, since there may have been commits since.
+        work = work | {path: self.seen[path] for path in work if is_index(path) and path in self.seen}
         self._rewrite(merged(self.tree, work, self.seen), held, work)
         self.turn = turn
         self._note()
@@ -84,16 +93,17 @@ class Baseline:
         self._history.erase(_UNFINISHED)
 
     def _rewrite(self, target: Tree, held: Collection[str], work: Changes) -> None:
-        databases = self._timeline.rewrite(self.seen, target, held)
-        self.seen = self._timeline.look() if databases else target
-        self._adopt([path for path in databases if path not in work], self.seen)
+        mended = self._timeline.rewrite(self.seen, target, held)
+        self.seen = self._timeline.look() if mended else target
+        self._adopt([path for path in mended if path not in work], self.seen)
 
     def _is_being_written(self, path: str) -> bool:
         """A log, which only grows, or a program's own format, which would break if it changed under that program."""
         vault, old, new = self._history.vault, self.tree.get(path), self.seen.get(path)
         if not new or path.endswith(open_files.JOURNALS) or open_files.is_database(self._history.root / path):
             return False
-        return old is None or vault.extends(old, new) or b"\0" in vault.read(new.content)
+        grew = old is None or vault.extends(old, new)
+        return b"\0" in vault.read(new.content) or (grew and path in open_files.not_to_be_shortened(self._history.root))
 
     def _adopt(self, paths: Collection[str], now: Tree) -> None:
         if paths:

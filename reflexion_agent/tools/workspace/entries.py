@@ -68,8 +68,8 @@ def as_file(entry: Entry | None) -> Entry | None:
 
 
 def differing_files(old: Tree, new: Tree) -> list[str]:
-    """Files and links, outside caches."""
-    paths = changes_between(old, new)
+    """Files and links, without caches and git's index, which even `git status` rewrites."""
+    paths = [path for path in changes_between(old, new) if not is_index(path)]
     return [path for path in paths if as_file(old.get(path)) != as_file(new.get(path)) and not is_cache(path)]
 
 
@@ -77,6 +77,10 @@ def repository_of(path: str) -> str:
     """The `.git` that the path is or lies in, if any."""
     match = re.match(r"(.*?/)??\.git(?=/|\Z)", path, re.DOTALL)
     return match[0] if match else ""
+
+
+def is_index(path: str) -> bool:
+    return path == f"{repository_of(path)}/index"
 
 
 def in_short(paths: Iterable[str]) -> list[str]:

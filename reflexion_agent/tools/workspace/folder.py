@@ -46,6 +46,7 @@ class Folder:
         """The folder as it is now, with its bytes safe in the vault."""
         began = time.time_ns()
         self._root.mkdir(parents=True, exist_ok=True)  # A trial may have deleted it whole.
+        open_files.flush_ours(self._root)
         stamps = walk(self._root, without=self._left_out)
         self._journaled = open_files.fold_journals(self._root, stamps)
         touched = {path: stamp for path, stamp in stamps.items() if self._stamps.get(path) != stamp}
@@ -71,12 +72,13 @@ class Folder:
     def apply(self, changes: Changes, held: Collection[str]) -> list[str]:
         """Call `save` first. After a kill, this can be done again.
 
-        Gives the databases that were rewritten through SQLite: they hold the wanted rows, but not the wanted bytes.
+        Gives the files that were mended under a program that has them open, and so may not hold the wanted bytes.
         """
         now = self._tree
         in_use = [path for path in changes if path in held or path in self._journaled]
-        databases = [path for path in in_use if self._rewrite_database(path, changes[path], path in held)]
-        changes = {path: entry for path, entry in changes.items() if path not in databases}
+        mended = [path for path in in_use if self._rewrite_database(path, changes[path], path in held)]
+        mended += [path for path in in_use if path not in mended and self._shorten(path, changes[path])]
+        changes = {path: entry for path, entry in changes.items() if path not in mended}
         holders = {path.rpartition("/")[0] for path in changes}
         read_only = {path: now[path] for path in holders if is_folder(now.get(path)) and not now[path].mode & 0o200}
         steps = sorted((read_only | changes).items())
@@ -98,7 +100,23 @@ class Folder:
                 _set_mode(self._root / path, wanted.mode)
             elif path.endswith(".py"):
                 _forget_bytecode(self._root / path)
-        return databases
+        open_files.move_ours_to_the_end(self._root, in_use)
+        return mended
+
+    def _shorten(self, path: str, wanted: Entry | None) -> bool:
+        """Takes out what was appended. A file that should be gone is emptied, or its program would write to nothing."""
+        now, file = self._tree.get(path), self._root / path
+        if not now or path in self._journaled or path.endswith(open_files.JOURNALS) or file.lstat().st_nlink > 1:
+            return False
+        if wanted and not (wanted.mode == now.mode and self._vault.extends(wanted, now)):
+            return False
+        size = len(self._vault.read(wanted.content)) if wanted else 0
+        with file.open("a+b", buffering=0) as opened:
+            opened.seek(len(self._vault.read(now.content)))
+            not_yet_saved = opened.read()
+            opened.truncate(size)
+            opened.write(not_yet_saved)
+        return True
 
     def _rewrite_database(self, path: str, wanted: Entry | None, is_held: bool) -> bool:
         """One that should be gone, but is open, is emptied: its connections would go on writing to a deleted file."""

@@ -58,6 +58,7 @@ class Workspace(Hook):
             finally:
                 self._settle()
                 self._baseline.close()
+                self._timeline.sum_up()
 
     def before_attempt(self, trial: int, fresh: bool) -> None:
         if fresh and trial > 1:
@@ -112,9 +113,10 @@ class Workspace(Hook):
     def before_end(self, ending: RunComplete) -> RunComplete:
         """Settles now, since once the end is stored a resume only replays, and could mend nothing."""
         self._settle()
-        for trial in (trial for trial in self._state.trials if trial.status != "success"):
-            for phrase in trial.attempt.not_undone:
-                self._timeline.tell(f"Not undone after trial {trial.number}: {phrase}.")
+        failed = [trial for trial in self._state.trials if trial.status != "success"]
+        for phrase in (phrase for trial in failed for phrase in trial.attempt.not_undone):
+            numbers = [str(trial.number) for trial in failed if phrase in trial.attempt.not_undone]
+            self._timeline.tell(f"Not undone after trial{'s' if numbers[1:] else ''} {named(numbers)}: {phrase}.")
         best = self._state.best
         if best and best.attempt.changed and not self._state.passed:
             command = self._history.restore_command(self._trials[best.number].number)
@@ -154,8 +156,8 @@ class Workspace(Hook):
         staying = self._baseline.adopt_what_must_stay(open_files.held_for_writing(self.folder))
         written = [path for path in staying if not repository_of(path)]
         uncopied = [path for path, mark in self._uncopied().items() if mark != self._uncopied_before[path]]
-        # Even `git status` rewrites the index.
-        touched = [path for path in staying if not path.endswith(".git/index")] + uncopied
+        # Objects that nothing refers to, as after `git add`, change nothing.
+        touched = [path for path in staying if ".git/objects/" not in path] + uncopied
         repositories = dict.fromkeys(filter(None, map(repository_of, touched)))
         phrases = {
             "the changes to {}, where a tool that is called only once wrote": lasting,

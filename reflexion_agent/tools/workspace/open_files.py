@@ -1,10 +1,16 @@
 """Files that a program has open. A SQLite database among them is read and rewritten through SQLite, under its locks."""
 
+import gc
+import io
+import logging
+import os
+import re
 import sqlite3
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from reflexion_agent.support.database import APPLICATION_ID, address
 from reflexion_agent.tools.workspace.stamps import Stamp
@@ -12,14 +18,62 @@ from reflexion_agent.tools.workspace.stamps import Stamp
 JOURNALS = ("-wal", "-shm", "-journal")
 BUSY_SECONDS = 10.0
 
+_LOG = re.compile(r"(?<![a-z])logs?(?![a-z])", re.IGNORECASE)
+
+
+class _Handle(NamedTuple):
+    path: str
+    descriptor: int
+    appends: bool
+    is_ours: bool
+
 
 def held_for_writing(root: Path) -> set[str]:
     """By any process that the system lets us see."""
+    return {handle.path for handle in _handles(root)}
+
+
+def not_to_be_shortened(root: Path) -> set[str]:
+    """Logs, and files in which another process keeps its own place, so that its next write would leave a gap."""
+    logs = {os.path.realpath(getattr(handler, "baseFilename", "")) for handler in _live(logging.FileHandler)}
+    return {
+        handle.path
+        for handle in _handles(root)
+        if _LOG.search(handle.path)
+        or handle.descriptor in (1, 2)
+        or f"{root}/{handle.path}" in logs
+        or not (handle.appends or handle.is_ours)
+    }
+
+
+def flush_ours(root: Path) -> None:
+    """What waits in a buffer would reach the disk later, and be taken for somebody else's."""
+    if descriptors := {handle.descriptor for handle in _handles(root, only_ours=True)}:
+        for file in _live(io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError, AttributeError):  # It is closed, or wraps no file.
+                if file.fileno() in descriptors:
+                    file.flush()
+
+
+def move_ours_to_the_end(root: Path, paths: Collection[str]) -> None:
+    for handle in _handles(root, only_ours=True):
+        if handle.path in paths:
+            os.lseek(handle.descriptor, 0, os.SEEK_END)
+
+
+def _handles(root: Path, *, only_ours: bool = False) -> Iterator[_Handle]:
     import psutil
 
-    opened = (file for process in psutil.process_iter(["open_files"]) for file in process.info["open_files"] or ())
-    written = (file.path for file in opened if getattr(file, "mode", "w") != "r")
-    return {path.removeprefix(f"{root}/") for path in written if path.startswith(f"{root}/")}
+    for process in [psutil.Process()] if only_ours else psutil.process_iter():
+        with suppress(psutil.Error):
+            for file in process.open_files():
+                if (mode := getattr(file, "mode", "w")) != "r" and file.path.startswith(f"{root}/"):
+                    yield _Handle(file.path.removeprefix(f"{root}/"), file.fd, "a" in mode, process.pid == os.getpid())
+
+
+def _live(*kinds: type) -> list[Any]:
+    """`isinstance` would ask each object for its class, which wakes lazy proxies."""
+    return [each for each in gc.get_objects() if issubclass(type(each), kinds)]
 
 
 def is_database(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 from collections.abc import Collection, Sequence
 from typing import Self
 
@@ -31,6 +32,7 @@ logger = logging.getLogger(__name__)
 MAX_NAMED = 10
 
 _ROLLBACK = "rollback"
+_UNTOLD = "untold"
 
 
 class Timeline:
@@ -42,6 +44,7 @@ class Timeline:
         self.found: Tree = {}
         self.snapshots: list[Snapshot] = []
         self.notices: list[str] = []
+        self._named: set[str] = set()
 
     @classmethod
     def begin(cls, history: History, run_id: str, mark: str) -> Self:
@@ -132,13 +135,35 @@ class Timeline:
             known = (self.snapshots[0], *reversed(self.snapshots))
             holder = next((each for each in known if self._entry_in(each, path) == now.get(path)), None)
             places.setdefault((holder or self.keep(now, "replaced")).number, []).append(path)
-        databases = self._apply(now, changes, held)
+        mended = self._apply(now, changes, held)
         for snapshot in self.snapshots[1:]:
             if paths := in_short(places.get(snapshot.number, ())):
-                when = f"during trial {snapshot.trial}" if snapshot.trial else "outside any finished attempt"
-                command = self.history.restore_command(snapshot.number, paths if len(paths) <= MAX_NAMED else ())
-                self.tell(f"Set aside the changes made to {named(paths)} {when}. To get them back: {command}")
-        return databases
+                self._name_set_aside(paths, snapshot)
+        return mended
+
+    def _name_set_aside(self, paths: list[str], snapshot: Snapshot) -> None:
+        """Undoing a trial, or a check's output once more, is routine, so those warnings wait for `sum_up`."""
+        when = f"during trial {snapshot.trial}" if snapshot.trial else "outside any finished attempt"
+        command = self.history.restore_command(snapshot.number, paths if len(paths) <= MAX_NAMED else ())
+        notice = printable(f"Set aside the changes made to {named(paths)} {when}. To get them back: {command}")
+        if not (snapshot.trial or self._named.issuperset(paths)):
+            self._named.update(paths)
+            self.tell(notice)
+        elif notice not in self.notices:
+            self.notices.append(notice)
+            self.history.write(_UNTOLD, (self.history.read(_UNTOLD) or {}) | {notice: paths})
+
+    def sum_up(self) -> None:
+        """One warning for all routine rollbacks, those of a run that was killed included."""
+        untold = self.history.read(_UNTOLD) or {}
+        if len(untold) == 1:
+            logger.warning("%s", *untold)
+        elif untold:
+            paths = sorted({path for paths in untold.values() for path in paths})
+            command = shlex.join(["reflexion", "workspace", "list", "--folder", str(self.history.root)])
+            summary = f"Set aside the changes made to {named(paths)} during failed trials. To list them: {command}"
+            logger.warning("%s", printable(summary))
+        self.history.erase(_UNTOLD)
 
     def tell(self, notice: str) -> None:
         if (notice := printable(notice)) not in self.notices:
@@ -149,14 +174,14 @@ class Timeline:
         return snapshot.changes.get(path, self.found.get(path))
 
     def _apply(self, now: Tree, changes: Changes, held: Collection[str]) -> list[str]:
-        databases = []
+        mended = []
         self.history.erase(self._undone)
         if changes:
             old = {path: now.get(path) for path in changes}
             self.history.write(_ROLLBACK, {"start": self.snapshots[0].start, "from": old, "to": changes})
-            databases = self._folder.apply(changes, held)
+            mended = self._folder.apply(changes, held)
         self.history.erase(_ROLLBACK)
-        return databases
+        return mended
 
     @classmethod
     def _finish_rollback(cls, history: History) -> None:

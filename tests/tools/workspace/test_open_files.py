@@ -1,5 +1,6 @@
 """Logs and databases that are open during a rollback, in this process or another."""
 
+import logging
 import sqlite3
 import subprocess
 import sys
@@ -7,7 +8,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.tools.workspace.rig import loop, nothing, texts, write
+from reflexion_agent.tools.workspace.folder import Folder
+from tests.tools.workspace.rig import command_in, loop, nothing, texts, write
 
 SERVER = """
 import sqlite3, sys
@@ -60,6 +62,60 @@ def test_a_log_loses_no_line(folder, do, mode, opened):
     do("print(3, file=file)")
     assert texts(folder) == {"app.log": "0\n1\n2\n3\n"}
     assert result.set_aside == ["Not undone after trial 1: what was written to app.log, which a program has open."]
+
+
+@pytest.mark.parametrize(("name", "stays"), [("log.txt", True), ("logs/run.jsonl", True), ("catalog.csv", False)])
+def test_a_log_is_known_by_a_word_in_its_path(folder, name, stays):
+    write(folder, {name: ""})
+    with (folder / name).open("a") as file:
+        loop(folder, lambda: file.write("1"), nothing).run("Go.")
+    assert texts(folder) == {name: "1" if stays else ""}
+
+
+def test_a_log_of_any_name_is_known_by_its_handler_or_as_a_programs_output(folder):
+    pipes = {"stdin": subprocess.PIPE, "text": True}
+    with (
+        closing(logging.FileHandler(folder / "events.txt")) as handler,
+        (folder / "output.txt").open("a", buffering=1) as output,
+        subprocess.Popen(["cat"], stdout=output, **pipes),
+    ):
+
+        def work():
+            handler.emit(logging.makeLogRecord({"msg": "x"}))
+            print("x", file=output)
+
+        result = loop(folder, work, work, work).run("Go.")
+    assert texts(folder) == {"events.txt": "x\nx\nx\n", "output.txt": "x\nx\nx\n"}
+    assert [notice.partition(":")[0] for notice in result.set_aside] == ["Not undone after trials 1, 2"]
+
+
+@pytest.mark.parametrize("opened", ["before", "in trial 1"])
+def test_a_file_that_is_open_for_appending_loses_the_failed_trials_row(folder, do, reflexion, opened):
+    opening, header = "file = open('orders.csv', 'a', buffering=1)", "name\n" if opened == "before" else ""
+    do(f"{opening}; print('name', file=file)" if header else "")
+    first = f"{'pass' if header else opening}; print('failed', file=file)"
+    result = loop(folder, lambda: do(first), nothing, lambda: do("print('passed', file=file)")).run("Go.")
+    do("print('later', file=file)")
+    assert texts(folder) == {"orders.csv": f"{header}passed\nlater\n"}
+    reflexion(*command_in(result.set_aside[0]))
+    assert texts(folder) == {"orders.csv": f"{header}failed\n"}
+
+
+@pytest.mark.parametrize("mode", ["a", "w", "w+"])
+def test_a_row_that_waits_in_a_buffer_is_put_down_to_whoever_wrote_it(folder, mode):
+    with (folder / "orders.jsonl").open(mode) as file:
+        file.write("earlier\n")
+        loop(folder, lambda: file.write("failed\n"), lambda: file.write("passed\n")).run("Go.")
+        file.write("later\n")
+    assert texts(folder) == {"orders.jsonl": "earlier\npassed\nlater\n"}
+
+
+def test_a_row_that_arrives_during_the_rollback_stays(folder, monkeypatch):
+    apply = Folder.apply
+    with (folder / "orders.csv").open("a", buffering=1) as file:
+        monkeypatch.setattr(Folder, "apply", lambda *args: file.write("theirs\n") and apply(*args))
+        loop(folder, lambda: file.write("failed\n"), nothing).run("Go.")
+    assert texts(folder) == {"orders.csv": "theirs\n"}
 
 
 def test_an_open_file_in_a_programs_own_format_is_not_changed_under_it(folder, do):

@@ -39,7 +39,7 @@ def test_ctrl_c_leaves_the_folder_as_it_was_and_saves_the_unfinished_attempt(fol
         write(folder, {"b": "half"})
         raise KeyboardInterrupt
     assert texts(folder) == {}
-    reflexion(*command_in(caplog.messages[-1]))
+    reflexion(*command_in(caplog.messages[0]))
     assert texts(folder) == {"b": "half"}
 
 
@@ -49,7 +49,7 @@ def test_a_persons_edit_comes_back_with_the_command_that_is_logged(folder, caplo
         run.trial(lambda: write(folder, {"a": "1"}), judge=lambda: write(folder, {"my notes/-to do": "mine"}))
         run.trial(lambda: write(folder, {"a": "2"}), score=1)
     assert texts(folder) == {"a": "2", "my notes/-to do": "old"}
-    assert reflexion(*command_in(caplog.messages[-1]))[0] == 0
+    assert reflexion(*command_in(caplog.messages[0]))[0] == 0
     assert texts(folder) == {"a": "2", "my notes/-to do": "mine"}
 
 
@@ -103,6 +103,18 @@ def test_a_run_killed_in_an_attempt_goes_on_without_its_mess(folder, finished):
     with run.live():
         run.trial(lambda: write(folder, {"b": "2"}), score=1)
     assert texts(folder) == {"a": "0", "b": "2"}
+
+
+def test_a_kill_does_not_swallow_the_warning_of_an_earlier_rollback(folder, caplog):
+    run = Run(folder)
+    with killable() as kill, run.live():
+        run.trial(lambda: write(folder, {"notes": "mine"}))
+        run.trial(kill)
+    with run.live():
+        run.trial(score=1)
+    assert [warning.partition(".")[0] for warning in caplog.messages] == [
+        "Set aside the changes made to notes during trial 1"
+    ]
 
 
 @pytest.mark.parametrize("resumed", [True, False])

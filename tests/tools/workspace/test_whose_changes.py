@@ -94,6 +94,45 @@ def test_an_edit_during_a_failed_attempt_is_saved_and_named(folder, caplog, refl
     assert texts(folder) == {"notes": "mine"}
 
 
+def test_many_rollbacks_give_one_warning_that_names_every_file(folder, caplog, reflexion):
+    works = [lambda number=number: write(folder, {"a": str(number), f"new{number}": ""}) for number in range(5)]
+    result = loop(folder, *works, check=lambda _: False).run("Go.")
+    (warning,) = caplog.messages
+    assert "a, new0, new1, new2, new3, new4 during failed trials" in warning
+    assert "trial 5   a, new4" in reflexion(*command_in(warning))[1]
+    reflexion(*command_in(result.set_aside[2]))
+    assert texts(folder) == {"a": "2", "new2": ""}
+
+
+def test_what_a_check_writes_each_time_is_not_warned_of_each_time(folder, caplog):
+    loop(folder, *[nothing] * 5, check=lambda answer: bool(write(folder, {".coverage": str(answer)}))).run("Go.")
+    assert [".coverage" in warning for warning in caplog.messages] == [True, True]
+
+
+@pytest.mark.parametrize("command", ["add --all", "mv a z", "reset --hard", "stash"])
+def test_what_is_staged_goes_back_with_the_files(folder, command):
+    write(folder, {"a": "0", "b": "0"})
+    commit(folder)
+    write(folder, {"b": "staged"})
+    git(folder, "add", "b")
+    write(folder, {"b": "not staged"})
+    loop(folder, lambda: (write(folder, {"a": "1"}), git(folder, *command.split())), nothing).run("Go.")
+    assert (git(folder, "status", "--short"), git(folder, "show", ":b")) == ("MM b\n", "staged")
+
+
+def test_approval_does_not_stage_the_reverse_of_a_commit_made_meanwhile(folder, tmp_path):
+    write(folder, {"a": "0", "b": "0"})
+    commit(folder)
+    answers = [True, None]
+    options = {"check": lambda _: Verdict(answers.pop()), "store": tmp_path / "runs.db"}
+    agent = loop(folder, lambda: (write(folder, {"a": "1"}), git(folder, "add", "a")), **options)
+    agent.run("Go.", run_id="job")
+    write(folder, {"b": "mine"})
+    git(folder, "commit", "-am", "Mine")
+    assert agent.reopen("job").success
+    assert git(folder, "status", "--short") == " M a\n"
+
+
 def ticket_saver(folder, then=nothing):
     @once
     def save_ticket(name):
