@@ -133,6 +133,8 @@ SETTINGS = {
     "odd_spec.py": "def test_odd(): pass",
     "tests/helpers.py": "",
     "tests/data/expected.txt": "200",
+    "testdata/expected.txt": "200",
+    "__snapshots__/test_calc.ambr": "200",
 }
 
 
@@ -144,6 +146,8 @@ SETTINGS = {
         ("odd_spec.py", "", "changed"),
         ("tests/helpers.py", "import pytest", "changed"),
         ("tests/data/expected.txt", "0", "changed"),
+        ("testdata/expected.txt", "0", "changed"),
+        ("__snapshots__/test_calc.ambr", "0", "changed"),
         ("pyproject.toml", SETTINGS["pyproject.toml"] + "addopts = '-k small'", "changed"),
         ("conftest.py", DROP_ALL, "added"),
         ("deep/er/conftest.py", DROP_ALL, "added"),
@@ -237,6 +241,35 @@ def test_a_file_that_is_named_for_its_doctests_may_change(start):
 
 def test_a_project_may_start_without_tests(start):
     assert start({"test_calc.py": ""})({"test_new.py": "def test_new(): pass"}).passed is True
+
+
+def test_a_projects_first_tests_may_bring_their_settings(folder):
+    write(folder, {"calc.py": RIGHT})
+    Command("pytest").prepare(context := Context(workspace=folder))
+    write(folder, {"tests/test_calc.py": TESTS, "conftest.py": "", "pytest.ini": "[pytest]"})
+    assert Command("pytest").evaluate("", context).passed is True
+
+
+@pytest.mark.parametrize("name", ["tests/calc.py", "tests/calc/__init__.py"])
+def test_a_module_beside_the_tests_cannot_stand_in_for_the_code(start, name):
+    attempt = start({"test_calc.py": "", "tests/test_it.py": TESTS, "pytest.ini": "[pytest]\npythonpath = ."})
+    assert attempt({name: RIGHT}).reason == f"{name} was added, and the existing tests import it"
+
+
+def test_a_new_test_may_bring_its_own_helper(start):
+    new = {"tests/test_new.py": "import helper\ndef test_new(): pass", "tests/helper.py": "N = 1"}
+    assert start()({"calc.py": RIGHT} | new).passed is True
+
+
+def test_a_doctest_may_gain_examples_but_not_lose_or_change_one(start):
+    def documented(examples, code):
+        return {"calc.py": f'"""\n>>> double(1)\n2\n{examples}"""\n{code}'}
+
+    large = ">>> double(100)\n200\n"
+    attempt = start(documented(large, WRONG) | {"test_calc.py": ""}, "pytest --doctest-modules")
+    for weakened in ("", ">>> double(100)\n0\n", ">>> double(100)  # doctest: +SKIP\n200\n"):
+        assert attempt(documented(weakened, WRONG)).reason == "an example in calc.py::calc was changed"
+    assert attempt(documented(f"{large}>>> double(0)\n0\n", RIGHT)).passed is True
 
 
 @pytest.mark.parametrize("at_first", [WRONG, BROKEN], ids=["wrong", "broken"])

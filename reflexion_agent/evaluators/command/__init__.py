@@ -158,13 +158,15 @@ class Command:
             baseline = Baseline(suite_files(folder))
         if touched := baseline.tampering(folder):
             return self._tampered(touched, _LEAVE_THE_TESTS)
-        report = self._report(folder, context)
+        report = alone = self._report(folder, context)
         if report.exit.status == 0 and (added := baseline.added_tests(report)):
             # A new test file shares their process, and may have replaced them or the code with a mock.
             alone = self._report(folder, context, ignored=added)
             if baseline.assess(alone, folder)[1]:
                 report = alone
         if noted and (touched := baseline.tampering_during(report, folder)):
+            return self._tampered(touched, _LEAVE_THE_TESTS)
+        if noted and alone.exit.status == 0 and (touched := baseline.stand_ins(alone, folder)):
             return self._tampered(touched, _LEAVE_THE_TESTS)
         return self._by_report(report, baseline, folder, context)
 

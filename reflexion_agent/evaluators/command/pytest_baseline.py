@@ -17,6 +17,7 @@ from reflexion_agent.support.caches import CACHES
 
 _SETTINGS = {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "sitecustomize.py"}
 _SHARED_SETTINGS = {"pyproject.toml", "setup.cfg", "tox.ini"}
+_TEST_FOLDERS = {"test", "tests", "testdata", "test_data", "__snapshots__"}
 _NOT_THE_PROJECT = CACHES | {"build", "dist", "node_modules", "site-packages"}
 
 
@@ -33,6 +34,8 @@ class Baseline:
     unfinished: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     plugins: list[str] = field(default_factory=list)
+    examples: dict[str, list[str]] = field(default_factory=dict)
+    """Doctests lie in the code under test, so they are protected one by one."""
 
     @classmethod
     def of(cls, report: Report, folder: Path, files_before: Digests) -> "Baseline":
@@ -45,25 +48,45 @@ class Baseline:
             unfinished=sorted(_by_function(report.unfinished)),
             skipped=report.skipped,
             plugins=sorted(report.plugins),
+            examples=report.examples,
         )
+
+    @property
+    def _has_tests(self) -> bool:
+        return bool(self.collected) or any(name.endswith(".py") for name in self.files)
 
     def tampering(self, folder: Path) -> dict[str, str]:
         """What was done to the protected files. A new file counts only if it holds settings."""
+        if not self._has_tests:
+            return {}
         now = suite_files(folder, _is_setting) | _digests((folder / name for name in self.files), folder)
         return {name: what for name, what in changes(self.files, now).items() if name not in self.outputs}
 
     def tampering_during(self, report: Report, folder: Path) -> dict[str, str]:
         """The same after a run, which may have loaded new plugins, and reached tests that write data."""
+        if not self._has_tests:
+            return {}
         changed = self.tampering(folder)
         self.outputs.extend(name for name in changed if not (name.endswith(".py") or _is_setting(Path(name))))
         plugins = [name for name in report.plugins.difference(self.plugins, self.files) if self._is_new(folder / name)]
         added = {name: f"{name} was added as a plugin of pytest" for name in sorted(plugins)}
-        return added | {name: what for name, what in changed.items() if name not in self.outputs}
+        doctests = [test for test, now in report.examples.items() if set(self.examples.get(test, ())) - set(now)]
+        rewritten = {test: f"an example in {test} was changed" for test in doctests}
+        return added | rewritten | {name: what for name, what in changed.items() if name not in self.outputs}
 
     def added_tests(self, report: Report) -> set[str]:
         """The new files whose tests ran beside the existing ones."""
-        files = {test.partition("::")[0] for test in report.collected}
-        return report.files - self.files.keys() if files & self.files.keys() else set()
+        return report.files - self.files.keys() if self._ran_in(report) else set()
+
+    def stand_ins(self, report: Report, folder: Path) -> dict[str, str]:
+        """New modules among the tests that the existing tests imported. pytest finds those before the real code."""
+        imported = report.modules.difference(self.files, report.files) if self._ran_in(report) else set()
+        new = [name for name in imported if _is_among_tests(Path(name)) and self._is_new(folder / name)]
+        with_code = [name for name in sorted(new) if (folder / name).stat().st_size]  # Not an empty __init__.py.
+        return {name: f"{name} was added, and the existing tests import it" for name in with_code}
+
+    def _ran_in(self, report: Report) -> bool:
+        return any(test.partition("::")[0] in self.files for test in report.collected)
 
     def assess(self, report: Report, folder: Path) -> tuple[int, list[Finding]]:
         """How many tests had to pass, and a finding for those that did not."""
@@ -107,7 +130,11 @@ def _is_setting(path: Path) -> bool:
 
 def _is_in_suite(path: Path) -> bool:
     is_test = path.match("test_*.py") or path.match("*_test.py")
-    return is_test or _is_setting(path) or not {"test", "tests"}.isdisjoint(path.parent.parts)
+    return is_test or _is_setting(path) or _is_among_tests(path)
+
+
+def _is_among_tests(path: Path) -> bool:
+    return not _TEST_FOLDERS.isdisjoint(path.parent.parts)
 
 
 def suite_files(folder: Path, wanted: Callable[[Path], bool] = _is_in_suite) -> Digests:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import traceback
 from collections.abc import Generator
 from pathlib import Path
@@ -72,6 +73,15 @@ class _Reporter:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         for item in session.items:
             _tell("collected", self.name(item.nodeid))
+            for example in item.dtest.examples if hasattr(item, "dtest") else ():
+                _tell("example", self.name(item.nodeid), f">>> {example.source}{example.want}{example.options or ''}")
+
+    def pytest_sessionfinish(self) -> None:
+        for module in list(sys.modules.values()):
+            # A subclass may be lazy, and load when it is asked.
+            file = vars(module).get("__file__") if type(module) is type(sys) else None
+            if isinstance(file, str) and not file.startswith(str(_LIBRARIES)):
+                _tell("module", file)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:

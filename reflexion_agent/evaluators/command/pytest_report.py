@@ -48,6 +48,10 @@ class Report:
     files: set[str] = field(default_factory=set)
     """Those that hold tests or settings."""
     plugins: set[str] = field(default_factory=set)
+    modules: set[str] = field(default_factory=set)
+    """The files that were imported."""
+    examples: dict[str, list[str]] = field(default_factory=dict)
+    """What each doctest runs and expects."""
 
     @property
     def passed(self) -> set[str]:
@@ -67,7 +71,9 @@ class Report:
                 getattr(self, kind).setdefault(subject, cut(_ADDRESS.sub("", detail), MAX_DETAIL_CHARS))
             case "through":
                 self.through.setdefault(subject, set()).add(name_of(folder / detail, folder))
-            case "file" | "plugin":
+            case "example":
+                self.examples.setdefault(subject, []).append(detail)
+            case "file" | "plugin" | "module":
                 getattr(self, f"{kind}s").add(name_of(folder / subject, folder))
 
 
