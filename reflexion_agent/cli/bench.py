@@ -11,9 +11,10 @@ from reflexion_agent.cli.own_agent import OwnAgents
 from reflexion_agent.core.budget import Budget
 from reflexion_agent.core.text import as_money, printable
 from reflexion_agent.experiments import ExperimentResult, run_experiment, runner
-from reflexion_agent.experiments.arms import ARMS, as_arms
+from reflexion_agent.experiments.arms import AGREE, ARMS, as_arms
 from reflexion_agent.experiments.factory import PlainAgents
 from reflexion_agent.experiments.outcomes import MISHAPS
+from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.selection import select_tasks
 from reflexion_agent.experiments.tasks import TaskSet
 
@@ -34,6 +35,7 @@ def bench(
     model: options.ModelName = None,
     api_base: options.ApiBase = None,
     trials: Annotated[int, _about("The most trials in a run.", least=1)] = 3,
+    agree: Annotated[int | None, _about("Add the arm agree, and have it need this many votes, not 3.", least=2)] = None,
     repeats: Annotated[int, _about("How often each task is run in each arm.", least=1)] = 1,
     seed: Annotated[int, _about("Each task, repeat and trial derives its own from it.", least=0)] = 0,
     only: Annotated[str, _about("Take the tasks whose ids match these patterns, such as 'a-*,b-*'.")] = "",
@@ -60,6 +62,8 @@ def bench(
 ) -> None:
     """Compare strategies with plain retry on a set of tasks. Run it again to resume. The model's code is run."""
     task_set, chosen_arms = select_tasks(tasks, start, limit, only, skip), as_arms(arms)
+    if agree and AGREE not in chosen_arms:
+        chosen_arms += (AGREE,)
     for note in task_set.notes:
         _say(note, err=True)
     if dry_run:
@@ -81,6 +85,7 @@ def bench(
             lessons=lessons,
             self_tests=self_tests,
             oracle=oracle,
+            agree=agree or Plan.agree,
             concurrency=concurrency,
             budget=Budget(tokens=budget_tokens, calls=budget_calls, seconds=budget_seconds, dollars=budget_dollars),
             requests_per_minute=requests_per_minute,

@@ -1,9 +1,9 @@
-"""The arms of an experiment: strategies that differ in what they are told after a failure, and in nothing else."""
+"""The arms of an experiment. Most are strategies that differ only in what they are told after a failure."""
 
 import re
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from reflexion_agent.core.events import Note
@@ -16,13 +16,21 @@ from reflexion_agent.strategies.built_in import STRATEGIES, Retry
 
 BUILT_IN = "built in"
 SINGLE = Strategy("single")
-"""One try. Its attempt and verdict are also the first of every other arm."""
+"""One try. Its attempt and verdict are also the first of every arm but `plain`."""
+PLAIN = Strategy("plain")
+"""One direct call to the agent's model, with no agent."""
+AGREE = replace(STRATEGIES["reflect"], name="agree")
+"""`reflect`, with an `Agreement` after the other checks."""
+ONE_TRIAL = (PLAIN.name, SINGLE.name)
 
 ARMS: dict[str, Strategy] = {
+    "plain": PLAIN,
     "single": SINGLE,
     "retry": STRATEGIES["retry"],
     "generic": Retry("generic", notice=render("experiment.failed")),
-} | STRATEGIES
+    **STRATEGIES,
+    "agree": AGREE,
+}
 
 
 def as_arms(arms: str | Sequence[str | Strategy]) -> tuple[Strategy, ...]:

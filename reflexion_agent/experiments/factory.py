@@ -65,6 +65,7 @@ def models_of(agent: Agent) -> dict[str, Model]:
     actor = smolagent_in(agent) or agent
     models = {"model": actor.model, "judge model": agent.judge_model, "reflection model": agent.reflection_model}
     models["loop's model"] = None if actor is agent else agent.model
+    models["stronger model"] = agent.escalate_to
     return {role: as_model(model) for role, model in models.items() if model}
 
 

@@ -68,6 +68,7 @@ def describe_agent(agent: Agent) -> dict[str, Any]:
         "budget": vars(arguments.as_budget(agent.budget)),
         **{name: getattr(agent, name, getattr(actor, name, None)) for name in _PLAIN_SETTINGS},
         **({"fail_fast": True} if agent.fail_fast else {}),
+        **({"escalate_after": agent.escalate_after} if agent.escalate_to else {}),
         **(_describe_prompts("agent's", actor) if actor else {}),
         **describe_parts("agent's", _code_among(code)),
     }

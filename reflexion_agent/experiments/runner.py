@@ -39,6 +39,7 @@ def run_experiment(
     lessons: bool = False,
     self_tests: int = 0,
     oracle: bool = False,
+    agree: int = Plan.agree,
     concurrency: int = 4,
     budget: Budget | Mapping[str, float] | None = None,
     requests_per_minute: float | None = None,
@@ -60,6 +61,7 @@ def run_experiment(
         lessons=lessons,
         self_tests=self_tests,
         oracle=oracle,
+        agree=agree,
     )
     resources = Resources(concurrency, as_budget(budget), requests_per_minute, cluster, progress)
     if not callable(make_agent) or isinstance(make_agent, Model | MultiStepAgent):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from smolagents import Tool
 
 from reflexion_agent.evaluators.matching import matches
 from reflexion_agent.evaluators.protocol import Evaluator
+from reflexion_agent.prompts import render
 from reflexion_agent.support.identity import plain
 
 
@@ -32,6 +34,11 @@ class Task:
         """The steps that a trial should be allowed, where the suite knows."""
         return None
 
+    @property
+    def agreement_key(self) -> Callable[[Any], object] | None:
+        """The `key` of the arm `agree`. The loop sees what it returns, so it must not use `expected`."""
+        return None
+
     def tools(self) -> list[Tool]:
         """New tools, which share no state with any given before."""
         return []
@@ -43,6 +50,14 @@ class Task:
     def grade(self, answer: Any) -> bool | None:
         """Whether the answer is right, decided in code. None if the task hides nothing."""
         return matches(answer, self.expected) if self.gradable else None
+
+    def plain_prompt(self, requirements: Sequence[str] = ()) -> str | None:
+        """What the arm `plain` asks the model, given what the agent is told to meet. None if it takes tools."""
+        return None if self.tools() else render("experiment.plain", task=self.task, requirements=requirements)
+
+    def plain_answer(self, reply: str) -> Any:
+        """The answer in the model's reply to `plain_prompt`."""
+        return reply.strip()
 
     def fingerprint(self) -> str:
         """A digest of the task's kind and contents, the same in every process."""

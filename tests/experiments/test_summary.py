@@ -185,7 +185,8 @@ def test_the_names_in_stored_results_stay_as_they_are():
     stored = (summary, arm, arm.pass_rate, arm.by_trial[0], arm.cost["actor"], arm.evaluator, summary.comparisons[0])
     assert [names(each) for each in (*stored, run, run.trials[0])] == [
         "conclusion settings tasks tasks_with_hidden_answer endings arms comparisons",
-        "arm tasks runs unjudged pass_rate by_trial mean_trials cost evaluator errors worst_criteria",
+        "arm tasks runs unjudged pass_rate lead_over_plain success_rate wrong_successes by_trial mean_trials cost "
+        "evaluator errors worst_criteria",
         "value low high",
         "trial pass_rate own_pass_rate tokens",
         "calls tokens dollars",

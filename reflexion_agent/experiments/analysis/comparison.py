@@ -38,6 +38,11 @@ def compare(arm: Sequence[Outcome], control: Sequence[Outcome], trials: int, alp
     )
 
 
+def lead_over(arm: Sequence[Outcome], control: Sequence[Outcome], trials: int) -> Estimate:
+    """Whatever each spent."""
+    return paired_difference(_minus(curve(arm, trials)[-1].passed, curve(control, trials)[-1].passed))
+
+
 def _at_equal_tokens(ours: list[Point], theirs: list[Point]) -> list[float]:
     if fmean(ours[-1].tokens) >= fmean(theirs[-1].tokens):
         return _minus(_held_to(ours, theirs[-1].tokens), theirs[-1].passed)

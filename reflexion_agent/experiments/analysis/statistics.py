@@ -36,6 +36,17 @@ def pass_rate(task_rates: Sequence[float], runs: int) -> Estimate:
     return Estimate(rate, float(low), float(high))
 
 
+def share_of(task_counts: Sequence[tuple[int, int]]) -> Estimate | None:
+    """The share of some runs that are of a kind, from each task's count of the kind and of those runs."""
+    counts = [(part, whole) for part, whole in task_counts if whole]
+    if not counts:
+        return None
+    runs = sum(whole for _, whole in counts)
+    share = sum(part for part, _ in counts) / runs
+    # A ratio, linearised: these have the share as their mean, and its variance.
+    return pass_rate([share + (part - share * whole) * len(counts) / runs for part, whole in counts], runs)
+
+
 def paired_difference(task_differences: Sequence[float], alpha: float = ALPHA) -> Estimate:
     """The mean difference, with a t interval after Bonett and Price's adjustment.
 

@@ -7,11 +7,11 @@ from statistics import fmean
 from typing import Any
 
 from reflexion_agent.core.usage import Role, add_up
-from reflexion_agent.experiments.analysis.comparison import CONTROL, Comparison, compare
+from reflexion_agent.experiments.analysis.comparison import CONTROL, Comparison, compare, lead_over
 from reflexion_agent.experiments.analysis.conclusion import conclude
-from reflexion_agent.experiments.analysis.curves import curve
-from reflexion_agent.experiments.analysis.statistics import ALPHA, Estimate, pass_rate
-from reflexion_agent.experiments.arms import SINGLE
+from reflexion_agent.experiments.analysis.curves import approved, curve, passed
+from reflexion_agent.experiments.analysis.statistics import ALPHA, Estimate, pass_rate, share_of
+from reflexion_agent.experiments.arms import ONE_TRIAL, PLAIN
 from reflexion_agent.experiments.outcomes import Outcome
 
 WORST_CRITERIA = 5
@@ -53,6 +53,11 @@ class ArmSummary:
     unjudged: int
     """The runs that stopped because a check could not decide."""
     pass_rate: Estimate
+    lead_over_plain: Estimate | None
+    success_rate: Estimate
+    """The runs that the loop called a success."""
+    wrong_successes: Estimate | None
+    """The share of those that the hidden answer shows to be wrong. None if there are none that it can grade."""
     by_trial: list[AfterTrial]
     mean_trials: float
     cost: dict[Role, Cost]
@@ -79,7 +84,7 @@ def summarise(outcomes: Sequence[Outcome], *, settings: Mapping[str, Any]) -> Su
     for outcome in outcomes:
         endings[outcome.arm][outcome.ending] += 1
     counted = _in_every_arm([each for each in outcomes if each.ending != "outage"], settings.get("arms_left_out", ()))
-    rivals = [runs for arm, runs in counted.items() if CONTROL in counted and arm not in (CONTROL, SINGLE.name)]
+    rivals = [runs for arm, runs in counted.items() if CONTROL in counted and arm not in (CONTROL, *ONE_TRIAL)]
 
     def comparisons(alpha: float) -> list[Comparison]:
         return [compare(runs, counted[CONTROL], trials, alpha) for runs in rivals]
@@ -91,7 +96,10 @@ def summarise(outcomes: Sequence[Outcome], *, settings: Mapping[str, Any]) -> Su
         tasks=len({outcome.task_id for outcome in outcomes}),
         tasks_with_hidden_answer=len({outcome.task_id for outcome in outcomes if outcome.gradable}),
         endings={arm: dict(counts) for arm, counts in endings.items()},
-        arms=[_arm_summary(runs, 1 if arm == SINGLE.name else trials) for arm, runs in counted.items()],
+        arms=[
+            _arm_summary(runs, 1 if arm in ONE_TRIAL else trials, counted.get(PLAIN.name))
+            for arm, runs in counted.items()
+        ],
         comparisons=shown,
     )
 
@@ -113,7 +121,7 @@ def _in_every_arm(outcomes: Sequence[Outcome], left_out: Sequence[str]) -> dict[
     }
 
 
-def _arm_summary(runs: list[Outcome], trials: int) -> ArmSummary:
+def _arm_summary(runs: list[Outcome], trials: int, plain: list[Outcome] | None) -> ArmSummary:
     points = curve(runs, trials)[1:]
     by_trial = [
         AfterTrial(number, pass_rate(point.passed, len(runs)), fmean(point.approved), fmean(point.tokens))
@@ -129,6 +137,9 @@ def _arm_summary(runs: list[Outcome], trials: int) -> ArmSummary:
         runs=len(runs),
         unjudged=sum(run.stop_reason == "unjudged" for run in runs),
         pass_rate=by_trial[-1].pass_rate,
+        lead_over_plain=lead_over(runs, plain, trials) if plain and runs is not plain else None,
+        success_rate=pass_rate(points[-1].approved, len(runs)),
+        wrong_successes=_wrong_successes(runs),
         by_trial=by_trial,
         mean_trials=len(every_trial) / len(runs),
         cost=_mean_cost(runs),
@@ -136,6 +147,12 @@ def _arm_summary(runs: list[Outcome], trials: int) -> ArmSummary:
         errors=dict(Counter(str(trial.error_type) for trial in every_trial if trial.error_type).most_common()),
         worst_criteria=dict(failed_criteria.most_common(WORST_CRITERIA)),
     )
+
+
+def _wrong_successes(runs: list[Outcome]) -> Estimate | None:
+    successes = [run for run in runs if run.gradable and approved(run)]
+    wrong = Counter(run.task_id for run in successes if not passed(run))
+    return share_of([(wrong[task], count) for task, count in Counter(run.task_id for run in successes).items()])
 
 
 def _mean_cost(runs: list[Outcome]) -> dict[Role, Cost]:

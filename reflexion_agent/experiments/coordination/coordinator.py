@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from reflexion_agent.core.errors import ModelError
-from reflexion_agent.experiments.arms import SINGLE
+from reflexion_agent.experiments.arms import PLAIN, SINGLE
 from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.tracker import RunTracker
@@ -93,6 +93,8 @@ class Coordinator:
                 continue
             if arm == SINGLE:
                 first_attempt()
+            elif arm == PLAIN:
+                self._send(draw, arm, self._tracker(draw.run_id(arm.name)))
             else:
                 self._run_arm(draw, arm, first_attempt)
 

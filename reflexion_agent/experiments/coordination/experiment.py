@@ -10,7 +10,7 @@ from reflexion_agent.arguments import whole_number
 from reflexion_agent.core.budget import Budget
 from reflexion_agent.core.errors import MissingExtraError, ModelError
 from reflexion_agent.core.usage import Usage
-from reflexion_agent.experiments.arms import BUILT_IN, describe_arm
+from reflexion_agent.experiments.arms import AGREE, BUILT_IN, describe_arm
 from reflexion_agent.experiments.coordination.coordinator import Coordinator, draws
 from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 from reflexion_agent.experiments.coordination.limits import SharedLimits
@@ -23,7 +23,7 @@ from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
 from reflexion_agent.experiments.workers.pool import SETUP_SECONDS, Pool
 
-_MODEL_SETTINGS = ("model", "judge model", "reflection model", "loop's model", "model options")
+_MODEL_SETTINGS = ("model", "judge model", "reflection model", "loop's model", "stronger model", "model options")
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,8 @@ class Experiment:
         folder.pin_arms(self._arms)
         for arm in self._plan.arms:
             name = f"arm {arm.name}"
-            folder.pin(name, {name: describe_arm(arm)} | describe_parts(f"{name}'s", [("strategy", arm)]))
+            described = f"reflect, until {self._plan.agree} trials agree" if arm == AGREE else describe_arm(arm)
+            folder.pin(name, {name: described} | describe_parts(f"{name}'s", [("strategy", arm)]))
         folder.pin("plan", self._plan.as_data() | describe_factory(self._template.make_agent) | _describe_kinds(tasks))
 
     def _run_the_rest(self, done: int) -> None:

@@ -20,7 +20,18 @@ class Table:
 
 
 def tables_of(summary: Summary) -> list[Table]:
-    builders = (_arms, _against_retry, _by_trial, _evaluator, _cost, _failures, _endings, _settings)
+    builders = (
+        _arms,
+        _against_plain,
+        _against_retry,
+        _successes,
+        _by_trial,
+        _evaluator,
+        _cost,
+        _failures,
+        _endings,
+        _settings,
+    )
     return [table for build in builders if (table := build(summary)).rows]
 
 
@@ -60,6 +71,25 @@ def _arms(summary: Summary) -> Table:
         for arm in summary.arms
     ]
     return Table("Pass rates", note, ("arm", "passed (95% interval)", "mean trials", "tokens a run", "runs"), rows)
+
+
+def _against_plain(summary: Summary) -> Table:
+    note = "Paired differences in points, with 95% intervals, from one direct call to the same model with no agent."
+    rows = [(arm.arm, _points(arm.lead_over_plain)) for arm in summary.arms if arm.lead_over_plain]
+    return Table("Against plain", note, ("arm", "lead over plain"), rows)
+
+
+def _successes(summary: Summary) -> Table:
+    note = (
+        "The runs that the loop passed, and those of them that the hidden answer shows to be wrong, with 95% "
+        "intervals. A run that lacks votes is no success, but its commonest answer may be right."
+    )
+    rows = [
+        (arm.arm, _rate(arm.success_rate), _rate(arm.wrong_successes) if arm.wrong_successes else "")
+        for arm in summary.arms
+        if summary.tasks_with_hidden_answer
+    ]
+    return Table("Can a success be believed?", note, ("arm", "called a success", "of those, wrong"), rows)
 
 
 def _against_retry(summary: Summary) -> Table:

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 
-from reflexion_agent.experiments.suites import cooking, hotpotqa, humaneval, ifeval, invoices, spider, tools, writing
+from reflexion_agent.experiments.suites import (
+    cooking,
+    gsm8k,
+    hotpotqa,
+    humaneval,
+    ifeval,
+    invoices,
+    spider,
+    tools,
+    writing,
+)
 from reflexion_agent.experiments.tasks import Task, TaskSet
 from reflexion_agent.readers import Records
 
@@ -26,4 +36,5 @@ _READERS_BY_FIELDS = {
 def reader_for(records: Records) -> Callable[[Records], TaskSet] | None:
     """The reader of the published set whose fields the records have."""
     names = {name for record in records for name in record}
-    return next((read for fields, read in _READERS_BY_FIELDS.items() if names.issuperset(fields)), None)
+    by_fields = next((read for fields, read in _READERS_BY_FIELDS.items() if names.issuperset(fields)), None)
+    return by_fields or (gsm8k.read if gsm8k.is_in(records) else None)

@@ -1,6 +1,7 @@
 """HumanEval, in Python (Chen et al. 2021) and in Rust (MultiPL-E, Cassano et al. 2022)."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +38,10 @@ class CodeTask(Task):
         if verdict.passed is None:
             raise OSError(f"{self.id} could not be graded. {verdict.reason}")
         return verdict.passed
+
+    def plain_prompt(self, requirements: Sequence[str] = ()) -> str:
+        """The tests themselves find the code in the reply."""
+        return render("published.plain_code", language=self.language, prompt=self.prompt.strip())
 
     def _tests(self, tests: str = "", **options: Any) -> PythonTests | RustTests:
         runner = RustTests if self.language == "Rust" else PythonTests

@@ -1,7 +1,7 @@
 """Invoices to read into data. The loop checks the shape and the arithmetic; the true values stay hidden."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from random import Random
@@ -46,6 +46,10 @@ class InvoiceTask(Task):
 
     def grade(self, answer: Any) -> bool:
         return bool(Schema(Invoice).evaluate(answer, Context()).value == Invoice.model_validate(self.expected))
+
+    def plain_prompt(self, requirements: Sequence[str] = ()) -> str:
+        _, _, document = self.task.partition("\n\n")
+        return render("invoices.asked_plainly", document=document)
 
 
 def has_lines(invoice: Invoice) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from reflexion_agent.tools import read_only
 ROWS_SHOWN = 10
 MAX_ROW_CHARS = 200
 MAX_SCHEMA_CHARS = 10_000
+MAX_ROWS_COMPARED = 100_000
 
 _INNERMOST = re.compile(r"""'[^']*'|"[^"]*"|\([^()'"]*\)""")
 
@@ -31,10 +32,15 @@ class SqlQuestion(Task):
     """`expected` holds the gold query."""
 
     database: Database
+    question: str
 
     @property
     def max_steps(self) -> int:
         return 5
+
+    @property
+    def agreement_key(self) -> Callable[[Any], object]:
+        return self._rows_of
 
     def tools(self) -> list[Tool]:
         return [read_only(GetSchema(self.database)), read_only(RunSql(self.database))]
@@ -51,9 +57,20 @@ class SqlQuestion(Task):
         except QueryError:
             return False
 
+    def plain_prompt(self, requirements: Sequence[str] = ()) -> str:
+        return render("spider.plain", schema=GetSchema(self.database).forward(), question=self.question)
+
+    def plain_answer(self, reply: str) -> str:
+        return query_in(reply) or reply
+
     def fingerprint(self) -> str:
         """Moving the folder does not make it another task."""
         return Task.fingerprint(replace(self, database=Database(Path(self.database.path.name))))
+
+    def _rows_of(self, answer: Any) -> list[Row]:
+        """The gold query is hidden, so the answer's own says whether the order counts."""
+        query = query_in(as_text(answer))
+        return _comparable(self.database.rows(query, MAX_ROWS_COMPARED), _orders(query))
 
     def _finds_rows(self, answer: Any) -> Verdict:
         try:
@@ -119,8 +136,9 @@ def _questions(name: str, records: list[Record], notes: list[str]) -> list[SqlQu
         raise records[0].error(cause) from None
     questions = []
     for number, record in enumerate(records, 1):
-        text = render("spider.task", database=name, question=record.text("question").strip())
-        question = SqlQuestion(f"{name}-{number:03}", text, expected=record.text("query").strip(), database=database)
+        asked, gold = record.text("question").strip(), record.text("query").strip()
+        text = render("spider.task", database=name, question=asked)
+        question = SqlQuestion(f"{name}-{number:03}", text, expected=gold, database=database, question=asked)
         try:
             database.rows(f"EXPLAIN {question.expected}", 1)
             questions.append(question)

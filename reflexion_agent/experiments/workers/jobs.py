@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from reflexion_agent.core.state import Progress
+from reflexion_agent.experiments.arms import PLAIN
 from reflexion_agent.experiments.factory import AgentFactory
 from reflexion_agent.experiments.outcomes import Ending
 from reflexion_agent.experiments.plan import Plan
@@ -53,7 +54,8 @@ class Job:
     @property
     def sample(self) -> str:
         """Tells this draw from those of other tasks and repeats. Arms share it, so that they differ less by luck."""
-        return f"seed {self.plan.seed} task {self.task.id} repeat {self.repeat}"
+        draw = f"seed {self.plan.seed} task {self.task.id} repeat {self.repeat}"
+        return f"{draw} plain" if self.arm == PLAIN else draw
 
     def pickled(self) -> bytes:
         from reflexion_agent.experiments.workers.pickling import dumps

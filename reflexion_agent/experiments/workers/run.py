@@ -9,15 +9,19 @@ from smolagents import LogLevel, MultiStepAgent
 from reflexion_agent import arguments
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.core.errors import ModelError, RunStopped
-from reflexion_agent.core.events import AttemptFinished, EffectNoted, Event, RunComplete, RunStarted
+from reflexion_agent.core.events import AttemptFinished, EffectNoted, Event, RunComplete, RunStarted, VerdictGiven
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.usage import Usage
+from reflexion_agent.evaluators.agreement import Agreement
 from reflexion_agent.evaluators.functions import Check
-from reflexion_agent.experiments.arms import SINGLE, Controlled
+from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.experiments.arms import AGREE, ONE_TRIAL, PLAIN, Controlled
 from reflexion_agent.experiments.factory import Agent, announce_effects, models_of, smolagent_in, tools_with_effects
+from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.recognition import describe_agent
 from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.experiments.workers.direct import DirectCall, without_the_agent
 from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
 from reflexion_agent.experiments.workers.model_calls import PROMPTS_FAULT, CallMonitor, MonitoredEvaluator
 from reflexion_agent.models.chat import is_embedded
@@ -31,7 +35,7 @@ def run_job(pickled_job: bytes, ask: Ask) -> Report:
     try:
         job: Job = pickle.loads(pickled_job)
         agent = _agent_for(job)
-        return _run(agent, job, ask) if job.run_id else _describe(agent, _agent_for(job))
+        return _run(agent, job, ask) if job.run_id else _describe(agent, _agent_for(job), job.plan)
     except ModelError as error:
         return Report("outage", redact(str(error)))
     except BaseException as error:  # A tool may raise SystemExit.
@@ -75,9 +79,13 @@ def _judge_by_oracle(agent: Agent, task: Task) -> None:
     ]
 
 
-def _describe(agent: Agent, twin: Agent) -> Report:
+def _describe(agent: Agent, twin: Agent, plan: Plan) -> Report:
     if twin is agent:
         raise ValueError("The agent factory must return a new agent each time: runs cannot share one.")
+    if PLAIN in plan.arms and "model" not in models_of(agent):
+        raise ValueError("The arm 'plain' calls the agent's model, and it has none. Give Reflexion a model.")
+    if (own := _agreement_of(agent)) and own.needed > plan.trials:
+        raise ValueError(f"Its Agreement needs {own.needed} trials that agree, and a run has only {plan.trials}.")
     # What differs between two agents from one factory, such as a temporary folder's name, is no setting.
     described, again = describe_agent(agent), describe_agent(twin)
     settings = {name: value for name, value in described.items() if again.get(name) == value}
@@ -89,9 +97,15 @@ def _describe(agent: Agent, twin: Agent) -> Report:
 def _run(agent: Agent, job: Job, ask: Ask) -> Report:
     announce_effects([name for name in tools_with_effects(agent) if name not in job.announced])
     monitor = CallMonitor(ask, job.sample, job.cache)
+    agreement = _agreement_for(agent, job)
+    agent.evaluators = [each for each in agent.evaluators if not isinstance(each, Agreement)]
     _watch_models(agent, monitor)
+    if agreement:
+        agent.evaluators = [*agent.evaluators, agreement]
+    if job.arm == PLAIN:
+        agent = without_the_agent(agent, job.task)
     agent.strategy = Controlled(job.arm.name, arm=job.arm, temperatures=job.plan.temperatures, sample=job.sample)
-    agent.max_trials = 1 if job.arm == SINGLE else job.plan.trials
+    agent.max_trials = 1 if job.arm.name in ONE_TRIAL else job.plan.trials
     agent.reflect_on_success &= job.arm.reflects
     agent.store = journal = _RemoteJournal(ask, monitor, job.task, agent)
     agent.lessons = job.lessons
@@ -109,12 +123,25 @@ def _run(agent: Agent, job: Job, ask: Ask) -> Report:
     return Report("finished")
 
 
+def _agreement_of(agent: Agent) -> Agreement | None:
+    return next((each for each in agent.evaluators if isinstance(each, Agreement)), None)
+
+
+def _agreement_for(agent: Agent, job: Job) -> Agreement | None:
+    """The agent's own holds in every arm that tries again."""
+    own = _agreement_of(agent)
+    if job.arm == AGREE:
+        return Agreement(job.plan.agree, key=(own and own.key) or job.task.agreement_key)
+    return None if job.arm.name in ONE_TRIAL else own
+
+
 def _watch_models(agent: MultiStepAgent | Reflexion, monitor: CallMonitor) -> None:
     if agent.model:
         agent.model = monitor.watch(agent.model)
     if isinstance(agent, ReflexionAgent | Reflexion):
         agent.judge_model = agent.judge_model and monitor.watch(agent.judge_model)
         agent.reflection_model = agent.reflection_model and monitor.watch(agent.reflection_model)
+        agent.escalate_to = agent.escalate_to and monitor.watch(agent.escalate_to)
         agent.evaluators = [MonitoredEvaluator(each, monitor) for each in arguments.as_evaluators(agent.evaluators)]
     if isinstance(agent, MultiStepAgent):
         agent.logger.level = LogLevel.OFF
@@ -138,9 +165,10 @@ class _RemoteJournal:
 
     def open(self, started: RunStarted) -> "_RemoteJournal":
         records, self._graded = self._ask(("recorded",))
-        self.recorded = [codec.decode(record) for record in records]
-        self._progress = Progress(self.recorded)
+        self._progress = Progress(map(codec.decode, records))
         self._grade()
+        self._cast_first_vote()
+        self.recorded = list(self._progress.events)
         return self
 
     def append(self, event: Event) -> None:
@@ -150,12 +178,23 @@ class _RemoteJournal:
         self._progress.record(event)
         self._grade()
         # A function's calls cannot be watched, so they count after the fact.
-        is_unseen = isinstance(event, AttemptFinished) and not smolagent_in(self._agent)
+        is_unseen = isinstance(event, AttemptFinished) and not self._is_watched
         if is_unseen and not self._ask(("count", event.usage.get("actor", Usage()))):
             self._agent.interrupt()
 
     def close(self) -> None:
         """There is nothing to let go of."""
+
+    @property
+    def _is_watched(self) -> bool:
+        return bool(smolagent_in(self._agent)) or isinstance(getattr(self._agent, "actor", None), DirectCall)
+
+    def _cast_first_vote(self) -> None:
+        """The first attempt, which the arms share, was judged without any agreement."""
+        agreement, trials = _agreement_of(self._agent), self._progress.trials
+        if agreement and len(trials) == 1 and (first := trials[0]).status == "success":
+            vote = agreement.vote(first.attempt.answer, (), Context(self._task.task))
+            self.append(VerdictGiven(1, (*(first.verdicts or ()), vote), self._progress.memo))
 
     def _grade(self) -> None:
         for trial in self._progress.trials:

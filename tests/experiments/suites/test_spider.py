@@ -2,6 +2,7 @@ import json
 import pickle
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -195,3 +196,17 @@ def test_an_agent_reads_the_schema_and_never_the_gold_query(tmp_path):
     (outcome,) = run_experiment(download(tmp_path, zoo=[KINDS]), make_agent, tmp_path / "out", arms="feedback").outcomes
     assert [(trial.status, trial.hidden) for trial in outcome.trials] == [("failure", False), ("success", False)]
     assert KINDS not in "".join(rig.prompts())
+
+
+def test_a_plain_call_is_given_the_tables_and_then_the_question(task):
+    schema = task.tools()[0]()
+    assert task.plain_prompt() == f"Answer with one SQLite query.\n\n{schema}\n\nQuestion 0?"
+    assert task.plain_answer(f"Here it is:\n```sql\n{KINDS};\n```\nIt lists them.") == KINDS
+    assert task.task.endswith("Question 0?")
+
+
+def test_queries_agree_by_their_rows_whatever_the_gold_query(task):
+    rows_of = replace(task, expected=None).agreement_key
+    assert rows_of("SELECT kind, legs FROM animal") == rows_of("select a.legs, a.kind from animal a")
+    assert rows_of(KINDS) != rows_of("SELECT DISTINCT kind FROM animal")
+    assert rows_of(f"{KINDS} ORDER BY legs") != rows_of(f"{KINDS} ORDER BY legs DESC")

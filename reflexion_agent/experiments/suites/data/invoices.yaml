@@ -3,6 +3,11 @@ task: |
 
   {{ document }}
 
+asked_plainly: |
+  Read this invoice. Reply with one JSON object of its number, issued (YYYY-MM-DD), lines (each an object of quantity and unit_price), tax and total.
+
+  {{ document }}
+
 plain: |
   {{ seller }}
   Invoice number: {{ invoice.number }}

@@ -5,6 +5,13 @@ code: |
   {{ prompt }}
   ```
 
+plain_code: |
+  Write this {{ language }} function. Reply with its whole source code, in one code block.
+
+  ```{{ language | lower }}
+  {{ prompt }}
+  ```
+
 question: |
   Answer this question with the search tool: {{ question }}
 

@@ -1,7 +1,14 @@
 task: |
-  Write a SQLite query on the database {{ database }} for this question: {{ question }}
+  Write a SQLite query on the database {{ database }}.
   Start with print(get_schema()). Try your query with run_sql, then give the query itself as the final answer.
-  Check the joins, and how the table spells the values that you filter on.
+  The question: {{ question }}
+
+plain: |
+  Answer with one SQLite query.
+
+  {{ schema }}
+
+  {{ question }}
 
 answer: The answer is one SELECT query alone, without its result or any explanation.
 no_query: Give the text of the SELECT query, and not its result.
