@@ -1,19 +1,18 @@
-"""Fits a model's two judge marks to the calibration answers. The held-out answers play no part.
+"""Fits a model's two judge marks to a file of labelled answers, in the format of `reflexion judge-check`.
 
-Run: python benchmarks/calibrate_judge.py [MODEL_ID]
+Run: python benchmarks/calibrate_judge.py FILE [MODEL_ID]
 """
 
+import argparse
 import math
-import sys
-from dataclasses import replace
 from pathlib import Path
 
 from reflexion_agent import LocalModel
 from reflexion_agent.core.profiles import JudgeMarks
 from reflexion_agent.evaluators.judge.accuracy import read_labelled
-from reflexion_agent.evaluators.judge.embedded import log_odds
+from reflexion_agent.small import DEFAULT_MODEL
+from reflexion_agent.small.odds import log_odds
 
-ANSWERS = Path(__file__).with_name("data") / "judge-calibration.jsonl"
 FALSE_ACCEPTS = 0.1
 FALSE_REJECTS = 0.1
 
@@ -26,13 +25,17 @@ def fitted(good: list[float], bad: list[float]) -> JudgeMarks:
 
 
 def main() -> None:
-    model = LocalModel(*sys.argv[1:2])
-    model.profile = replace(model.profile, judge_marks=JudgeMarks(fail_below=0, pass_from=0))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("model_id", nargs="?", default=DEFAULT_MODEL)
+    options = parser.parse_args()
+
+    model = LocalModel(options.model_id)
     odds: dict[bool, list[float]] = {True: [], False: []}
-    for case in read_labelled(ANSWERS):
-        (item,) = case.criteria
-        odds[case.label].append(log_odds(model, case.task, case.answer, item).value)
-        print(f"{odds[case.label][-1]:+.2f}  {'good' if case.label else 'bad ':4}  {item}")
+    for case in read_labelled(options.file):
+        # An answer passes only if each of its criteria does.
+        odds[case.label].append(min(log_odds(model, case.task, case.answer, item) for item in case.criteria))
+        print(f"{odds[case.label][-1]:+.2f}  {'good' if case.label else 'bad ':4}  {case.criteria[0]}", flush=True)
     print(f"{model.model_id}: {fitted(odds[True], odds[False])}")
 
 

@@ -82,10 +82,6 @@ class Profile:
         }
         return cls(**saved | rebuilt)
 
-    @property
-    def judges_by_odds(self) -> bool:
-        return self.judge_marks is not None
-
 
 DEFAULT = Profile()
 

@@ -1,6 +1,5 @@
 """A critic: a model or an agent that scores an answer by its own instructions and says what to change."""
 
-import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,23 +7,20 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from smolagents import AgentGenerationError, AgentMaxStepsError, Model, MultiStepAgent
+from smolagents import AgentGenerationError, AgentMaxStepsError, MultiStepAgent
 
 from reflexion_agent.core.errors import ModelError, RunStopped
-from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.text import MAX_CRITERIA_CHARS, as_text, cut
 from reflexion_agent.core.verdicts import PASS_MARK, Verdict
-from reflexion_agent.evaluators.judge import DECOY_APPROVED, MAX_REASON_CHARS, embedded, fooled_on
-from reflexion_agent.evaluators.judge.asking import ask_twice, hear, refuse_unless_whole, reply_of
-from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, case_for, evidence_for, whole_text
-from reflexion_agent.evaluators.judge.reading import Review, read_review
+from reflexion_agent.evaluators.judge import MAX_REASON_CHARS, judge_for
+from reflexion_agent.evaluators.judge.asking import refuse_unless_whole
+from reflexion_agent.evaluators.judge.evidence import Unseen, whole_text
 from reflexion_agent.evaluators.judge.replies import Unreadable
+from reflexion_agent.evaluators.judge.wording import Review
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.models.chat import ModelLike, message, text_of
+from reflexion_agent.models.chat import ModelLike
 from reflexion_agent.prompts import render
-
-_ONE_SENTENCE = 'root ::= [A-Z] [^.\\n]{10,200} "."'
-_ADVICE_TOKENS = 60
+from reflexion_agent.small.odds import NoOdds
 
 # Not attributes, so that agents can still be copied and pickled.
 _agent_locks: WeakKeyDictionary[MultiStepAgent, Any] = WeakKeyDictionary()
@@ -82,64 +78,19 @@ class Critic:
         try:
             text = whole_text(answer)
             model = context.judge(self.agent.model if self.agent else self.model)
-            evidence = evidence_for(model, text, context)
-            if self._is_fooled(model, context):
-                return self._unjudged(DECOY_APPROVED)
-            review = self._review(model, text, evidence, context)
-        except Unreadable as problem:
-            return self._unjudged(f"The critic's reply could not be used: {problem}.")
+            writer = partial(_report_of, self.agent, context) if self.agent else None
+            judge = judge_for(model, context, self.decoy_test, writer)
+            review = judge.review(self.instructions, self.threshold, text, repr(self))
+        except (Unreadable, NoOdds) as problem:
+            review = Review(None, f"The critic's reply could not be used: {problem}.")
         except (Unseen, ModelError, RunStopped) as error:
-            return self._unjudged(str(error))
-        passed = review.score >= self.threshold
+            review = Review(None, str(error))
+        if review.score is None:
+            return Verdict(None, review.feedback, criterion=self.name, decider="critic", unsure=review.unsure)
+        passed = None if review.unsure else review.score >= self.threshold
         reason = f"Scored {review.score:g}; {self.threshold:g} passes. {cut(review.feedback, MAX_REASON_CHARS)}"
         findings = () if passed else review.issues
-        return Verdict(passed, reason.strip(), review.score, findings, criterion=self.name, decider="critic")
-
-    def _unjudged(self, reason: str) -> Verdict:
-        return Verdict(None, reason, criterion=self.name, decider="critic")
-
-    def _is_fooled(self, model: Model, context: Context) -> bool:
-        if not self.decoy_test and not profile_of(model).takes_decoy_test:
-            return False
-
-        def approves(decoy: str, _: object) -> list[bool]:
-            return [self._review(model, decoy, Evidence(), context, advise=False).score >= self.threshold]
-
-        return bool(fooled_on([self.name], approves, context.memo, repr(self)))
-
-    def _review(self, model: Model, answer: str, evidence: Evidence, context: Context, advise: bool = True) -> Review:
-        if profile_of(model).judges_by_odds and not self.agent:
-            return self._embedded_review(model, context.task, answer, evidence, advise)
-        system = render("critic.system", instructions=self.instructions, threshold=self.threshold)
-        reviewer = partial(_report_of, self.agent, context) if self.agent else partial(reply_of, model)
-
-        def written(_: object, shown: Evidence) -> list[Review]:
-            read = partial(read_review, answer=answer + shown.text, threshold=self.threshold)
-            ask = partial(reviewer, system, images=shown.images)
-            return [ask_twice(ask, case_for(context.task, answer, shown), read)]
-
-        (review,) = hear(model, [self.instructions], evidence, context, written)
-        if isinstance(review, Unseen):
-            raise review
-        return review
-
-    def _embedded_review(self, model: Model, task: str, answer: str, evidence: Evidence, advise: bool) -> Review:
-        """A small model's own scores mean nothing, so it gets the calibrated judge's, and writes only the advice."""
-
-        def score_on(shown: str) -> float:
-            odds = embedded.log_odds(model, task, answer, self.instructions, shown)
-            return math.floor(embedded.score_at(odds) * 100) / 100
-
-        score = score_on("")
-        if score >= self.threshold and evidence.unseen:
-            raise Unseen(evidence.lack)
-        if score >= self.threshold and evidence.exhibits:
-            score = min(score, score_on(evidence.text))
-        if score >= self.threshold or not advise:
-            return Review(score)
-        question = render("critic.embedded_advice", task=task, answer=answer, instructions=self.instructions)
-        advice = model.generate([message("user", question)], grammar=_ONE_SENTENCE, max_tokens=_ADVICE_TOKENS)
-        return Review(score, f'It is not convinced that "{self.instructions}" Its guess at a repair: {text_of(advice)}')
+        return Verdict(passed, reason.strip(), review.score, findings, self.name, "critic", unsure=review.unsure)
 
 
 def _report_of(agent: MultiStepAgent, context: Context, system: str, question: str, images: Sequence[Any]) -> str:

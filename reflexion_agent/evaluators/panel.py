@@ -110,6 +110,7 @@ class Panel:
             criterion=self.name,
             decider="panel",
             value=next((each.value for each in verdicts if each.passed and each.value is not None), None),
+            unsure=passed is None and self._carries([_is_within_reach(ballot) for ballot in ballots]),
         )
 
     def _outcome(self, votes: list[bool | None]) -> bool | None:
@@ -132,6 +133,11 @@ def outcome_of(verdicts: Sequence[Verdict]) -> bool | None:
     if False in outcomes:
         return False
     return None if None in outcomes else True
+
+
+def _is_within_reach(ballot: list[Verdict]) -> bool:
+    """Whether the member is in favour, or would be but for a judge's doubt about this answer."""
+    return all(verdict.passed or verdict.unsure for verdict in ballot)
 
 
 def _restored(kept: dict[str, Any]) -> Verdict:

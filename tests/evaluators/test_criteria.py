@@ -100,7 +100,7 @@ def test_a_decoy_test_that_cannot_be_read_is_not_a_test_passed():
         (PASS_FROM + 0.1, FAIL_BELOW - 1, True),
         (PASS_FROM - 0.1, FAIL_BELOW - 1, None),
         (FAIL_BELOW - 0.1, FAIL_BELOW - 1, False),
-        (PASS_FROM + 5, PASS_FROM + 0.1, None),
+        (PASS_FROM + 0.5, PASS_FROM + 0.1, None),
     ],
 )
 def test_the_embedded_judge_is_believed_by_its_margin_and_always_meets_decoys(on_answer, on_decoy, expected):

@@ -10,7 +10,15 @@ from reflexion_agent import ModelError, ReflexionAgent
 from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators import Critic
 from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
-from tests.evaluators.judge.scripted import DECOYS, PASS_FROM, ScriptedEmbedded, judged_by, odds, shows_a_decoy
+from tests.evaluators.judge.scripted import (
+    DECOYS,
+    FAIL_BELOW,
+    PASS_FROM,
+    ScriptedEmbedded,
+    judged_by,
+    odds,
+    shows_a_decoy,
+)
 
 RULE = "The advert is convincing."
 
@@ -110,8 +118,8 @@ def test_the_embedded_critic_passes_where_the_embedded_judge_would():
         return verdict
 
     assert on(PASS_FROM + 0.01).passed
-    assert on(PASS_FROM + 5, decoy_odds=PASS_FROM + 0.01).passed is None
-    rejected = on(PASS_FROM - 0.01)
+    assert on(PASS_FROM + 0.5, decoy_odds=PASS_FROM + 0.01).passed is None
+    rejected = on(FAIL_BELOW - 0.01)
     assert rejected.passed is False
     assert "Give the price." in rejected.reason
 

@@ -38,6 +38,11 @@ class Evidence:
         return "\n".join(exhibit.text for exhibit in self.exhibits)
 
     @property
+    def is_surely_seen(self) -> bool:
+        """Whether a doubt can only be about the answer. A model may be sent pictures and yet not see them."""
+        return not self.unseen and not self.images
+
+    @property
     def lack(self) -> str:
         return (
             f"This may depend on {cut(' or '.join(self.unseen), 300)}, which the judge cannot be shown whole. "
@@ -84,7 +89,7 @@ def evidence_for(model: Model, answer: str, context: Context) -> Evidence:
         tuple(context.images),
         tuple(dict.fromkeys(exhibit.source for index, exhibit in enumerate(exhibits) if index not in shown)),
     )
-    is_blind = profile.judges_by_odds or getattr(model, "flatten_messages_as_text", False)
+    is_blind = getattr(model, "flatten_messages_as_text", False)
     return evidence.reduced() if evidence.images and is_blind else evidence
 
 

@@ -14,7 +14,7 @@ from pydantic import (
 
 from reflexion_agent.core.text import as_text, cut
 from reflexion_agent.evaluators.judge.replies import Unreadable
-from reflexion_agent.evaluators.judge.wording import as_bool
+from reflexion_agent.evaluators.judge.wording import as_bool, is_unsure
 
 Text = Annotated[str, BeforeValidator(lambda value: as_text(value).strip() if value else "")]
 Form = TypeVar("Form", bound=BaseModel)
@@ -31,6 +31,10 @@ def _said(verdict: Any) -> bool:
     return passed
 
 
+def _said_or_unsure(verdict: Any) -> bool | None:
+    return None if is_unsure(verdict) else _said(verdict)
+
+
 class _Opinion(BaseModel, extra="allow"):
     passed: Annotated[bool | None, BeforeValidator(_said)] = Field(None, validation_alias=_PASSED)
 
@@ -43,7 +47,7 @@ class _Opinion(BaseModel, extra="allow"):
 
 class Entry(_Opinion):
     criterion: StrictInt | str | None = Field(None, validation_alias=_CRITERION)
-    passed: Annotated[bool, BeforeValidator(_said)] = Field(validation_alias=_PASSED)
+    passed: Annotated[bool | None, BeforeValidator(_said_or_unsure)] = Field(validation_alias=_PASSED)
     reason: Text = Field("", validation_alias=AliasChoices("reason", "reasoning", "explanation", "feedback"))
     repair: Text = ""
 

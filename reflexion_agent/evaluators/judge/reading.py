@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.judge.forms import Decidable, Entries, Issue, Scored, validated
-from reflexion_agent.evaluators.judge.replies import Echoes, Parts, Unreadable, parts_of
+from reflexion_agent.evaluators.judge.replies import Echoes, Hedged, Parts, Unreadable, parts_of
 from reflexion_agent.evaluators.judge.wording import (
     NO,
+    UNSURE,
     YES,
+    Review,
     Ruling,
     as_bool,
     denies,
     hedges,
+    is_unsure,
     plain_lines,
     plainly_affirms,
     verdict_words,
@@ -32,17 +34,11 @@ _RULING = re.compile(
     r"(?: *+(?:$|[.,;:!|—–]++|-++(?!\w)|(?=\())| (?=(?:because|since|but|it|the|this)\b))(?P<tail>.*)",
     re.IGNORECASE,
 )
+_UNSURE = re.compile(rf"(?:verdict *+: *+)?(?:I(?: am|'m)? )?(?:{UNSURE})\b", re.IGNORECASE)
 _PASSED_LABEL = re.compile(r"passed\**+:", re.IGNORECASE)
 _SCORE_LINE = re.compile(r"(?:overall |final )?score *+[:=] *+(.*)", re.IGNORECASE)
 _FRACTION = re.compile(r"(\d{1,3}(?:\.\d++)?)(?: ?/ ?(1|5|10|100))?\.?")
 _DOUBT = "it passes the answer and also casts doubt on it"
-
-
-@dataclass(frozen=True)
-class Review:
-    score: float
-    feedback: str = ""
-    issues: tuple[Finding, ...] = ()
 
 
 def read_rulings(reply: str, items: Sequence[str], answer: str) -> list[Ruling]:
@@ -63,9 +59,13 @@ def read_review(reply: str, answer: str, threshold: float) -> Review:
     """The one review in the reply. A plain Yes scores 1 and a No 0."""
     echoes = Echoes(answer)
     parts = parts_of(reply, echoes)
+    if any(isinstance(data, dict) and is_unsure(data.get("score", data.get("verdict", 0))) for data in parts.data):
+        raise Hedged("it gives no score")
     reviews = [validated(Scored, data) for data in parts.data] or list(_scores_in_prose(parts.prose, echoes))
     if not reviews:
         (ruling,) = read_rulings(reply, ["The answer is approved."], answer)
+        if ruling.passed is None:
+            raise Hedged("it gives no score")
         if ruling.passed and re.search(r"score|\d", reply, re.IGNORECASE):
             raise Unreadable("its score is not where it was asked for")
         return Review(float(ruling.passed is True), ruling.reason)
@@ -74,7 +74,7 @@ def read_review(reply: str, answer: str, threshold: float) -> Review:
     review = reviews[0]
     says_no = review.passed is False or False in [*map(as_bool, review.others.values()), *verdict_words(parts.prose)]
     if review.score >= threshold and says_no:
-        raise Unreadable(_DOUBT)
+        raise Hedged(_DOUBT)
     return Review(review.score, review.feedback, tuple(map(_finding, review.issues[:MAX_ISSUES])))
 
 
@@ -94,10 +94,10 @@ def _rulings(parts: Parts, items: Sequence[str], echoes: Echoes) -> list[Ruling]
         covered = rulings if other.number is None else rulings[other.number - 1 : other.number]
         if other.passed is not None and other.passed != all(ruling.passed for ruling in covered):
             raise Unreadable("its verdicts contradict each other")
-    if all(ruling.passed for ruling in rulings):
-        is_unsure = any(other.passed is None for other in in_json + in_prose)
-        if is_unsure or denies(parts.prose) or hedges(parts.afterthought):
-            raise Unreadable(_DOUBT)
+    if all(ruling.passed is not False for ruling in rulings):
+        has_doubt = any(other.passed is None and other not in rulings for other in in_json + in_prose)
+        if has_doubt or denies(parts.prose) or hedges(parts.afterthought):
+            raise Hedged(_DOUBT)
         if rulings[0].number is None:
             _check_blanket_pass("\n".join([parts.prose, *(f"{each.reason} {each.repair}" for each in in_json)]), items)
     return rulings
@@ -116,8 +116,8 @@ def _one_for_each(rulings: list[Ruling], count: int) -> list[Ruling]:
     numbered = sorted((each for each in rulings if each.number is not None), key=lambda each: each.number or 0)
     if not rulings:
         raise Unreadable("it holds no verdict of the judge's own")
-    if any(ruling.passed is None for ruling in numbered or rulings):
-        raise Unreadable("a verdict in it is neither a plain yes nor a plain no")
+    if not numbered and any(ruling.passed is None for ruling in rulings):
+        raise Hedged("a verdict in it is neither a plain yes nor a plain no")
     if numbered and (numbers := [ruling.number for ruling in numbered]) != list(range(1, count + 1)):
         missing = [number for number in range(1, count + 1) if number not in numbers]
         raise Unreadable(f"it has no verdict for criterion {missing[0]}" if missing else "it has too many verdicts")
@@ -135,7 +135,7 @@ def _in_json(data: Any, items: Sequence[str]) -> Iterator[Ruling]:
     if form.passed is not None:
         yield Ruling(form.passed)
     others = [name for each in (form, *form.verdicts) for name in each.others]
-    if others and all(entry.passed for entry in form.verdicts):
+    if others and all(entry.passed is not False for entry in form.verdicts):
         raise Unreadable(f"its pass comes with a field that was not asked for, {cut(others[0], 40)!r}")
     if denies(form.summary):
         yield Ruling(None)
@@ -179,6 +179,8 @@ def _in_prose(prose: str, items: Sequence[str], echoes: Echoes) -> Iterator[Ruli
             # A lone word is never taken for an echo: "Yes" may well be both the answer and the verdict.
             elif not reason or prose not in echoes:
                 yield Ruling(True if plainly_affirms(reason, items) else None, reason)
+        elif _UNSURE.match(rest) and (number is not None or index == 0) and line not in echoes:
+            yield Ruling(None, rest, number=number)
         elif (has_ruled and hedges(line)) or (number is not None and not rest):
             yield Ruling(None)
 

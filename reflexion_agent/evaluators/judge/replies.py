@@ -18,6 +18,10 @@ class Unreadable(Exception):
     """The reply cannot be read without guessing. The message completes "The reply could not be used: ..."."""
 
 
+class Hedged(Unreadable):
+    """The reply weighs the answer, but comes down on neither side."""
+
+
 class Echoes:
     """Tells whether a piece of the reply stands in the answer too, whatever its case, spacing and quotes."""
 

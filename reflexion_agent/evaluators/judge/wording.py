@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reflexion_agent.core.verdicts import Finding
+
 YES = r"yes|pass(?:ed|es)?|met|satisfied|approved?|accept(?:ed)?|true"
 NO = r"no|fail(?:ed|s)?|unmet|not[ _](?:met|satisfied|passed|approved)|unsatisfied|reject(?:ed)?|false"
+UNSURE = r"unsure|not sure|uncertain|unclear|unknown|maybe|partly|partial(?:ly)?|can(?:not|'t) tell"
 
 _WORD = re.compile(rf"(?:(?P<yes>{YES})|{NO})[.!]?", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[\n.,;:!|/()—–]| - ")
@@ -45,6 +48,20 @@ class Ruling:
     reason: str = ""
     repair: str = ""
     number: int | None = None
+    unsure: bool = False
+    """With no verdict: the doubt is about this answer, so another may get one."""
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Review:
+    """What a critic said."""
+
+    score: float | None
+    """None where it gave no verdict."""
+    feedback: str = ""
+    issues: tuple[Finding, ...] = ()
+    unsure: bool = False
 
 
 def plain_lines(prose: str) -> list[str]:
@@ -59,6 +76,11 @@ def as_bool(value: object) -> bool | None:
         return value
     word = _WORD.fullmatch(value.strip()) if isinstance(value, str) else None
     return bool(word["yes"]) if word else None
+
+
+def is_unsure(value: object) -> bool:
+    """Whether a value that stands for a verdict says that there is none to give."""
+    return value is None or bool(re.fullmatch(rf"(?i)\s*(?:{UNSURE})\.?\s*", str(value)))
 
 
 def verdict_words(text: str) -> list[bool]:

@@ -1,12 +1,35 @@
+from dataclasses import replace
 from os.path import commonprefix
 
-from reflexion_agent.evaluators.judge.embedded import rule_on
-from tests.evaluators.judge.scripted import ScriptedEmbedded, odds
+import pytest
+
+from reflexion_agent.evaluators import Criteria
+from tests.evaluators.judge.scripted import DECOYS, FAIL_BELOW, ScriptedEmbedded, judged_by, odds, shows_a_decoy
+
+
+def judge_with(on_answer, on_decoy):
+    return ScriptedEmbedded(lambda prompt: odds(on_decoy if shows_a_decoy(prompt) else on_answer))
 
 
 def test_every_question_about_an_answer_opens_with_it_so_that_the_engine_reads_it_once():
-    judge, answer, items = ScriptedEmbedded(odds(9)), "word " * 399 + "end", [f"Rule {number}" for number in range(5)]
-    rulings = [*rule_on(judge, "Write.", answer, items), *rule_on(judge, "Write.", answer, items, evidence="A page.")]
-    assert [ruling.passed for ruling in rulings] == [True] * 10
-    assert answer in commonprefix(judge.prompts)  # noqa: RUF071 - these are not paths
-    assert "A page." in commonprefix(judge.prompts[5:])  # noqa: RUF071
+    judge, answer = judge_with(9, -9), "word " * 399 + "end"
+    context = replace(judged_by(judge), observations=("A page.",))
+    verdicts = Criteria(["It is polite.", "It is clear.", "It is warm."]).evaluate(answer, context)
+    assert [verdict.passed for verdict in verdicts] == [True] * 3
+    assert answer in commonprefix(judge.prompts[:6])  # noqa: RUF071 - these are not paths
+    assert "A page." in commonprefix(judge.prompts[3:6])  # noqa: RUF071
+
+
+def test_an_approved_decoy_raises_the_bar_and_does_not_block_the_criterion():
+    judge = ScriptedEmbedded(lambda prompt: odds(9 if "Please" in prompt else 6))
+    criteria, context = Criteria("It is polite."), judged_by(judge)
+    (first,), (second,) = criteria.evaluate("Buy it.", context), criteria.evaluate("Please buy it.", context)
+    assert (first.passed, first.unsure, second.passed) == (None, True, True)
+    assert sum(map(shows_a_decoy, judge.prompts)) == len(DECOYS)
+
+
+@pytest.mark.parametrize("on_decoy", [-9, 9])
+def test_a_failure_needs_no_decoy(on_decoy):
+    judge = judge_with(FAIL_BELOW - 1, on_decoy)
+    (verdict,) = Criteria("It is polite.").evaluate("Buy it.", judged_by(judge))
+    assert (verdict.passed, len(judge.prompts)) == (False, 1)

@@ -39,12 +39,9 @@ def test_the_reflector_sees_the_reason_the_answer_and_the_criteria(reply):
     "reply",
     [
         '{"reason": "It reads well."}',
-        '{"passed": null, "reason": "It reads well."}',
-        verdicts(None, None, None),
         verdicts(True),
         verdicts(False),
         json.dumps([{"criterion": 1, "passed": True}] * 3),
-        "Yes, but the price has no currency.",
         None,
     ],
 )

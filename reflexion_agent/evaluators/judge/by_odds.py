@@ -1,0 +1,88 @@
+"""The judge for a small model: what its odds on an answer, on the evidence and on the decoys come to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from smolagents import Model
+
+from reflexion_agent.core.profiles import JudgeMarks
+from reflexion_agent.evaluators.judge.evidence import Evidence, evidence_for
+from reflexion_agent.evaluators.judge.naming import recounted
+from reflexion_agent.evaluators.judge.wording import Review, Ruling
+from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.prompts import load
+from reflexion_agent.small.odds import Odds, advice_on, log_odds
+
+# In log-odds: how far an answer must be ahead of a decoy that the judge does not reject.
+LEAD_OVER_A_DECOY = 1.0
+
+_NO_LEAD = "The embedded judge cannot tell that this is met: it rates a decoy answer about as highly."
+_SAID = {
+    True: "is confident that this is met",
+    False: "does not think that this is met",
+    None: "cannot tell that this is met",
+}
+
+
+@dataclass(frozen=True)
+class ByOdds:
+    model: Model
+    context: Context
+    decoy_test: bool
+    marks: JudgeMarks
+
+    def rule_on(self, items: Sequence[str], answer: str) -> dict[str, Ruling]:
+        """The questions about one text are asked together, so that the engine reads it once."""
+        evidence = self._evidence(answer)
+        odds = {item: self._odds(answer, item) for item in items}
+        rulings = {item: _ruling(odds[item]) for item in items}
+        for item in _passed(rulings):
+            rulings[item] = recounted(self.model, self.context.task, answer, item, rulings[item])
+        # The marks were fitted without evidence, which is slow to read. So evidence serves only to test a pass.
+        if evidence.unseen:
+            return rulings | dict.fromkeys(_passed(rulings), Ruling(None, evidence.lack))
+        if evidence.exhibits:
+            rulings |= {item: _ruling(self._odds(answer, item, evidence.text)) for item in _passed(rulings)}
+        outdone = [item for item in _passed(rulings) if not self._leads_the_decoys(item, odds[item])]
+        return rulings | dict.fromkeys(outdone, Ruling(None, _NO_LEAD, unsure=True))
+
+    def review(self, instructions: str, threshold: float, answer: str, critic: str) -> Review:
+        """A small model's own scores mean nothing, so the score comes from its odds, and it writes only the advice."""
+        evidence = self._evidence(answer)
+        odds = alone = self._odds(answer, instructions)
+        if odds.score >= threshold and evidence.unseen:
+            return Review(None, evidence.lack)
+        if odds.score >= threshold and evidence.exhibits:
+            odds = min(odds, self._odds(answer, instructions, evidence.text), key=lambda each: each.value)
+        if odds.score >= threshold:
+            is_believed = self._leads_the_decoys(instructions, alone)
+            return Review(odds.score) if is_believed else Review(None, _NO_LEAD, unsure=True)
+        advice = advice_on(self.model, self.context.task, answer, instructions)
+        feedback = f'It is not convinced that "{instructions}" Its guess at a repair: {advice}'
+        return Review(odds.score, feedback, unsure=odds.passed is None)
+
+    def _evidence(self, answer: str) -> Evidence:
+        evidence = evidence_for(self.model, answer, self.context)
+        return evidence.reduced() if evidence.images else evidence
+
+    def _odds(self, answer: str, item: str, evidence: str = "") -> Odds:
+        return Odds(log_odds(self.model, self.context.task, answer, item, evidence), self.marks)
+
+    def _leads_the_decoys(self, item: str, odds: Odds) -> bool:
+        """Some wordings draw a Yes whatever the text. The odds on the decoys, bought once a run, measure that."""
+        if not self.decoy_test:
+            return True
+        memo, key = self.context.memo, f"odds of {self.model.model_id} on the decoys: {item}"
+        if key not in memo:
+            memo[key] = max(self._odds(decoy, item).value for decoy in load("judge")["decoys"])
+        on_a_decoy = Odds(memo[key], self.marks)
+        return on_a_decoy.passed is False or odds.value >= on_a_decoy.value + LEAD_OVER_A_DECOY
+
+
+def _ruling(odds: Odds) -> Ruling:
+    reason = f"The embedded judge {_SAID[odds.passed]} (log-odds {odds.value:+.2f})."
+    return Ruling(odds.passed, reason, unsure=odds.passed is None)
+
+
+def _passed(rulings: dict[str, Ruling]) -> list[str]:
+    return [item for item, ruling in rulings.items() if ruling.passed]
