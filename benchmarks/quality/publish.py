@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.quality.keep import LESSON_ARMS, TRIALS, kept
+from benchmarks.quality.keep import kept, max_trials
 from reflexion_agent.core.usage import total
 from reflexion_agent.experiments.analysis.curves import passed
 from reflexion_agent.experiments.analysis.statistics import Estimate, paired_difference, pass_rate
@@ -16,18 +16,52 @@ from reflexion_agent.experiments.reporting import charts
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = DOCS / "results.md"
-CHARTED = "writing"
+CHARTED = "spider"
+LESSON_ARMS = ("single", "reflect")
+OVER_RETRY = "Leads over `retry`:"
 
-_TABLE = re.compile(r"(<!-- outcomes: ([\w-]+) -->\n)(?:\|.*\n)*")
+_TABLE = re.compile(rf"(<!-- outcomes: ([\w-]+) -->\n)(?:\|.*\n)*(?:\n{OVER_RETRY}.*\n)?")
 
 
 def with_tables(page: str) -> str:
     """The page, with a fresh table under each `<!-- outcomes: NAME -->`."""
-    return _TABLE.sub(lambda mark: mark[1] + (_lessons() if mark[2] == "lessons" else _arms(mark[2])), page)
+    return _TABLE.sub(lambda mark: mark[1] + _published(mark[2]), page)
 
 
 def _summary(name: str) -> Summary:
-    return summarise(kept(name), settings={"trials": TRIALS, "oracle": False})
+    return summarise(kept(name), settings={"trials": max_trials(name), "oracle": False})
+
+
+def _published(name: str) -> str:
+    if not any(run.arm == "plain" for run in kept(name)):
+        return _lessons() if name == "lessons" else _arms(name)
+    summary = _summary(name)
+    reflections = Counter(run.arm for run in kept(name) for trial in run.trials if total(trial.reflection_usage).tokens)
+    headings = [f"{summary.tasks} tasks", "right", "lead over `plain`", "called a success", "of those, wrong"]
+    headings += ["mean trials", "mean tokens", "reflections"]
+    return _table(headings, [_row(arm, reflections[arm.arm]) for arm in summary.arms]) + _over_retry(summary)
+
+
+def _row(arm: ArmSummary, reflections: int) -> list[str]:
+    return [
+        f"`{arm.arm}`",
+        _rate(arm.pass_rate),
+        _lead(arm.lead_over_plain) if arm.lead_over_plain else "",
+        _rate(arm.success_rate),
+        _rate(arm.wrong_successes) if arm.wrong_successes else "",
+        f"{arm.mean_trials:.1f}",
+        f"{arm.by_trial[-1].tokens:,.0f}",
+        str(reflections),
+    ]
+
+
+def _over_retry(summary: Summary) -> str:
+    leads = [
+        f"`{each.arm}` {_lead(each.at_equal_trials)} at equal trials and {_lead(each.at_equal_tokens)} at equal tokens"
+        for each in summary.comparisons
+        if each.arm in ("feedback", "reflect")
+    ]
+    return f"\n{OVER_RETRY} {'; '.join(leads)}.\n" if leads else ""
 
 
 def _arms(name: str) -> str:

@@ -15,10 +15,11 @@ from tests.experiments import rig
 from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("in_this_process", "no_report")
+STRATEGIC = [name for name in ARMS if name not in ("plain", "agree")]
 
 
 def test_the_first_attempt_is_bought_once_and_counted_in_every_arm(tmp_path):
-    result = run_experiment(rig.tasks(1, expected="please"), rig.learner, tmp_path, arms=list(ARMS), trials=2)
+    result = run_experiment(rig.tasks(1, expected="please"), rig.learner, tmp_path, arms=STRATEGIC, trials=2)
 
     arms = rig.by_arm(result)
     assert {name: [trial.hidden for trial in arm.trials] for name, arm in arms.items()} == {
@@ -79,7 +80,7 @@ def test_a_users_strategy_is_an_arm_from_the_second_trial_on(tmp_path):
         ("retry,retry", "twice"),
         ("retry,repair", "no arm 'repair'. Use 'continue'"),
         (["tidy"], "no arm 'tidy'. Use 'continue'"),
-        ("reflct", "one of single"),
+        ("reflct", "one of plain, single"),
         ([Strategy("retry")], "built-in"),
         ([Strategy("../up")], "name is up to"),
     ],
@@ -111,7 +112,8 @@ def test_the_hidden_answer_reaches_no_model_and_no_event(tmp_path, no_report, or
         return ReflexionAgent([], rig.model(rig.learns_by_reflecting), judge_model=judge, evaluators=[rig.polite])
 
     hidden = [Task("a", "Ask for it.", ("It sounds friendly.",), "zanzibar")]
-    result = run_experiment(hidden, make_agent, tmp_path, arms=list(ARMS), trials=2, oracle=oracle, lessons=True)
+    arms = ["plain", *STRATEGIC] if oracle else list(ARMS)
+    result = run_experiment(hidden, make_agent, tmp_path, arms=arms, trials=2, agree=2, oracle=oracle, lessons=True)
 
     store = RunStore(tmp_path / FILE)
     assert "zanzibar" not in repr([rig.prompts(), [store.events(each.run_id) for each in result.outcomes]])

@@ -46,6 +46,12 @@ def test_the_loop_runs_the_examples_and_the_grader_the_hidden_tests(load):
     assert task.grade(None) is False
 
 
+def test_a_plain_call_is_graded_on_the_code_in_its_reply(load):
+    task = load(PYTHON)
+    assert "final_answer" not in task.plain_prompt() and "Twice x." in task.plain_prompt()
+    assert task.grade(task.plain_answer(f"Here it is:\n\n```python\n{DOUBLE}\n```\n\nIt doubles `x`."))
+
+
 def test_without_examples_the_loop_checks_that_the_code_loads(load):
     task = load(PYTHON | {"prompt": 'def double(x):\n    """Twice x."""\n'})
     assert [passes_loop(task, code) for code in (SQUARE, "def double(x) oops")] == [True, False]

@@ -18,6 +18,12 @@ def test_the_true_values_pass_the_loop_and_the_grader():
         assert task.grade(json.dumps(task.expected))
 
 
+def test_a_plain_call_is_given_the_document_and_graded_on_its_json():
+    task = TASKS[0]
+    assert "final_answer" not in task.plain_prompt() and task.expected["number"] in task.plain_prompt()
+    assert task.grade(task.plain_answer(f"```json\n{json.dumps(task.expected)}\n```"))
+
+
 def test_every_true_value_can_be_read_from_the_document():
     for task in TASKS:
         truth, text = task.expected, task.task.replace(",", ".")
