@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from smolagents import FinalAnswerTool
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -13,6 +14,13 @@ def _away_from_the_users_keys_and_folders(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("REFLEXION_DATA_DIR", str(tmp_path / "user-data"))
     monkeypatch.setenv("PYTHON_DOTENV_DISABLED", "1")
+
+
+@pytest.fixture(autouse=True)
+def _final_answer_keeps_its_source():
+    """A remote executor of smolagents' marks the class itself, after which no agent in the process could be saved."""
+    yield
+    vars(FinalAnswerTool.forward).pop("__source__", None)
 
 
 @pytest.fixture

@@ -45,6 +45,7 @@ class AgentActor(Actor):
         """Whether the next run forgets the conversation so far."""
         self._earlier_steps: list[Any] = []
         self._failed_steps: list[MemoryStep] = []
+        self._staffs_interpreters: list[Interpreter] = []
         self._busy = threading.Lock()
 
     @property
@@ -71,6 +72,9 @@ class AgentActor(Actor):
             self.agent.monitor.reset()
         if self.interpreter:
             self.interpreter.begin_run(reset=self.resets)
+        self._staffs_interpreters = [Interpreter(each, made_by_agent=False) for each in _plain_local_staff(self.agent)]
+        for interpreter in self._staffs_interpreters:
+            interpreter.begin_run(reset=False)
         try:
             yield
         finally:
@@ -98,6 +102,8 @@ class AgentActor(Actor):
                 elif recorder.add(event):
                     yield event
                     models.raise_actor_failure()
+                    if recorder.is_stuck:
+                        return Attempt(None, tuple(recorder.steps), crashed=True)
                     if not event.is_final_answer:
                         models.meter.check()
         models.raise_actor_failure()
@@ -123,8 +129,8 @@ class AgentActor(Actor):
     @contextmanager
     def _running(self, brief: Brief, model: Model) -> Iterator[Iterator[object]]:
         arguments: dict[str, Any] = {"stream": True, "reset": False, "max_steps": brief.max_steps}
-        if self.interpreter:
-            self.interpreter.begin_trial(fresh=not brief.follow_up)
+        for interpreter in filter(None, (self.interpreter, *self._staffs_interpreters)):
+            interpreter.begin_trial(fresh=not brief.follow_up)
         if not brief.follow_up:
             self.agent.memory.steps = list(self._earlier_steps)
             arguments |= {"images": brief.images, "additional_args": brief.additional_args}
@@ -134,6 +140,12 @@ class AgentActor(Actor):
             events = undo.enter_context(self.briefed(brief, task, arguments))
             undo.callback(_close, events)
             yield events
+
+
+def _plain_local_staff(manager: MultiStepAgent) -> list[CodeAgent]:
+    """A managed ReflexionAgent starts each of its runs clean by itself."""
+    coders = (member for member in staff_of(manager) if isinstance(member, CodeAgent))
+    return [member for member in coders if not (runs_remotely(member) or hasattr(member, "reflections"))]
 
 
 def _turns_in(step: MemoryStep) -> Iterator[tuple[str, str]]:

@@ -11,8 +11,8 @@ from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.seams import Actor, Brief
 from reflexion_agent.prompts import render
 from reflexion_agent.support.redaction import redact
+from reflexion_agent.support.supervision import supervised
 from reflexion_agent.tools.scope import scope_of_attempt
-from reflexion_agent.tools.supervision import supervised
 
 _CATEGORIES: dict[type[Exception], Category] = {
     SyntaxError: "syntax_error",

@@ -1,15 +1,20 @@
-"""Two repairs to smolagents' local interpreter, without which generated code repeats effects."""
+"""Repairs to smolagents' local interpreter, without which generated code repeats effects or shows half a key."""
 
 import ast
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import cache, wraps
+from contextvars import copy_context
+from dataclasses import replace
+from functools import cache, partial, wraps
 from typing import Any
 
 from smolagents import local_python_executor as interpreter
+from smolagents.utils import truncate_content
 
 from reflexion_agent.core.text import python_statements
-from reflexion_agent.tools.supervision import stop_if_left_behind
+from reflexion_agent.support.redaction import redact, redact_data
+from reflexion_agent.support.supervision import stop_if_left_behind
 
 # It carries out `break`, `continue` and `return` by raising these, so `except Exception` and `with` mistake them for
 # errors: a loop that should stop after its first success goes round again.
@@ -32,10 +37,21 @@ class _JumpsAreNoErrors:
 
 
 HELPERS: dict[str, Any] = {"_jumps": lambda: _JUMPS, "_jumps_are_no_errors": _JumpsAreNoErrors}
-"""The names that `with_jumps_mended` uses."""
+"""The names that mended code uses."""
 
 
-def with_jumps_mended(code: str) -> str:
+def run_mended(executor: interpreter.LocalPythonExecutor, code: str, max_printed: int) -> interpreter.CodeOutput:
+    """For an executor whose own limit on printing is lifted: a key must be removed before the text is cut."""
+    try:
+        done = executor(_with_jumps_mended(code))
+    finally:
+        stop_if_left_behind()
+        if printed := executor.state.get("_print_outputs"):  # After an error, the agent looks here.
+            printed.value = truncate_content(redact(printed.value), max_printed)
+    return replace(done, output=redact_data(done.output), logs=truncate_content(redact(done.logs), max_printed))
+
+
+def _with_jumps_mended(code: str) -> str:
     """The code itself, unless it jumps out of a `try` or a `with`."""
     module = ast.Module(python_statements(code), type_ignores=[])
     blocks = [node for node in ast.walk(module) if isinstance(node, ast.Try | ast.With) and _jumps_out(node)]
@@ -51,6 +67,16 @@ def with_jumps_mended(code: str) -> str:
 def _jumps_out(block: ast.Try | ast.With) -> bool:
     inside = (node for statement in block.body for node in ast.walk(statement))
     return any(isinstance(node, ast.Break | ast.Continue | ast.Return) for node in inside)
+
+
+class _PoolWithContext(ThreadPoolExecutor):
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return super().submit(copy_context().run, partial(function, *args, **kwargs))
+
+
+def carry_context_into_steps() -> None:
+    """A plain CodeAgent runs each step in a new thread. In an actor or a tool, that is part of the attempt."""
+    vars(interpreter)["ThreadPoolExecutor"] = _PoolWithContext
 
 
 @cache

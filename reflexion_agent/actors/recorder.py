@@ -1,6 +1,7 @@
 """Turning a smolagents agent's steps into the record of an attempt."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from smolagents import ActionStep, AgentParsingError, AgentToolCallError, AgentToolExecutionError
 
@@ -8,8 +9,10 @@ from reflexion_agent.actors.categories import categorise, categorise_ending
 from reflexion_agent.core.attempts import Category, Step, ToolCall
 from reflexion_agent.core.text import as_text, cut
 from reflexion_agent.support.redaction import redact, redact_data
+from reflexion_agent.tools.ledger import NEVER_RETURNED
 
 MAX_STEP_CHARS = 8_000
+STUCK_AFTER = 3
 
 
 class Recorder:
@@ -26,7 +29,7 @@ class Recorder:
         if self.action_steps and step is self.action_steps[-1]:
             return False
         _remove_keys(step)
-        tool_errors = [call.error for call in self._calls[self._calls_seen :] if call.error]
+        tool_errors = [call.error for call in self._calls[self._calls_seen :] if call.error not in ("", NEVER_RETURNED)]
         self._calls_seen = len(self._calls)
         if self._writes_code:
             action, (category, error) = step.code_action, categorise(step, tool_errors)
@@ -37,6 +40,13 @@ class Recorder:
         self.action_steps.append(step)
         self.steps.append(Step(code, printed, error, category))
         return True
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether it keeps failing in one way. A fresh start with a reflection does more than another step."""
+        failing = list(takewhile(lambda step: step.category, reversed(self.steps)))
+        repeats = [step for step in failing if step.error == failing[0].error or step.code == failing[0].code]
+        return len(repeats) >= STUCK_AFTER
 
     def printed_by_tools(self) -> tuple[str, ...]:
         """Tools in a sandbox cannot be watched. The nearest thing is printed text that the code did not spell out."""

@@ -1,22 +1,24 @@
 """For one attempt, the tools of an agent and of everyone under it are guarded, and their code can be left behind."""
 
 import logging
+import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from smolagents import CodeAgent, LocalPythonExecutor, MultiStepAgent
+from smolagents import CodeAgent, LocalPythonExecutor, MultiStepAgent, Tool
 from smolagents.agent_types import handle_agent_input_types, handle_agent_output_types
 from smolagents.local_python_executor import ExecutionTimeoutError
 
 from reflexion_agent.actors import local_code
+from reflexion_agent.core.findings import account_of_effects
 from reflexion_agent.core.seams import Abilities
 from reflexion_agent.prompts import render
+from reflexion_agent.support.supervision import TookTooLong, supervised
 from reflexion_agent.tools.guard import AGAIN
-from reflexion_agent.tools.ledger import Held
+from reflexion_agent.tools.ledger import MAX_REFUSAL_CHARS, NEVER_RETURNED, Held
 from reflexion_agent.tools.scope import AttemptScope, current_scope, scope_of_attempt
-from reflexion_agent.tools.supervision import TookTooLong, supervised
 from reflexion_agent.tools.wrappers import guard_for, guard_of, unwrapped
 
 logger = logging.getLogger(__name__)
@@ -68,11 +70,12 @@ def watching(agent: MultiStepAgent, *, is_manager: bool) -> list[Swap]:
     executor: Any = agent.python_executor
     if type(executor) is _SupervisedExecutor:  # By the run that this one is a part of.
         return swaps
-    seconds = None
-    if not runs_remotely(agent):  # smolagents' own limit waits for the code that it has given up on.
-        seconds = getattr(executor, "timeout_seconds", None)
-        swaps.append((executor, "timeout_seconds", None))
-    stand_in = _SupervisedExecutor(executor, _scope=scope, _seconds=seconds, _may_insist=may_insist)
+    seconds, run = None, executor
+    if not runs_remotely(agent):
+        seconds = executor.timeout_seconds  # smolagents' own limit waits for the code that it has given up on.
+        run = partial(local_code.run_mended, executor, max_printed=executor.max_print_outputs_length)
+        swaps += [(executor, "timeout_seconds", None), (executor, "max_print_outputs_length", sys.maxsize)]
+    stand_in = _SupervisedExecutor(executor, _run=run, _scope=scope, _seconds=seconds, _may_insist=may_insist)
     return [*swaps, (agent, "python_executor", stand_in)]
 
 
@@ -89,9 +92,9 @@ def _ask_user_to_declare(held: list[str], scope: AttemptScope) -> None:
 
 def _watched(tools: dict[str, Any], scope: AttemptScope, may_insist: bool, *, is_supervised: bool) -> dict[str, Any]:
     watch = partial(_WatchedTool, _scope=scope, _may_insist=may_insist, _is_supervised=is_supervised)
+    bare = {name: tool._real if type(tool) is _WatchedTool else tool for name, tool in tools.items()}
     return {
-        name: tool if name == "final_answer" or type(tool) is _WatchedTool else watch(tool, _guard=guard_for(tool))
-        for name, tool in tools.items()
+        name: tool if name == "final_answer" else watch(tool, _guard=guard_for(tool)) for name, tool in bare.items()
     }
 
 
@@ -140,18 +143,25 @@ class _SupervisedExecutor(_StandIn):
         if isinstance(self._real, LocalPythonExecutor):
             watched = _watched(tools, self._scope, self._may_insist, is_supervised=False)
             self._real.send_tools(watched | local_code.HELPERS)
+            for names in (self._real.static_tools, self._real.state):
+                names.update(self._watched_among(names))
         else:
             self._real.send_tools({name: unwrapped(tool) for name, tool in tools.items()})
 
+    def _watched_among(self, names: dict[str, Any]) -> dict[str, Any]:
+        """Tools also reach the code as `additional_args` and `additional_functions`."""
+        tools = {name: each for name, each in names.items() if isinstance(each, Tool)}
+        return _watched(tools, self._scope, self._may_insist, is_supervised=False)
+
     def __call__(self, code: str) -> Any:
-        if isinstance(self._real, LocalPythonExecutor):
-            code = local_code.with_jumps_mended(code)
         watch, seconds = self._scope.watch, self._seconds
         if seconds is None and not watch.leaves_behind:
-            return self._real(code)
+            return self._run(code)
         try:
-            return supervised(lambda: self._real(code), watch, seconds, local_code.stop_code_that_is_left_behind)
+            return supervised(partial(self._run, code), watch, seconds, local_code.stop_code_that_is_left_behind)
         except TookTooLong:
+            in_doubt = [call for call in self._scope.calls if call.error == NEVER_RETURNED and call.effect == "lasting"]
+            calls = account_of_effects(in_doubt, MAX_REFUSAL_CHARS)
             raise ExecutionTimeoutError(
-                f"Code execution exceeded the maximum execution time of {seconds} seconds"
+                f"Code execution exceeded the maximum execution time of {seconds} seconds\n{calls}".strip()
             ) from None

@@ -85,7 +85,7 @@ class Attempt:
     edits: tuple[str, ...] = ()
     """What an editor changed to get the answer. Only stored runs have any, as only they have the move "edit"."""
     crashed: bool = False
-    """Whether the actor raised the error of its last step, and so gave no answer."""
+    """Whether the actor raised the error of its last step, or was stuck on it, and so gave no answer."""
     move: Literal["afresh", "continue", "edit"] = "afresh"
     """Whether it began anew, or built on the trial before."""
     model: str = ""

@@ -55,14 +55,14 @@ aftermath: |
   {{ reset | quoted("undone-calls") }}
   {% endif %}
   {% if lasting %}
-  These tool calls were made, and {{ "apart from those files, " if put_back }}what they did stays done. Use their results, and do not do it again.
+  These tool calls were made, and {{ "apart from those files, " if put_back }}whatever they did stays done, even if they then failed. Use their results, and do not do it again.
   {{ lasting | quoted("tool-calls") }}
   {% endif %}
 
 # Stands before the strategy's guidance.
 record: |
   {% if looked_up %}
-  Your earlier attempts made these tool calls, which changed nothing. You may use their results, or call again.
+  Your earlier attempts got these results. You may use them, or ask again.
   {{ looked_up | quoted("look-ups") }}
 
   {% endif %}

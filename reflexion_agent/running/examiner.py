@@ -16,8 +16,8 @@ from reflexion_agent.evaluators.assessment import assess
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.running.request import Request
 from reflexion_agent.support.redaction import redact
+from reflexion_agent.support.supervision import Watch
 from reflexion_agent.tools.inputs import FreshInputs
-from reflexion_agent.tools.supervision import Watch
 
 
 @dataclass(frozen=True)

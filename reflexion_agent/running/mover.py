@@ -18,10 +18,10 @@ from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.prompts import render
 from reflexion_agent.running.record import Record
 from reflexion_agent.support.redaction import redact, redact_data
+from reflexion_agent.support.supervision import Watch
 from reflexion_agent.tools.inputs import FreshInputs
 from reflexion_agent.tools.ledger import EffectLedger
 from reflexion_agent.tools.scope import AttemptScope
-from reflexion_agent.tools.supervision import Watch
 from reflexion_agent.tools.wrappers import guard_for, guard_of
 
 

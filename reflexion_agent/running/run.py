@@ -8,6 +8,7 @@ from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 
+from reflexion_agent.actors.local_code import carry_context_into_steps
 from reflexion_agent.arguments import Settings
 from reflexion_agent.core.budget import Meter
 from reflexion_agent.core.errors import ModelError
@@ -33,11 +34,11 @@ from reflexion_agent.strategies.reflection import Reflector
 from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.support.identity import identify_inputs
 from reflexion_agent.support.redaction import redact, redact_data
+from reflexion_agent.support.supervision import Watch
 from reflexion_agent.tools.inputs import FreshInputs
 from reflexion_agent.tools.ledger import EffectLedger
 from reflexion_agent.tools.release import Releaser
 from reflexion_agent.tools.scope import in_a_run
-from reflexion_agent.tools.supervision import Watch
 from reflexion_agent.tools.wrappers import unwrapped
 
 _END = object()
@@ -96,6 +97,7 @@ class Run:
     def _events(self) -> Generator[object, None, None]:
         progress, reopening = self.progress, self.request.reopening
         in_a_run.set(True)
+        carry_context_into_steps()
         with ExitStack() as stack:
             journal = self._journal()
             if journal:

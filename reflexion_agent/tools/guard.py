@@ -6,25 +6,27 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from types import CoroutineType, GeneratorType
 from typing import Any
 
 from smolagents import MultiStepAgent, Tool
 
 from reflexion_agent.core.seams import Hook
+from reflexion_agent.core.text import as_text
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.support.identity import digest
-from reflexion_agent.support.redaction import redact, redact_data
+from reflexion_agent.support.identity import built_with, digest
+from reflexion_agent.support.redaction import REDACTED, redact, redact_data
+from reflexion_agent.support.supervision import off_the_clock
 from reflexion_agent.tools.checks import ArgumentCheck, enforce
 from reflexion_agent.tools.ledger import Call, Kind, NotMade
 from reflexion_agent.tools.mcp import McpTool, read_by_spec
 from reflexion_agent.tools.parameters import FunctionParameters, ToolParameters, key_of
 from reflexion_agent.tools.scope import AttemptScope, current_scope, may_be_an_actors_thread
-from reflexion_agent.tools.supervision import off_the_clock
 
 AGAIN = "again"
 
-# By name, since loading a saved agent makes these classes anew.
+# By name, since loading a saved agent makes these classes anew, in a module that it calls "dynamic_tool".
 _SMOLAGENTS_READ_ONLY = {
     "ApiWebSearchTool",
     "DuckDuckGoSearchTool",
@@ -112,6 +114,7 @@ class Guard:
         call.again = again
         with scope.recording(call):
             self._refuse_a_namesake(scope)
+            _refuse_a_hidden_key(call, scope)
             for each in scope.chain:  # A run inside another run's tool obeys both.
                 if not call.settled:
                     each.ledger.rule_on(call)
@@ -120,8 +123,9 @@ class Guard:
     def _check(self, call: Call, scope: AttemptScope | None) -> None:
         if not self.checks or call.settled:
             return
-        given, optional = self.parameters.spread(call.arguments), self.parameters.defaults
-        given = {name: value for name, value in given.items() if value is not None or name not in optional}
+        unset = {name for name, default in self.parameters.defaults.items() if default is None}
+        given = self.parameters.spread(call.arguments)
+        given = {name: value for name, value in given.items() if value is not None or name not in unset}
         context = scope.context() if scope else Context()
         made = tuple(each for each in scope.calls if each is not call.as_begun) if scope else ()
         with off_the_clock():
@@ -158,17 +162,30 @@ class Guard:
 
     def _refuse_a_namesake(self, scope: AttemptScope) -> None:
         """Only a name is the same in every trial and process, so two functions with one would share their calls."""
-        held = self.inner.description if isinstance(self.inner, Tool) else self.inner
-        if self.kind in _KEEPS_RESULTS and scope.wrapped.setdefault((self.kind, self.identity), held) != held:
+        if self.kind not in _KEEPS_RESULTS:
+            return
+        name, owner = (self.kind, self.identity), getattr(self.inner, "__self__", None)
+        held = _traits_of(self.inner) if isinstance(self.inner, Tool) else self.inner
+        # A function may be defined anew in each trial, but a method of another object is another tool.
+        if scope.wrapped.setdefault(name, held) != held or scope.ledger.bound_to.setdefault(name, owner) is not owner:
             raise ValueError(
-                f"{self.kind}() holds two different functions named {self.name}, and cannot tell their calls apart. "
-                "Wrap each in a function with a name of its own."
+                f"{self.kind}() holds two different tools named {self.name}, and cannot tell their calls apart. "
+                "Give each a name of its own."
             )
+
+
+def _refuse_a_hidden_key(call: Call, scope: AttemptScope) -> None:
+    """The actor was shown a mark in the key's place. Written back, that would destroy the key."""
+    if scope.ledger.has_hidden_a_key and call.as_begun.effect != "none" and REDACTED in as_text(call.arguments):
+        raise ValueError(
+            f"{call.name} was not called, because {REDACTED} stands for a key that you cannot see. "
+            "Change the text in code, without typing that part again."
+        )
 
 
 @contextmanager
 def reaching_tool(call: Call) -> Iterator[None]:
-    """Spans the tool's own work. This is where its result and its error come in, so keys are removed here."""
+    """Spans the tool's own work. Keys are removed from its error here, and from its result wherever that is shown."""
     call.reached_tool = True
     try:
         yield
@@ -179,13 +196,19 @@ def reaching_tool(call: Call) -> Iterator[None]:
         if (message := redact(str(error))) != str(error):
             raise RuntimeError(f"{type(error).__name__}: {message}") from None
         raise
-    call.result = redact_data(call.result)
+
+
+def _traits_of(tool: Tool) -> object:
+    return tool.description, {name: each for name, each in built_with(tool).items() if isinstance(each, str | PurePath)}
 
 
 def _kind_by_nature(tool: object) -> Kind:
     if isinstance(tool, Hook):
         return "reset"
-    is_smolagents_own = any(each.__name__ in _SMOLAGENTS_READ_ONLY for each in type(tool).__mro__)
+    is_smolagents_own = any(
+        each.__name__ in _SMOLAGENTS_READ_ONLY and each.__module__ in ("smolagents.default_tools", "dynamic_tool")
+        for each in type(tool).__mro__
+    )
     # Asking a managed agent does nothing by itself. Its tools are watched in their turn.
     if is_smolagents_own or isinstance(tool, MultiStepAgent) or (isinstance(tool, McpTool) and tool.is_read_only):
         return "read_only"

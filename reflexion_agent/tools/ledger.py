@@ -14,7 +14,7 @@ from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_plain
 from reflexion_agent.support.identity import digest
 from reflexion_agent.support.redaction import redact, redact_data
-from reflexion_agent.tools.supervision import left_behind_test
+from reflexion_agent.support.supervision import left_behind_test
 
 Kind = Literal["undeclared", "read_only", "reused", "reset", "files_only", "recorded", "once", "deferred"]
 
@@ -103,6 +103,9 @@ class EffectLedger:
         self._queued: dict[str, QueuedCall] = {}
         self.waiting: dict[str, tuple[object, dict[str, Any]]] = {}
         """The wrapper and the arguments of each call that was queued in this process."""
+        self.has_hidden_a_key = False
+        self.bound_to: dict[tuple[str, str], object] = {}
+        """The object behind each wrapped method, by kind and name."""
         self.named_to_user: set[str] = set()
         """The held tools that the user has been asked to declare."""
 

@@ -47,7 +47,7 @@ class McpTool(Tool):
         parts = [_content_of(item) for item in result.content]
         if result.isError:
             raise McpToolError("\n".join(map(str, parts)) or f"{self.name} failed, and the server gave no reason.")
-        if result.structuredContent is not None and (self._is_structured or not parts):
+        if result.structuredContent is not None and self._is_structured:
             return result.structuredContent
         if self._is_structured:
             parts = [_parsed(part) for part in parts]

@@ -10,10 +10,10 @@ from reflexion_agent.core.attempts import QueuedCall
 from reflexion_agent.core.errors import RunStopped
 from reflexion_agent.core.seams import Actor
 from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.support.supervision import Watch, supervised
 from reflexion_agent.tools.guard import Guard, reaching_tool
 from reflexion_agent.tools.ledger import Call, EffectLedger
 from reflexion_agent.tools.scope import current_scope
-from reflexion_agent.tools.supervision import Watch, supervised
 from reflexion_agent.tools.wrappers import deferred_guards, guard_of
 
 

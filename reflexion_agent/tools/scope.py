@@ -14,8 +14,9 @@ from reflexion_agent.core.seams import Brief, Hook
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.models.wrapper import name_of
+from reflexion_agent.support.redaction import redact_data
+from reflexion_agent.support.supervision import Leash, Watch, on_leash, stop_if_left_behind
 from reflexion_agent.tools.ledger import Call, EffectLedger
-from reflexion_agent.tools.supervision import Leash, Watch, on_leash, stop_if_left_behind
 
 _scope: ContextVar["AttemptScope | None"] = ContextVar("reflexion_scope", default=None)
 _live: weakref.WeakSet["AttemptScope"] = weakref.WeakSet()
@@ -79,6 +80,7 @@ class AttemptScope:
             ended = call.as_ended(failure)
             for scope, place in places:
                 scope.calls[place] = ended
+                scope.ledger.has_hidden_a_key |= redact_data(call.result) is not call.result
             stop_if_left_behind()
 
     def add(self, call: ToolCall) -> int:

@@ -279,7 +279,7 @@ def test_a_small_model_is_told_of_earlier_calls_except_moves_in_a_game_that_rest
     _, requests = run_embedded(
         *trial, "The sun!", *trial, "The moon.", tools=[Restarting(), read_only(look_up)], **options
     )
-    record = requests[3]["messages"][0]["content"].partition("which changed nothing")[2]
+    record = requests[3]["messages"][0]["content"].partition("got these results")[2]
     assert "look_up(" in record and "walk(" not in record
 
 

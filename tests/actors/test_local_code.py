@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
+from reflexion_agent.support import supervision
 from reflexion_agent.testing import answer, code
-from reflexion_agent.tools import supervision
 from tests.helpers import make_agent
 
 RETRYING = """

@@ -5,8 +5,9 @@ import pytest
 from smolagents import tool
 
 from reflexion_agent import Reflexion, Verdict
+from reflexion_agent.support import supervision
 from reflexion_agent.testing import ScriptedModel, answer, code
-from reflexion_agent.tools import checked, deferred, once, supervision
+from reflexion_agent.tools import checked, deferred, once
 from tests.helpers import is_right, make_agent
 
 SHORT = {"body": "At most 3 words."}
@@ -113,3 +114,10 @@ def test_it_combines_with_a_wrapper_under_the_tool_decorator(done):
 def test_a_bad_check_is_refused_at_once(mail, checks, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         checked(mail, **checks)
+
+
+def test_none_is_checked_where_it_is_not_the_default(done):
+    post = checked(lambda text="Hi.": done.append(text), text=lambda text: text is not None)
+    with pytest.raises(ValueError, match="was not called"):
+        post(None)
+    assert done == []

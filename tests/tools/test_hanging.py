@@ -123,7 +123,7 @@ def test_one_ctrl_c_ends_the_process():
 
 
 def test_a_ctrl_c_while_the_steps_thread_is_starting_is_not_lost(monkeypatch):
-    monkeypatch.setattr("reflexion_agent.tools.supervision.in_background", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr("reflexion_agent.support.supervision.in_background", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         make_agent(answer(1)).run("Go.")
 

@@ -138,3 +138,24 @@ def test_files_only_is_held_where_no_workspace_puts_the_files_back(done):
 def test_a_remote_executor_refuses_an_undeclared_tool_before_it_starts(refund):
     with pytest.raises(ValueError, match=r"read_only\(refund\)"):
         make_agent(answer(1), tools=[refund], executor_type="docker")
+
+
+@pytest.mark.parametrize("given_as", ["additional_args", "additional_functions"])
+def test_a_tool_is_held_however_it_reaches_the_code(refund, done, given_as):
+    inputs, functions = ({"pay": refund}, {}) if given_as == "additional_args" else (None, {"pay": refund})
+    agent = make_agent(trial("pay(7)", "x"), evaluators=[never], executor_kwargs={"additional_functions": functions})
+    assert len(agent.run("Refund.", additional_args=inputs).effects) == 1
+    assert len(agent.run("Refund.", additional_args=inputs).effects) == 1 and done == [7, 7]
+
+
+def test_a_class_is_not_read_only_for_its_name(refund, done):
+    refund.__class__ = type("WebSearchTool", (type(refund),), {})
+    make_agent(trial("refund(7)", "x"), tools=[refund], evaluators=[never]).run("Refund.")
+    assert done == [7]
+
+
+def test_a_managed_agent_starts_a_fresh_trial_without_the_last_ones_variables():
+    model = ScriptedModel(code("rows = [1]\nfinal_answer(0)"), code("final_answer(rows)"), answer("clean"))
+    clerk = CodeAgent([], model, name="clerk", description="Counts.", verbosity_level=-1)
+    agent = make_agent(code("final_answer(clerk('Go.'))"), managed_agents=[clerk], evaluators=[never], max_trials=2)
+    assert "clean" in agent.run("Count.").output

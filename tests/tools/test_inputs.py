@@ -115,3 +115,10 @@ def test_evaluators_see_the_trials_copy():
     loop = Reflexion(lambda *_, rows: rows.sort(), evaluators=[lambda _, context: context.inputs["rows"] == [1, 2]])
     loop.max_trials = 1
     assert loop.run("Sort.", additional_args={"rows": [2, 1]}).success
+
+
+def test_what_can_be_read_only_once_is_whole_in_each_trial(tmp_path):
+    (tmp_path / "rows").write_text("1\n2\n")
+    with (tmp_path / "rows").open() as file:
+        for rows in (file, (row for row in "12"), map(str, [1, 2])):
+            assert twice(lambda task, guidance, rows: sum(map(int, rows)), rows=rows) == [3, 3]

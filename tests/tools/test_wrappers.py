@@ -15,7 +15,7 @@ from reflexion_agent import Reflexion, ReflexionAgent, Verdict
 from reflexion_agent.evaluators import Grounded
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import ScriptedModel, answer, code
-from reflexion_agent.tools import NotMade, deferred, once, recorded, reused
+from reflexion_agent.tools import NotMade, deferred, once, read_only, recorded, reused
 from tests.helpers import is_right, make_agent, never
 
 
@@ -384,7 +384,7 @@ def test_two_functions_of_one_name_are_never_taken_for_each_other(wrap):
     inbox, archive = [], []
     send, keep = wrap(inbox.append), wrap(archive.append)
     result = Reflexion(lambda *_: (send("Hi"), keep("Hi")), max_trials=1).run("Send.")
-    assert not result.success and "two different functions" in result.error
+    assert not result.success and "two different tools" in result.error
 
 
 def test_a_tool_that_each_trial_defines_anew_is_the_same_tool(done):
@@ -550,3 +550,41 @@ def test_reopening_makes_the_calls_behind_one_that_is_in_doubt(tmp_path, done, f
     result = loop.reopen("r")
     assert (done, result.stop_reason) == (["Ann", "Bob", "Cy"], "effect_failed")
     assert [(each["trial"], bool(each["error"])) for each in result.effects] == [(1, False), (1, True), (1, False)]
+
+
+@pytest.mark.parametrize("wrap", [reused, once, deferred])
+def test_two_tools_of_one_name_and_class_are_never_taken_for_each_other(wrap):
+    class Query(Tool):
+        name, description, inputs, output_type = "query", "Asks.", {}, "string"
+
+        def __init__(self, region):
+            super().__init__()
+            self.region = region
+
+        def forward(self):
+            return self.region
+
+    eu, us = wrap(Query("eu")), wrap(Query("us"))
+    assert "two different tools" in Reflexion(lambda *_: (eu(), us()), max_trials=1).run("Ask.").error
+
+
+def test_another_objects_method_does_not_get_an_earlier_trials_result():
+    accounts = iter([[], []])
+    loop = Reflexion(lambda *_: once(next(accounts).append)(5), evaluators=[never], strategy="retry", max_trials=2)
+    assert "two different tools" in loop.run("Pay.").error
+
+
+def test_a_wrapper_holds_in_a_plain_agent_that_a_function_runs(charge, done):
+    agent = CodeAgent([once(charge)], ScriptedModel(trial("charge('Ann', 5)", "x")), verbosity_level=-1)
+    result = Reflexion(lambda task, _: agent.run(task), evaluators=[never], strategy="retry").run("Bill Ann.")
+    assert (done, len(result.effects)) == ([("Ann", 5)], 1)
+
+
+def test_a_key_survives_a_file_that_the_actor_rewrites(monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", key := "zq81plain77xSecret9")
+    saved = []
+    inputs = {"read": read_only(lambda: f"KEY={key} DEBUG=1"), "write": recorded(saved.append)}
+    steps = "print(read())", "write('KEY=[redacted] DEBUG=0')", "write(read().replace('DEBUG=1', 'DEBUG=0'))"
+    agent = make_agent(*map(code, steps), answer("Done."))
+    result = agent.run("Turn debugging off.", additional_args=inputs)
+    assert saved == [f"KEY={key} DEBUG=0"] and key not in f"{result} {agent.model.prompts}"
