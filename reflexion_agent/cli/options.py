@@ -24,7 +24,7 @@ AgentFactory = Annotated[
         help="Your own agent: a function, found from this folder, that returns a ReflexionAgent or a Reflexion.",
     ),
 ]
-ApiBase = Annotated[str | None, typer.Option("--api-base", help="The address of the model's server.")]
+ApiBase = Annotated[str | None, typer.Option("--api-base", help="The address of the server of --model, and no other.")]
 Seed = Annotated[int | None, typer.Option("--seed", help="Makes sampling repeatable, where the model takes a seed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Limit = Annotated[int, typer.Option("--limit", min=1, max=1_000_000_000, help="The most to show.")]

@@ -15,9 +15,9 @@ from smolagents import DuckDuckGoSearchTool, LogLevel, Model, MultiStepAgent
 from reflexion_agent import ModelError, Reflexion, ReflexionAgent, show_event
 from reflexion_agent.cli import options
 from reflexion_agent.core.events import Event
-from reflexion_agent.core.profiles import profile_of
+from reflexion_agent.evaluators import Agreement
 from reflexion_agent.experiments.factory import Agent as Agent
-from reflexion_agent.experiments.factory import PlainAgents, smolagent_in
+from reflexion_agent.experiments.factory import PlainAgents, agreement_of, smolagent_in
 from reflexion_agent.experiments.recognition import describe_factory
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.store import RunStore
@@ -41,14 +41,23 @@ class Overrides:
     max_steps: int | None = None
     search: bool = False
     lessons: bool = False
+    agree: int | None = None
+    escalate_to: str | None = None
+    escalate_after: int | None = None
 
     def __post_init__(self) -> None:
         if self.model is None and (self.api_base is not None or self.seed is not None):
             raise ValueError("With --agent, the factory sets up the model. --api-base and --seed need --model too.")
 
-    def apply_to(self, agent: Agent, model: Model | None) -> None:
+    def apply_to(self, agent: Agent, model: Model | None, stronger: Model | None = None) -> None:
         if model:
-            _give_model(agent, model)
+            (smolagent_in(agent) or agent).model = model  # The actor's if it has one, else the loop's.
+        agent.escalate_to = stronger or agent.escalate_to
+        agent.escalate_after = self.escalate_after or agent.escalate_after
+        if self.agree:
+            own = agreement_of(agent)
+            others = [each for each in agent.evaluators if each is not own]
+            agent.evaluators = [*others, Agreement(self.agree, key=own.key if own else None)]
         agent.success_criteria = self.criteria or agent.success_criteria
         agent.strategy = agent.strategy if self.strategy is None else self.strategy
         agent.max_trials = self.max_trials or agent.max_trials
@@ -164,13 +173,6 @@ def _takes(signature: inspect.Signature, *arguments: object) -> bool:
     except TypeError:
         return False
     return True
-
-
-def _give_model(agent: Agent, model: Model) -> None:
-    """To the actor if it has a model, else to the loop."""
-    (smolagent_in(agent) or agent).model = model
-    if isinstance(agent, ReflexionAgent) and agent.prompt_style != (style := profile_of(model).prompt_style):
-        print(f"The agent keeps its {agent.prompt_style} prompt, though --model suits a {style} one.", file=sys.stderr)
 
 
 def _needing_smolagent(agent: Agent, flag: str) -> MultiStepAgent:

@@ -34,6 +34,11 @@ def run(
     strategy: Annotated[str | None, typer.Option(help=f"One of {', '.join(STRATEGIES)}. Default: {STRATEGY}.")] = None,
     max_trials: Annotated[int | None, typer.Option(min=1, help=f"Default: {MAX_TRIALS}.")] = None,
     max_steps: Annotated[int | None, typer.Option(min=1, help=f"Steps in each trial. Default: {MAX_STEPS}.")] = None,
+    agree: Annotated[int | None, typer.Option(min=2, help="Pass only once this many trials give one answer.")] = None,
+    escalate_to: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A stronger model, for after a failure or a disagreement.")
+    ] = None,
+    escalate_after: Annotated[int | None, typer.Option(min=1, help="The failures before that. Default: 1.")] = None,
     store: options.StoreFile = None,
     no_store: Annotated[bool, typer.Option("--no-store", help="Do not keep this run.")] = False,
     run_id: Annotated[str | None, typer.Option(help="Name the run. A stored one is resumed or replayed.")] = None,
@@ -52,6 +57,9 @@ def run(
     success_criteria = options.gather_criteria(criteria, criteria_file)
     if strategy is not None:
         as_strategy(strategy)
+    # The address is for --model alone: the stronger model's key must not be sent to that server.
+    stronger = None if escalate_to is None else choose_model(escalate_to, seed=seed)
+    escalate_to = name_to_choose_again(escalate_to, stronger) if stronger else None
     loop: Agent
     if agent is None:
         chosen = choose_model(model, api_base=api_base, seed=seed)
@@ -65,9 +73,12 @@ def run(
             max_steps=max_steps or MAX_STEPS,
             search=search,
             lessons=lessons,
+            agree=agree,
+            escalate_to=escalate_to,
+            escalate_after=escalate_after,
         )
         path = options.store_path(store)
-        loop = setup.agent(chosen, path, stores_runs=not no_store, verbose=verbose)
+        loop = setup.agent(chosen, stronger, path, stores_runs=not no_store, verbose=verbose)
     else:
         other = None if model is None else choose_model(model, api_base=api_base, seed=seed)
         overrides = Overrides(
@@ -81,10 +92,15 @@ def run(
             max_steps=max_steps,
             search=search,
             lessons=lessons,
+            agree=agree,
+            escalate_to=escalate_to,
+            escalate_after=escalate_after,
         )
-        overrides.apply_to(loop := build_agent(agent), other)
+        overrides.apply_to(loop := build_agent(agent), other, stronger)
         path = options.store_path(None) if no_store else store_for(loop, store)
         overrides.connect(loop, path, stores_runs=not no_store, verbose=verbose)
+    if escalate_after and not loop.escalate_to:
+        raise ValueError("--escalate-after needs --escalate-to.")
     if not no_store:
         run_id = uuid.uuid4().hex[:12] if run_id is None else run_id
         print(printable(f"Run: {run_id} (store: {path})."), file=sys.stderr)

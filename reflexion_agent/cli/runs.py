@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 from rich.console import Console
 from rich.table import Column, Table
+from smolagents import Model
 
 from reflexion_agent import choose_model, show_event
 from reflexion_agent.cli import options
@@ -166,11 +167,16 @@ def _as_it_began(own: Agent | None, runs: RunStore, progress: Progress, api_base
     if own is None:
         setup = _flags(Setup, settings[SETTINGS_KEY], run_id, api_base)
         model = choose_model(setup.model, api_base=setup.api_base, seed=setup.seed)
-        return setup.agent(model, runs.path, verbose=verbose)
+        return setup.agent(model, _stronger_model(setup), runs.path, verbose=verbose)
     flags = _flags(Overrides, settings.get(OWN_SETTINGS_KEY, {"agent": ""}), run_id, api_base)
-    flags.apply_to(own, choose_model(flags.model, api_base=flags.api_base, seed=flags.seed) if flags.model else None)
+    other = choose_model(flags.model, api_base=flags.api_base, seed=flags.seed) if flags.model else None
+    flags.apply_to(own, other, _stronger_model(flags))
     flags.connect(own, runs.path, verbose=verbose)
     return own
+
+
+def _stronger_model(flags: Setup | Overrides) -> Model | None:
+    return choose_model(flags.escalate_to, seed=flags.seed) if flags.escalate_to else None
 
 
 def _flags(kind: type[Flags], stored: dict[str, Any], run_id: str, api_base: str | None) -> Flags:

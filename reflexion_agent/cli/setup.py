@@ -9,6 +9,7 @@ from smolagents import DuckDuckGoSearchTool, LogLevel, Model
 
 from reflexion_agent import LocalModel, ReflexionAgent, show_event
 from reflexion_agent.choosing import LOCAL
+from reflexion_agent.evaluators import Agreement
 from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.small import TextPrinter
 from reflexion_agent.store import RunStore
@@ -31,18 +32,27 @@ class Setup:
     max_steps: int
     search: bool
     lessons: bool
+    agree: int | None = None
+    escalate_to: str | None = None
+    escalate_after: int | None = None
 
     def __post_init__(self) -> None:
         if self.model == LOCAL:
             object.__setattr__(self, "model", _FIRST_DEFAULT)
 
-    def agent(self, model: Model, store: Path, *, stores_runs: bool = True, verbose: bool) -> ReflexionAgent:
-        if isinstance(model, LocalModel) and sys.stderr.isatty():
-            model.on_text = TextPrinter()
+    def agent(
+        self, model: Model, stronger: Model | None, store: Path, *, stores_runs: bool = True, verbose: bool
+    ) -> ReflexionAgent:
+        for each in (model, stronger):
+            if isinstance(each, LocalModel) and sys.stderr.isatty():
+                each.on_text = TextPrinter()
         return ReflexionAgent(
             tools=[DuckDuckGoSearchTool()] if self.search else [],
             model=model,
             success_criteria=self.criteria,
+            evaluators=[Agreement(self.agree)] if self.agree else [],
+            escalate_to=stronger,
+            escalate_after=self.escalate_after or 1,
             strategy=self.strategy,
             max_trials=self.max_trials,
             max_steps=self.max_steps,

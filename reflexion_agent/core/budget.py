@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from reflexion_agent.core.errors import RunStopped
 from reflexion_agent.core.events import Event
-from reflexion_agent.core.usage import Role, Usage
+from reflexion_agent.core.usage import UNKNOWN_MODEL, Role, Usage
 
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 
@@ -57,6 +57,7 @@ class Meter:
         self._interrupted = interrupted
         self._spent = spent
         self._unreported: dict[Role, Usage] = {}
+        self._unreported_by_model: dict[str, Usage] = {}
         self._reported_at = time.monotonic()
         self._started_at = self._reported_at - seconds
         self._refusal: RunStopped | None = None
@@ -82,23 +83,24 @@ class Meter:
         self._interrupted.wait(seconds)
         self._check(Usage())
 
-    def begin_call(self, role: Role) -> None:
+    def begin_call(self, role: Role, model: str) -> None:
         # Counted up front, so that calls in parallel cannot slip past the limit together.
         with self._lock:
             self.check()
-            self._add(role, Usage(calls=1))
+            self._add(role, model, Usage(calls=1))
 
-    def end_call(self, role: Role, usage: Usage) -> None:
+    def end_call(self, role: Role, usage: Usage, model: str = UNKNOWN_MODEL) -> None:
         with self._lock:
-            self._add(role, usage)
+            self._add(role, model, usage)
             self._uncounted = self._uncounted or self._budget.cannot_count(usage)
 
     def stamp(self, event: AnyEvent) -> AnyEvent:
         """The event, carrying what has been spent since the last one."""
         with self._lock:
             now = time.monotonic()
-            stamped = replace(event, usage=self._unreported, seconds=now - self._reported_at)
-            self._unreported, self._reported_at = {}, now
+            seconds = now - self._reported_at
+            stamped = replace(event, usage=self._unreported, usage_by_model=self._unreported_by_model, seconds=seconds)
+            self._unreported, self._unreported_by_model, self._reported_at = {}, {}, now
             return stamped
 
     def _check(self, spent: Usage) -> None:
@@ -110,6 +112,7 @@ class Meter:
             self._refusal = RunStopped("budget", self._uncounted)
         self.raise_refusal()
 
-    def _add(self, role: Role, usage: Usage) -> None:
+    def _add(self, role: Role, model: str, usage: Usage) -> None:
         self._spent += usage
+        self._unreported_by_model[model] = self._unreported_by_model.get(model, Usage()) + usage
         self._unreported[role] = self._unreported.get(role, Usage()) + usage

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from reflexion_agent.core.attempts import Attempt, ToolCall
-from reflexion_agent.core.usage import Spending
+from reflexion_agent.core.usage import Spending, Usage
 from reflexion_agent.core.verdicts import Verdict
 
 Limit = Literal["max_trials", "budget", "stalled"]
@@ -27,6 +27,8 @@ class Event:
 
     usage: Spending = field(default_factory=dict)
     seconds: float = 0.0
+    usage_by_model: Mapping[str, Usage] = field(default_factory=dict)
+    """The same calls as `usage`, by the model's id. Formats 1 and 2 lack it."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What a run returns."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from typing import Any, Protocol, TypedDict
 
@@ -8,7 +8,7 @@ from reflexion_agent.core.attempts import Category
 from reflexion_agent.core.events import UNFINISHED, RunComplete, StopReason
 from reflexion_agent.core.state import Progress, Status, Trial
 from reflexion_agent.core.text import as_text, is_json
-from reflexion_agent.core.usage import Role, total
+from reflexion_agent.core.usage import UNKNOWN_MODEL, Role, Usage, total
 from reflexion_agent.core.verdicts import Verdict
 
 
@@ -59,11 +59,16 @@ class RoleUsage(TypedDict):
     output_tokens: int
 
 
+class ModelUsage(RoleUsage):
+    dollars: float | None
+
+
 class Metrics(TypedDict):
     trials: list[TrialMetrics]
     errors: dict[Category, int]
     success_rate: float
     usage: dict[Role, RoleUsage]
+    models: dict[str, ModelUsage]
     cached_calls: dict[Role, int]
     dollars: float | None
 
@@ -153,9 +158,27 @@ def metrics_of(progress: Progress) -> Metrics:
             role: RoleUsage(calls=used.calls, input_tokens=used.input_tokens, output_tokens=used.output_tokens)
             for role, used in usage.items()
         },
+        models=_by_model(progress),
         cached_calls={role: used.cached_calls for role, used in usage.items()},
         dollars=None if overall.unpriced_calls else overall.dollars,
     )
+
+
+def _by_model(progress: Progress) -> dict[str, ModelUsage]:
+    totals: defaultdict[str, Usage] = defaultdict(Usage)
+    for event in progress.events:
+        for model, used in (event.usage_by_model or {UNKNOWN_MODEL: total(event.usage)}).items():
+            totals[model] += used
+    return {
+        model: ModelUsage(
+            calls=used.calls,
+            input_tokens=used.input_tokens,
+            output_tokens=used.output_tokens,
+            dollars=None if used.unpriced_calls else used.dollars,
+        )
+        for model, used in totals.items()
+        if used != Usage()
+    }
 
 
 def _trial_metrics(trial: Trial) -> TrialMetrics:

@@ -6,6 +6,8 @@ from typing import Literal, get_args
 
 Role = Literal["actor", "judge", "reflector"]
 ROLES: tuple[Role, ...] = get_args(Role)
+UNKNOWN_MODEL = "unknown"
+"""Stands for the id of a model whose calls the run did not make itself."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from reflexion_agent.actors.watching import staff_of
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.choosing import choose_model, name_and_reason
 from reflexion_agent.core.text import printable
+from reflexion_agent.evaluators import Agreement
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.reflexion import Reflexion
@@ -59,6 +60,10 @@ class PlainAgents:
 def smolagent_in(agent: Agent) -> MultiStepAgent | None:
     actor = agent.actor if isinstance(agent, Reflexion) else agent
     return actor if isinstance(actor, MultiStepAgent) else None
+
+
+def agreement_of(agent: Agent) -> Agreement | None:
+    return next((each for each in agent.evaluators if isinstance(each, Agreement)), None)
 
 
 def models_of(agent: Agent) -> dict[str, Model]:

@@ -56,11 +56,11 @@ class Account:
     draws: dict[tuple[int, Role, int], Iterator[int]]
     failures: list[Exception]
 
-    def begin(self, messages: list[ChatMessage]) -> str:
+    def begin(self, model: str, messages: list[ChatMessage]) -> str:
         """Count a call, if the run may make it, and name its sample."""
         # Numbered by prompt, not by order, since the members of a panel call in any order.
         prompt = hash(tuple(text_of(each) for each in messages if isinstance(each, ChatMessage)))
-        self.meter.begin_call(self.role)
+        self.meter.begin_call(self.role, model)
         number = next(self.draws.setdefault((self.trial, self.role, prompt), count(1)))
         return f"trial {self.trial} {self.role} call {number}"
 
@@ -195,7 +195,7 @@ class ReliableModel(ModelWrapper):
     def _begin(self, call: Call) -> tuple[str, Options]:
         """Count the call. Gives the name of its sample, and the seed for that, if there is to be one."""
         # A managed ReflexionAgent's trial 1 comes round again in each trial of its manager.
-        names = [account.begin(call.wording[0]) for account in self._accounts] or ["trial 1 call"]
+        names = [account.begin(name_of(self), call.wording[0]) for account in self._accounts] or ["trial 1 call"]
         sample, seed = self._monitor.sampled(self, " for ".join(filter(None, [*reversed(names), current_sample.get()])))
         return sample, seed | self._route.seed_for(names[0])
 
@@ -213,7 +213,7 @@ class ReliableModel(ModelWrapper):
     def _charge(self, given: ChatMessage) -> Usage:
         usage = usage_of(self._route.model, given)
         for account in self._accounts:
-            account.meter.end_call(account.role, usage)
+            account.meter.end_call(account.role, usage, name_of(self))
         return usage
 
     def _recover_or_raise(self, error: Exception, dispatch: Dispatch, retries: _Retries, *, has_spoken: bool) -> None:

@@ -114,6 +114,8 @@ def show_result(result: ReflexionResult, console: Console | None = None) -> None
     show_effects(result, console)
     if result.metrics and result.trials:
         console.print(_trial_table(result.metrics, result.success), _usage_table(result.metrics))
+        if len(result.metrics["models"]) > 1:
+            console.print(_model_table(result.metrics))
     for line in result.get("set_aside", ()):
         console.print(plain(line, "yellow"), soft_wrap=True)
     console.print(plain(outcome(result), "bold green" if result.success else "bold red"))
@@ -196,6 +198,14 @@ def _usage_table(metrics: Metrics) -> Table:
         table.add_row(role, calls, f"{used['input_tokens']:,}", f"{used['output_tokens']:,}")
     if metrics["dollars"]:
         table.caption = f"About {as_money(metrics['dollars'])}"
+    return table
+
+
+def _model_table(metrics: Metrics) -> Table:
+    table = _table("", "model", "calls", "tokens in", "tokens out", "cost")
+    for model, used in metrics["models"].items():
+        cost = "unknown" if used["dollars"] is None else as_money(used["dollars"])
+        table.add_row(plain(model), str(used["calls"]), f"{used['input_tokens']:,}", f"{used['output_tokens']:,}", cost)
     return table
 
 

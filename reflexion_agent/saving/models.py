@@ -29,7 +29,7 @@ class UnsavedModel(Model):
     def from_dict(cls, model_dictionary: dict[str, Any]) -> NoReturn:
         raise ValueError(
             f"The model {model_dictionary['model_id']} had a credential or a client of its own, which cannot be saved. "
-            "Pass it again to load the agent: model=, judge_model=, reflection_model= or managed_agents=."
+            "Pass it again to load the agent: model=, judge_model=, reflection_model=, escalate_to= or managed_agents=."
         )
 
 

@@ -1,5 +1,6 @@
 """A ReflexionAgent's settings as plain data, for `to_dict` and `from_dict`."""
 
+from copy import copy
 from dataclasses import asdict
 from typing import Any
 
@@ -18,7 +19,6 @@ _PLAIN = (
     "reflection_prompt_template",
     "success_criteria",
     "track_metrics",
-    "prompt_style",
     "patience",
     "escalate_after",
     "reflect_on_success",
@@ -44,6 +44,9 @@ _FROM_CODE_AGENT = (
 
 def export_settings(agent: Any, *, has_own_executor: bool, structured_outputs: bool) -> dict[str, Any]:
     saved: dict[str, Any] = redact_data({name: getattr(agent, name) for name in (*_PLAIN, "reflections")})
+    saved["prompt_style"] = agent.chosen_prompt_style
+    if not agent.chosen_prompt_style and _templates_follow_the_style(agent):
+        saved["prompt_templates"] = None  # They follow the model, which may be another after loading.
     saved["strategy"] = export_strategy(agent.strategy)
     saved["budget"] = None if agent.budget is None else asdict(as_budget(agent.budget))
     saved["code_block_tags"] = list(agent.code_block_tags)
@@ -72,6 +75,7 @@ def import_arguments(saved: dict[str, Any], overrides: dict[str, Any]) -> dict[s
     as_saved = (
         *_PLAIN,
         *_FROM_CODE_AGENT,
+        "prompt_style",
         "budget",
         "store",
         "lessons",
@@ -92,6 +96,13 @@ def import_arguments(saved: dict[str, Any], overrides: dict[str, Any]) -> dict[s
     if "strategy" in kept:
         arguments["strategy"] = import_strategy(kept["strategy"])
     return arguments | overrides
+
+
+def _templates_follow_the_style(agent: Any) -> bool:
+    """As the stock ones do, and the user's own do not."""
+    twin = copy(agent)
+    twin.prompt_style = "standard" if agent.prompt_style == "compact" else "compact"
+    return bool(twin.prompt_templates != agent.prompt_templates)
 
 
 def _registered(registry: dict[str, Any], saved: dict[str, Any]) -> Any:

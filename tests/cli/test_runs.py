@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from reflexion_agent import ReflexionAgent
 from reflexion_agent.cli.setup import name_to_choose_again
+from reflexion_agent.evaluators import Agreement
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import ScriptedModel, answer
 from tests.store.helpers import KEY, BadKey, bytes_in, run_events
@@ -142,3 +144,51 @@ def test_a_damaged_store_stops_the_commands_but_not_a_run(reflexion, script, pat
     script(answer("one"))
     assert reflexion(*COUNT)[0] == 0
     assert ("damaged" in caplog.text, path.read_text()) == (True, "My notes.")
+
+
+@pytest.fixture
+def two_models(monkeypatch):
+    def choose(name, **settings):
+        models[name].chosen_by = settings
+        return models[name]
+
+    models = {}
+    for command in ("run", "runs"):
+        monkeypatch.setattr(f"reflexion_agent.cli.{command}.choose_model", choose)
+    return models
+
+
+@pytest.mark.parametrize("own", [[], ["--agent", "tests.cli.test_runs:voter"]])
+def test_agreement_and_escalation_outlast_the_command(reflexion, two_models, own):
+    two_models["cheap"] = ScriptedModel(answer("one two three"), model_id="cheap")
+    two_models["strong"] = ScriptedModel(answer("one"), BadKey(), model_id="strong")
+    flags = ["--model", "cheap", "--api-base", "http://127.0.0.1:1", "--escalate-to", "strong", "--escalate-after", 2]
+    assert reflexion(*COUNT, *own, *flags, "--agree", 2, "--strategy", "retry", "--run-id", "a")[0] == 3
+    assert "api_base" not in two_models["strong"].chosen_by
+
+    two_models["strong"] = ScriptedModel(answer("one"), model_id="strong")
+    status, out, _ = reflexion("runs", "resume", "a", *own, "--json")
+
+    result = json.loads(out)
+    assert (status, result["votes"]) == (0, [{"answer": "one", "count": 2}])
+    assert [entry["model"] for entry in result["history"]] == ["cheap", "cheap", "strong", "strong"]
+    assert list(result["metrics"]["models"]) == ["cheap", "strong"]
+    assert "api_base" not in two_models["strong"].chosen_by
+
+
+def voter():
+    return ReflexionAgent([], ScriptedModel(answer("one"), answer("two")), evaluators=[Agreement(4, key=len)])
+
+
+def test_agree_keeps_the_key_of_an_agents_own_agreement(reflexion):
+    status, out, _ = reflexion("run", "Count.", "--agent", "tests.cli.test_runs:voter", "--agree", 2, "--json")
+    assert (status, json.loads(out)["trials"]) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"), [(["--escalate-after", 2], "needs --escalate-to"), (["--agree", 6], "at least 6")]
+)
+def test_flags_that_could_have_no_effect_are_refused(reflexion, script, flags, complaint):
+    model = script(answer("one"))
+    status, _, err = reflexion(*COUNT, *flags)
+    assert (status, model.calls) == (2, []) and complaint in err

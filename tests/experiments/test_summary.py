@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 import pytest
 
 from reflexion_agent.core.usage import Usage
-from reflexion_agent.experiments.analysis.statistics import pass_rate
+from reflexion_agent.experiments.analysis.statistics import pass_rate, share_of
 from reflexion_agent.experiments.analysis.summary import EvaluatorErrors, summarise
 from tests.experiments.simulation import SETTINGS, World, outcome
 
@@ -88,7 +88,7 @@ def test_at_equal_tokens_the_dearer_arm_is_stopped_early():
         ),
         (
             runs("single", [False]) + runs("reflect", SECOND),
-            "There is nothing to compare: that takes runs of retry and of another arm that tries again.",
+            "There is nothing to compare with retry: that takes runs of it and of another arm that tries again.",
         ),
     ],
     ids=["wins", "loses", "too few", "level", "dear", "no tokens", "no control"],
@@ -195,3 +195,11 @@ def test_the_names_in_stored_results_stay_as_they_are():
         "task_id arm repeat run_id ending stop_reason error gradable trials unfinished_usage",
         "status score answered hidden hidden_best usage reflection_usage error_type failed_criteria",
     ]
+
+
+def test_a_share_counts_every_run_and_repeats_of_one_task_are_no_new_evidence():
+    assert share_of([(0, 0)]) is None
+    assert share_of([(1, 1), (0, 3), (0, 0)]).value == pytest.approx(0.25)
+    once, repeated = share_of([(1, 1)] * 5 + [(0, 1)] * 15), share_of([(4, 4)] * 5 + [(0, 4)] * 15)
+    assert once == pass_rate([1] * 5 + [0] * 15, 20)
+    assert (repeated.low, repeated.high) == pytest.approx((once.low, once.high))

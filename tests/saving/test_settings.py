@@ -1,10 +1,11 @@
 import json
 
 import pytest
-from smolagents import CodeAgent, LocalPythonExecutor
+from smolagents import CodeAgent, LiteLLMModel, LocalPythonExecutor
 
-from reflexion_agent import Budget, LocalModel, ReflexionAgent, Strategy
+from reflexion_agent import Budget, LocalModel, Profile, ReflexionAgent, Strategy
 from reflexion_agent.extending import Feedback
+from reflexion_agent.models.profiled import ProfiledModel
 from reflexion_agent.testing import ScriptedModel, answer
 from tests.helpers import make_agent, never
 
@@ -68,3 +69,26 @@ def test_a_strategy_of_the_users_own_must_be_passed_again():
     saved = ReflexionAgent([], LocalModel(), strategy=Feedback("mine")).to_dict()
     with pytest.raises(ValueError, match="Pass strategy="):
         ReflexionAgent.from_dict(saved)
+
+
+def test_the_stronger_model_is_saved_without_its_key():
+    stronger = LiteLLMModel("openai/large", api_key="sk-" + "x7" * 20)
+    saved = json.dumps(ReflexionAgent([], LocalModel(), escalate_to=stronger, escalate_after=2).to_dict())
+    loaded = ReflexionAgent.from_dict(json.loads(saved))
+    assert (loaded.escalate_to.model_id, loaded.escalate_after) == ("openai/large", 2) and "x7x7" not in saved
+
+
+@pytest.mark.parametrize(("chosen", "is_standard"), [(None, True), ("compact", False)])
+@pytest.mark.parametrize("role", ["model", "escalate_to"])
+def test_only_a_prompt_style_that_the_user_chose_is_kept(tmp_path, role, chosen, is_standard):
+    ReflexionAgent([], LocalModel(), prompt_style=chosen, max_trials=2, strategy="retry").save(tmp_path)
+    large, small = ScriptedModel(answer("x")), ProfiledModel(ScriptedModel("x"), Profile.small())
+    loaded = ReflexionAgent.from_folder(tmp_path, **{"model": small, role: large}, evaluators=[never], max_steps=2)
+    loaded.run("Go.")
+    assert ("You are an expert assistant" in large.prompts[0]) is is_standard
+
+
+def test_the_users_own_templates_are_saved():
+    templates = CodeAgent([], LocalModel()).prompt_templates | {"system_prompt": "Be a pirate."}
+    saved = ReflexionAgent([], LocalModel(), prompt_templates=templates).to_dict()
+    assert ReflexionAgent.from_dict(saved, model=ScriptedModel("x")).system_prompt == "Be a pirate."

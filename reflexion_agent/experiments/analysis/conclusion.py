@@ -36,7 +36,7 @@ def conclude(
 
 def _finding(shown: Sequence[Comparison], widened: Sequence[Comparison], arms_differed: bool) -> str:
     if not shown:
-        return "there is nothing to compare: that takes runs of retry and of another arm that tries again"
+        return "there is nothing to compare with retry: that takes runs of it and of another arm that tries again"
     if not arms_differed:
         return "there are too few tasks to tell: arms differ only from the second trial on, and no run had one"
     pairs = list(zip(shown, widened, strict=True))

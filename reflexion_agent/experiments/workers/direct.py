@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 from smolagents import Model
 
-from reflexion_agent.arguments import as_criteria
 from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.seams import Actor, Brief
 from reflexion_agent.evaluators.requirements import requirements_of
-from reflexion_agent.experiments.factory import Agent, smolagent_in
+from reflexion_agent.experiments.factory import Agent, models_of, smolagent_in
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.models.chat import message, text_of
 from reflexion_agent.reflexion import Reflexion
@@ -32,9 +31,9 @@ def without_the_agent(agent: Agent, task: Task) -> Reflexion:
     """One call to the agent's model, told all that the agent is. It is checked only if nothing else grades it."""
     actor = smolagent_in(agent)
     settings = agent.frozen_settings(agent.model)
-    criteria = as_criteria(agent.success_criteria, decoy_test=False)
+    criteria = settings.criteria
     requirements = (*(criteria.items if criteria else ()), *requirements_of(settings.evaluators, task.task))
-    model = (actor or agent).model
+    model = models_of(agent)["model"]
     return Reflexion(
         DirectCall(task, model, getattr(actor, "instructions", None) or "", requirements),
         agent.model or model,

@@ -17,7 +17,14 @@ from reflexion_agent.evaluators.agreement import Agreement
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.experiments.arms import AGREE, ONE_TRIAL, PLAIN, Controlled
-from reflexion_agent.experiments.factory import Agent, announce_effects, models_of, smolagent_in, tools_with_effects
+from reflexion_agent.experiments.factory import (
+    Agent,
+    agreement_of,
+    announce_effects,
+    models_of,
+    smolagent_in,
+    tools_with_effects,
+)
 from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.recognition import describe_agent
 from reflexion_agent.experiments.tasks import Task
@@ -84,7 +91,7 @@ def _describe(agent: Agent, twin: Agent, plan: Plan) -> Report:
         raise ValueError("The agent factory must return a new agent each time: runs cannot share one.")
     if PLAIN in plan.arms and "model" not in models_of(agent):
         raise ValueError("The arm 'plain' calls the agent's model, and it has none. Give Reflexion a model.")
-    if (own := _agreement_of(agent)) and own.needed > plan.trials:
+    if (own := agreement_of(agent)) and own.needed > plan.trials:
         raise ValueError(f"Its Agreement needs {own.needed} trials that agree, and a run has only {plan.trials}.")
     # What differs between two agents from one factory, such as a temporary folder's name, is no setting.
     described, again = describe_agent(agent), describe_agent(twin)
@@ -123,13 +130,9 @@ def _run(agent: Agent, job: Job, ask: Ask) -> Report:
     return Report("finished")
 
 
-def _agreement_of(agent: Agent) -> Agreement | None:
-    return next((each for each in agent.evaluators if isinstance(each, Agreement)), None)
-
-
 def _agreement_for(agent: Agent, job: Job) -> Agreement | None:
     """The agent's own holds in every arm that tries again."""
-    own = _agreement_of(agent)
+    own = agreement_of(agent)
     if job.arm == AGREE:
         return Agreement(job.plan.agree, key=(own and own.key) or job.task.agreement_key)
     return None if job.arm.name in ONE_TRIAL else own
@@ -191,7 +194,7 @@ class _RemoteJournal:
 
     def _cast_first_vote(self) -> None:
         """The first attempt, which the arms share, was judged without any agreement."""
-        agreement, trials = _agreement_of(self._agent), self._progress.trials
+        agreement, trials = agreement_of(self._agent), self._progress.trials
         if agreement and len(trials) == 1 and (first := trials[0]).status == "success":
             vote = agreement.vote(first.attempt.answer, (), Context(self._task.task))
             self.append(VerdictGiven(1, (*(first.verdicts or ()), vote), self._progress.memo))
