@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from reflexion_agent import Reflexion, ReflexionAgent
+from reflexion_agent import Reflexion, ReflexionAgent, current_trial
 from reflexion_agent.evaluators import Agreement
 from reflexion_agent.experiments import Task, run_experiment
 from reflexion_agent.testing import answer
@@ -126,6 +126,13 @@ class TestArms:
         run(tmp_path, ["42", "42"], arms="agree", agree=2)
         with pytest.raises(ValueError, match="until 2 trials agree"):
             run(tmp_path, [], arms="agree", agree=3)
+
+    def test_a_functions_calls_of_the_trials_model_are_counted_once(self, tmp_path):
+        def act(task, guidance):
+            return current_trial().model.generate([]).content
+
+        result = run(tmp_path, [], factory=lambda task: Reflexion(act, model("42")), arms="single")
+        assert result.spent.calls == len(calls()) == 1
 
     def test_a_stronger_model_is_counted(self, tmp_path):
         def escalating(task):

@@ -12,7 +12,7 @@ from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.events import AttemptFinished, EffectNoted, Event, RunComplete, RunStarted, VerdictGiven
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
-from reflexion_agent.core.usage import Usage
+from reflexion_agent.core.usage import UNKNOWN_MODEL, Usage
 from reflexion_agent.evaluators.agreement import Agreement
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.evaluators.protocol import Context
@@ -28,7 +28,7 @@ from reflexion_agent.experiments.factory import (
 from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.recognition import describe_agent
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.experiments.workers.direct import DirectCall, without_the_agent
+from reflexion_agent.experiments.workers.direct import without_the_agent
 from reflexion_agent.experiments.workers.jobs import Ask, Job, Report
 from reflexion_agent.experiments.workers.model_calls import PROMPTS_FAULT, CallMonitor, MonitoredEvaluator
 from reflexion_agent.models.chat import is_embedded
@@ -180,17 +180,13 @@ class _RemoteJournal:
         self._ask(("record", codec.encode(event)))
         self._progress.record(event)
         self._grade()
-        # A function's calls cannot be watched, so they count after the fact.
-        is_unseen = isinstance(event, AttemptFinished) and not self._is_watched
-        if is_unseen and not self._ask(("count", event.usage.get("actor", Usage()))):
+        # The calls that a function makes with its own client cannot be watched, so they count after the fact.
+        unseen = event.usage_by_model.get(UNKNOWN_MODEL, Usage())
+        if isinstance(event, AttemptFinished) and not smolagent_in(self._agent) and not self._ask(("count", unseen)):
             self._agent.interrupt()
 
     def close(self) -> None:
         """There is nothing to let go of."""
-
-    @property
-    def _is_watched(self) -> bool:
-        return bool(smolagent_in(self._agent)) or isinstance(getattr(self._agent, "actor", None), DirectCall)
 
     def _cast_first_vote(self) -> None:
         """The first attempt, which the arms share, was judged without any agreement."""
