@@ -49,6 +49,14 @@ question: |
   {% for item in items %}
   {{ loop.index }}. {{ item }}
   {% endfor %}
+  {% if quotas %}
+
+  A program will do the counting, if you mark the parts. Add "parts" to these entries: a list with one exact quotation for each part, as "<its first few words> ... <its last few words>".
+  {% for number, quota in quotas %}
+  - Criterion {{ number }}: every part {{ "that must have" if quota.unit else "that counts towards" }} "{{ quota.wording }}", however many there are.
+  {% endfor %}
+  Leave "parts" out if that number is not about parts of the answer. Give your verdict as well. If the count is your only doubt, give null and add "doubt": "count".
+  {% endif %}
 
 needs_system: |
   A judge will check an answer against a list of criteria. It will see the task and the whole answer, but not all that

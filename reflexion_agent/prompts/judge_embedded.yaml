@@ -12,13 +12,10 @@ question: |
   {{ evidence }}
   {% endif %}
   Rule: {{ item }}
+  {% if counted %}
+  A program has checked the number in the rule, and it is right.
+  {% endif %}
   Does the text meet the rule?
-
-# It opens as the question does.
-naming: |
-  Task: {{ task }}
-  Text: """{{ answer | replace('"""', "'''") }}"""
-  Which {{ things }} does the text have? Reply with only their names, with a comma between them.
 
 examples:
   - {task: Describe a car., answer: A fast car in a lovely colour., item: It says what colour the car is., reply: "No"}
@@ -26,3 +23,40 @@ examples:
   - {task: Plan a day., answer: We will swim if the rain stops., item: It does not mention the weather., reply: "No"}
   - {task: Tell the news., answer: "We won the cup, hooray!", item: It sounds happy., reply: "Yes"}
   - {task: Name a fish., answer: The eagle is a fish., item: It is accurate., reply: "No"}
+
+# The next three open as the question does.
+names: |
+  Task: {{ task }}
+  Text: """{{ answer | replace('"""', "'''") }}"""
+  Which {{ things }} does the text have? List all of them, by only their names, as the text writes them.
+
+is_one: |
+  Task: {{ task }}
+  Text: """{{ answer | replace('"""', "'''") }}"""
+  Is "{{ name }}" one of the {{ things }} in the text?
+
+ends: |
+  Task: {{ task }}
+  Text: """{{ answer | replace('"""', "'''") }}"""
+  Copy the first three words and the last three words of the {{ thing }}.
+
+number_of: |
+  Rule for a text: {{ item }}
+  The text must list {{ number }} of what?
+
+number_of_examples:
+  - {item: It gives at least 4 useful tips., number: at least 4, reply: useful tips}
+  - {item: It says that a week has 7 days., number: "7", reply: nothing}
+  - {item: "Are two or more cities, such as capitals, named?", number: two or more, reply: named cities}
+  - {item: It suits grade 6 pupils., number: "6", reply: nothing}
+  - {item: Five reasons for the delay are given., number: five, reply: reasons for the delay}
+
+length_of: |
+  Rule for a text: {{ item }}
+  What must have {{ number }}?
+
+length_of_examples:
+  - {item: Each tip is explained in at most 20 words., number: at most 20 words, reply: tips}
+  - {item: "Is the poem 8 lines long?", number: 8 lines, reply: poem}
+  - {item: One or two sentences are spent on every city that it names., number: one or two sentences, reply: cities}
+  - {item: It stays under 50 words and is polite., number: under 50 words, reply: text}

@@ -43,9 +43,25 @@ class Odds:
         return math.floor(exact * 100) / 100
 
 
-def log_odds(model: Model, task: str, answer: str, item: str, evidence: str = "") -> float:
+def log_odds(model: Model, task: str, answer: str, item: str, evidence: str = "", counted: bool = False) -> float:
+    """That the answer meets the item. `counted` tells the model that code has found the item's number right."""
+    shown = {"task": task, "answer": answer, "item": item, "evidence": evidence, "counted": counted}
+    return _log_odds_of_yes(model, render("judge_embedded.question", **shown))
+
+
+def log_odds_of_being(model: Model, task: str, answer: str, name: str, things: str) -> float:
+    """That what it named really is one of the things. Asked for a list, it names something whatever the text holds."""
+    return _log_odds_of_yes(model, render("judge_embedded.is_one", task=task, answer=answer, name=name, things=things))
+
+
+def advice_on(model: Model, task: str, answer: str, instructions: str) -> str:
+    """One sentence on how to mend an answer that falls short."""
+    question = render("critic.embedded_advice", task=task, answer=answer, instructions=instructions)
+    return text_of(model.generate([message("user", question)], grammar=_ONE_SENTENCE, max_tokens=_ADVICE_TOKENS))
+
+
+def _log_odds_of_yes(model: Model, question: str) -> float:
     examples = _worked_examples() if profile_of(model).judge_examples else []
-    question = render("judge_embedded.question", task=task, answer=answer, item=item, evidence=evidence)
     reply = model.generate(
         [message("system", render("judge_embedded.system")), *examples, message("user", question)],
         grammar=_YES_OR_NO,
@@ -61,16 +77,10 @@ def log_odds(model: Model, task: str, answer: str, item: str, evidence: str = ""
     return candidates.get("Yes", floor) - candidates.get("No", floor)
 
 
-def advice_on(model: Model, task: str, answer: str, instructions: str) -> str:
-    """One sentence on how to mend an answer that falls short."""
-    question = render("critic.embedded_advice", task=task, answer=answer, instructions=instructions)
-    return text_of(model.generate([message("user", question)], grammar=_ONE_SENTENCE, max_tokens=_ADVICE_TOKENS))
-
-
 def _worked_examples() -> list[ChatMessage]:
     messages = []
     for example in load("judge_embedded")["examples"]:
-        messages.append(message("user", render("judge_embedded.question", evidence="", **example)))
+        messages.append(message("user", render("judge_embedded.question", evidence="", counted=False, **example)))
         messages.append(message("assistant", example["reply"]))
     return messages
 

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from smolagents import Model
 
 from reflexion_agent.core.profiles import JudgeMarks
+from reflexion_agent.evaluators.judge.counting import counted, parts_marked
 from reflexion_agent.evaluators.judge.evidence import Evidence, evidence_for
-from reflexion_agent.evaluators.judge.naming import recounted
 from reflexion_agent.evaluators.judge.wording import Review, Ruling
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.evaluators.rules import read_quotas
 from reflexion_agent.prompts import load
-from reflexion_agent.small.odds import Odds, advice_on, log_odds
+from reflexion_agent.small import marking
+from reflexion_agent.small.odds import Odds, advice_on, log_odds, log_odds_of_being
 
 # In log-odds: how far an answer must be ahead of a decoy that the judge does not reject.
 LEAD_OVER_A_DECOY = 1.0
+
+_USUAL_PARTS = 10
 
 _NO_LEAD = "The embedded judge cannot tell that this is met: it rates a decoy answer about as highly."
 _SAID = {
@@ -34,16 +38,24 @@ class ByOdds:
     def rule_on(self, items: Sequence[str], answer: str) -> dict[str, Ruling]:
         """The questions about one text are asked together, so that the engine reads it once."""
         evidence = self._evidence(answer)
-        odds = {item: self._odds(answer, item) for item in items}
-        rulings = {item: _ruling(odds[item]) for item in items}
-        for item in _passed(rulings):
-            rulings[item] = recounted(self.model, self.context.task, answer, item, rulings[item])
+        things = {item: self._things_counted(item) for item in items}
+        counts = {item: self._count(item, things[item], answer) for item in items if things[item]}
+        right = {item: count for item, count in counts.items() if count.passed}
+        wrong = {item: count for item, count in counts.items() if count.passed is False}
+
+        def ruling_on(item: str, odds: Odds) -> Ruling:
+            return right[item] if item in right and odds.passed is not False else _ruling(odds)
+
+        odds = {item: self._odds(answer, item, counted=item in right) for item in items if item not in wrong}
+        rulings = wrong | {item: ruling_on(item, odds[item]) for item in odds}
         # The marks were fitted without evidence, which is slow to read. So evidence serves only to test a pass.
         if evidence.unseen:
             return rulings | dict.fromkeys(_passed(rulings), Ruling(None, evidence.lack))
-        if evidence.exhibits:
-            rulings |= {item: _ruling(self._odds(answer, item, evidence.text)) for item in _passed(rulings)}
-        outdone = [item for item in _passed(rulings) if not self._leads_the_decoys(item, odds[item])]
+        for item in _passed(rulings) if evidence.exhibits else ():
+            rulings[item] = ruling_on(item, self._odds(answer, item, evidence.text, counted=item in right))
+        outdone = [
+            item for item in _passed(rulings) if item not in right and not self._leads_the_decoys(item, odds[item])
+        ]
         return rulings | dict.fromkeys(outdone, Ruling(None, _NO_LEAD, unsure=True))
 
     def review(self, instructions: str, threshold: float, answer: str, critic: str) -> Review:
@@ -65,8 +77,33 @@ class ByOdds:
         evidence = evidence_for(self.model, answer, self.context)
         return evidence.reduced() if evidence.images else evidence
 
-    def _odds(self, answer: str, item: str, evidence: str = "") -> Odds:
-        return Odds(log_odds(self.model, self.context.task, answer, item, evidence), self.marks)
+    def _odds(self, answer: str, item: str, evidence: str = "", counted: bool = False) -> Odds:
+        return Odds(log_odds(self.model, self.context.task, answer, item, evidence, counted), self.marks)
+
+    def _things_counted(self, item: str) -> str:
+        """What the item calls the parts that it counts or measures, if any. It is asked once a run."""
+        if not (quotas := read_quotas(item)):
+            return ""
+        quota = min(quotas, key=lambda each: bool(each.unit))
+        memo, key = self.context.memo, f"parts that {self.model.model_id} takes this to count: {item}"
+        if key not in memo:
+            memo[key] = marking.parts_meant(self.model, item, quota.wording, is_length=bool(quota.unit))
+        return str(memo[key])
+
+    def _count(self, item: str, things: str, answer: str) -> Ruling:
+        quotas, task = read_quotas(item), self.context.task
+        numbers = [quota.high or quota.low for quota in quotas if not quota.unit]
+        if not numbers and not things.endswith("s"):
+            return counted(quotas, parts_marked([marking.ends_of(self.model, task, answer, things)], answer), answer)
+        names = marking.names_of(self.model, task, answer, things, most=max([_USUAL_PARTS, *numbers]) + 1)
+        if names is None:
+            return Ruling(None)
+        parts = [
+            part
+            for part in parts_marked(names, answer)
+            if Odds(log_odds_of_being(self.model, task, answer, part.mark, things), self.marks).passed is not False
+        ]
+        return counted(quotas, parts, answer)
 
     def _leads_the_decoys(self, item: str, odds: Odds) -> bool:
         """Some wordings draw a Yes whatever the text. The odds on the decoys, bought once a run, measure that."""

@@ -50,6 +50,8 @@ class Entry(_Opinion):
     passed: Annotated[bool | None, BeforeValidator(_said_or_unsure)] = Field(validation_alias=_PASSED)
     reason: Text = Field("", validation_alias=AliasChoices("reason", "reasoning", "explanation", "feedback"))
     repair: Text = ""
+    parts: Annotated[list[Text], BeforeValidator(lambda given: given if isinstance(given, list) else [])] = []
+    doubt: Literal["count", "", None] = None
 
 
 def _listed(entries: Any) -> Any:

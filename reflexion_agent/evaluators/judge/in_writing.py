@@ -8,11 +8,12 @@ from typing import Any
 from smolagents import Model
 
 from reflexion_agent.evaluators.judge.asking import ask_twice, hear, reply_of
+from reflexion_agent.evaluators.judge.counting import counted, parts_marked
 from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, case_for, evidence_for
 from reflexion_agent.evaluators.judge.replies import Hedged
 from reflexion_agent.evaluators.judge.wording import Review, Ruling
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.evaluators.rules import measured_facts
+from reflexion_agent.evaluators.rules import measured_facts, read_quotas
 from reflexion_agent.prompts import load, render
 
 Writer = Callable[[str, str, Sequence[Any]], str]
@@ -37,8 +38,10 @@ class InWriting:
         fooled = self._fooled_on(items, approves, str(self.model.model_id))
         trusted = [item for item in items if item not in fooled]
         heard = hear(self.model, trusted, evidence, self.context, partial(self._rulings, answer))
-        rulings = [Ruling(None, str(each)) if isinstance(each, Unseen) else each for each in heard]
-        return dict.fromkeys(fooled, Ruling(None, _DECOY_APPROVED)) | dict(zip(trusted, rulings, strict=True))
+        return dict.fromkeys(fooled, Ruling(None, _DECOY_APPROVED)) | {
+            item: Ruling(None, str(said)) if isinstance(said, Unseen) else _with_count(said, item, answer)
+            for item, said in zip(trusted, heard, strict=True)
+        }
 
     def review(self, instructions: str, threshold: float, answer: str, critic: str) -> Review:
         """`critic` tells this reviewer from the run's others."""
@@ -65,7 +68,8 @@ class InWriting:
         from reflexion_agent.evaluators.judge.reading import read_rulings  # It loads pydantic.
 
         case = case_for(self.context.task, answer, shown)
-        question = render("judge.question", case=case, facts=measured_facts(answer), items=items)
+        quotas = [(number, quota) for number, item in enumerate(items, 1) for quota in read_quotas(item)]
+        question = render("judge.question", case=case, facts=measured_facts(answer), items=items, quotas=quotas)
         read = partial(read_rulings, items=items, answer=answer + shown.text)
         try:
             rulings = ask_twice(self._asker(render("judge.system"), shown), question, read)
@@ -93,3 +97,11 @@ class InWriting:
                 untested = [item for item in untested if not approvals[item]]
         memo.update({keys[item]: False for item in untested})
         return {item for item, key in keys.items() if memo[key]}
+
+
+def _with_count(said: Ruling, item: str, answer: str) -> Ruling:
+    """A wrong count fails the item, and a right one settles a doubt about nothing else."""
+    if not said.marks or not (quotas := read_quotas(item)):
+        return said
+    count = counted(quotas, parts_marked(said.marks, answer), answer)
+    return count if count.passed is False or (count.passed and said.unsure and said.doubts_the_count) else said

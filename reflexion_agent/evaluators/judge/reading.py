@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from reflexion_agent.core.text import cut
@@ -131,7 +132,9 @@ def _in_json(data: Any, items: Sequence[str]) -> Iterator[Ruling]:
     for entry in form.verdicts:
         number = None if entry.criterion is None else _number_of(str(entry.criterion), items)
         is_doubtful = entry.passed and number is None and denies(entry.reason)
-        yield Ruling(None if is_doubtful else entry.passed, entry.reason, entry.repair, number)
+        ruling = Ruling(None if is_doubtful else entry.passed, entry.reason, entry.repair, number)
+        is_its_own = number is not None or len(items) == 1
+        yield replace(ruling, marks=tuple(entry.parts), doubts_the_count=bool(entry.doubt)) if is_its_own else ruling
     if form.passed is not None:
         yield Ruling(form.passed)
     others = [name for each in (form, *form.verdicts) for name in each.others]

@@ -51,6 +51,10 @@ class Ruling:
     unsure: bool = False
     """With no verdict: the doubt is about this answer, so another may get one."""
     findings: tuple[Finding, ...] = ()
+    marks: tuple[str, ...] = ()
+    """Its quotations from the parts that the criterion counts."""
+    doubts_the_count: bool = False
+    """With no verdict: it has no other doubt."""
 
 
 @dataclass(frozen=True)

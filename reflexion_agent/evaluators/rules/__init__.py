@@ -1,7 +1,7 @@
 """Requirements that code can decide, read from plain English or built in Python."""
 
 from reflexion_agent.evaluators.rules.base import AllOf, Rule
-from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions
+from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions, Quota
 from reflexion_agent.evaluators.rules.document import links_in
 from reflexion_agent.evaluators.rules.formats import LetterCase, ValidJson
 from reflexion_agent.evaluators.rules.positions import EndsWith, HeadingsInOrder, StartsWith
@@ -24,6 +24,7 @@ __all__ = [
     "ValidJson",
     "links_in",
     "measured_facts",
+    "read_quotas",
     "read_rule",
 ]
 
@@ -37,3 +38,10 @@ def read_rule(text: str) -> Rule | None:
     if not isinstance(text, str):
         raise TypeError(f"A criterion must be a string, not {type(text).__name__}.")
     return grammar.read(text) if len(text) <= MAX_RULE_CHARS else None
+
+
+def read_quotas(text: str) -> list[Quota]:
+    """What code can count of a criterion that is no rule, once a judge has marked the parts."""
+    from reflexion_agent.evaluators.rules.grammar.quotas import quotas_in  # Slow to build.
+
+    return quotas_in(text) if len(text) <= MAX_RULE_CHARS else []

@@ -253,6 +253,28 @@ class Repeats(Tally):
         return f"found at most {self.amount(self.count(passage))}"
 
 
+@dataclass(frozen=True)
+class Quota:
+    """A number that a criterion sets for parts that only a reader can pick out."""
+
+    wording: str
+    """As the criterion has it, such as "no more than four" or "2 to 3 sentences"."""
+    low: int
+    high: int | None
+    unit: str = ""
+    """What the length of each part is counted in. With none, the parts themselves are counted."""
+    is_loose: bool = False
+    """A bare number, as in "it gives 3 tips", may or may not forbid a fourth."""
+
+    @property
+    def expected(self) -> str:
+        if self.high is None:
+            return f"at least {self.low:,}"
+        if self.low == self.high:
+            return f"{self.low:,}"
+        return f"{self.low:,} to {self.high:,}" if self.low else f"at most {self.high:,}"
+
+
 def phrase_pattern(text: str, match_case: bool) -> re.Pattern[str]:
     """Finds the phrase in folded text, but not inside a longer word or number."""
     text = folded(text)

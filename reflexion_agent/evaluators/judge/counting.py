@@ -1,0 +1,153 @@
+"""The judge finds the parts that a criterion counts or measures, and code counts them.
+
+A mark is a few words that the judge quotes from where a part begins. "First words ... last words" also ends the part.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from typing import NamedTuple
+
+from reflexion_agent.core.verdicts import Finding
+from reflexion_agent.evaluators.judge.wording import Ruling
+from reflexion_agent.evaluators.rules.base import MAX_FINDINGS, excerpt
+from reflexion_agent.evaluators.rules.counts import Count, Quota
+from reflexion_agent.evaluators.rules.document import Passage, document_of
+from reflexion_agent.evaluators.rules.markdown import Block, blocks_in
+
+MAX_MARKS = 200
+
+_ELLIPSIS = re.compile(r"\.{3}|…")
+_MARKED_WORDS = 12
+# A mark this near the start of a heading or list item opens it, as the name does in "Tip 2: Oil the chain".
+_OPENING_CHARS = 20
+_LABEL = re.compile(r"[^.!?:\n]{1,80}:(?:\s+|$)")
+_UNFINISHED = re.compile(r"(?<=[.!?\n])[^.!?\n]*\Z")
+
+
+class Place(NamedTuple):
+    block: int
+    offset: int
+
+
+class Part(NamedTuple):
+    start: Place
+    end_of_mark: Place
+    end: Place | None
+    mark: str
+
+
+def parts_marked(marks: Sequence[str], answer: str) -> list[Part]:
+    """In the answer's order. A mark that is not in the answer, or that overlaps another, marks nothing."""
+    blocks = document_of(answer).blocks
+    parts: list[Part] = []
+    for part in sorted(filter(None, (_located(mark, blocks) for mark in marks[:MAX_MARKS])), key=lambda each: each[:2]):
+        if not parts or part.start >= parts[-1].end_of_mark:
+            parts.append(part)
+    return parts
+
+
+def counted(quotas: Sequence[Quota], parts: Sequence[Part], answer: str) -> Ruling:
+    """Whether the parts keep the quotas. There is no verdict where that turns on what the marks leave open."""
+    rulings = [_measured(quota, parts, answer) if quota.unit else _numbered(quota, parts) for quota in quotas]
+    if findings := [finding for ruling in rulings for finding in ruling.findings][:MAX_FINDINGS]:
+        faults = "; ".join(f"{each.where}: expected {each.expected}, found {each.found}" for each in findings)
+        return Ruling(False, f"{faults}.", findings=tuple(findings))
+    return Ruling(all(ruling.passed for ruling in rulings) or None, " ".join(ruling.reason for ruling in rulings))
+
+
+def _numbered(quota: Quota, parts: Sequence[Part]) -> Ruling:
+    names = ", ".join(excerpt(part.mark) for part in parts)
+    found = f"{len(parts)} ({names})" if parts else "none"
+    if len(parts) < quota.low:
+        repair = f"Add {quota.low - len(parts)} more, and name each clearly."
+    elif quota.high is None or len(parts) <= quota.high:
+        return Ruling(True, f"The judge found {found}.")
+    elif quota.is_loose:
+        return Ruling(None)
+    else:
+        repair = f"Remove {len(parts) - quota.high} of them."
+    return Ruling(False, findings=(Finding("The answer", quota.expected, found, repair),))
+
+
+def _measured(quota: Quota, parts: Sequence[Part], answer: str) -> Ruling:
+    """A part is wrong only if it is so wherever it may end."""
+    rule, blocks = Count(quota.unit, at_least=quota.low, at_most=quota.high), document_of(answer).blocks
+    findings: list[Finding] = []
+    is_certain = bool(parts)
+    for part, following in zip(parts, [*parts[1:], None], strict=False):
+        extents = [each.named(f"The part {excerpt(part.mark)}") for each in _extents(part, following, blocks)]
+        faults = [rule.findings(extent) for extent in extents]
+        if all(faults):
+            findings += faults[-1] if rule.count(extents[-1]) < quota.low else faults[0]
+        elif len(parts) == 1:
+            is_certain &= not any(faults)
+        elif following:  # What trails the last of several parts may well be a closing remark.
+            is_certain &= not faults[-1]
+    reason = f"Each part that the judge found has {rule.expected}."
+    return Ruling(False if findings else is_certain or None, reason, findings=tuple(findings))
+
+
+def _extents(part: Part, following: Part | None, blocks: Sequence[Block]) -> list[Passage]:
+    """What the part may be, shortest first: it ends with a block, before the next mark or heading at the latest."""
+    opening = blocks[part.start.block]
+    limit = part.end or (following.start if following else Place(len(blocks), 0))
+    pieces = list(blocks[part.start.block : limit.block])
+    if part.end or limit.block == part.start.block:
+        text = blocks[limit.block].text[: limit.offset]
+        pieces.append(_with_text(blocks[limit.block], text if part.end else _UNFINISHED.sub("", text)))
+    # A list item is one part, wherever in it the judge's words stand.
+    start = 0 if opening.items and not part.end and limit.block > part.start.block else part.start.offset
+    label = _LABEL.match(pieces[0].text)
+    own = "" if opening.kind == "heading" else pieces[0].text[max(start, label.end() if label else 0) :]
+    if part.end:
+        return [_passage([_with_text(opening, own), *pieces[1:]])]
+    rest = list(takewhile(lambda block: block.kind != "heading", pieces[1:]))
+    inside = [block for block in rest if opening.items and opening.items[-1] in block.items]
+    is_title = not own.strip() or (opening.source.endswith("**") and opening.source.count("**") == 2)
+    body = [] if is_title and rest else [_with_text(opening, own)]
+    if opening.items and (body or inside):
+        return [_passage(body + inside)]
+    body += rest
+    return [_passage(body[:size]) for size in range(1, len(body) + 1) if not _splits_a_list(body, size)]
+
+
+def _splits_a_list(blocks: Sequence[Block], size: int) -> bool:
+    return size < len(blocks) and bool(blocks[size - 1].items and blocks[size].items)
+
+
+def _with_text(block: Block, text: str) -> Block:
+    return replace(block, text=text.strip(), source=text.strip())
+
+
+def _passage(blocks: Sequence[Block]) -> Passage:
+    return Passage(tuple(block for block in blocks if block.text), "\n\n".join(block.text for block in blocks).strip())
+
+
+def _located(mark: str, blocks: Sequence[Block]) -> Part | None:
+    first, *others = (_words(piece) for piece in _ELLIPSIS.split(mark))
+    # Where the words stand twice, the part is likelier to be the block that they open than a passing mention.
+    found = min(_places(first[:_MARKED_WORDS], blocks), key=lambda each: not _opens(each[0], blocks), default=None)
+    if not found:
+        return None
+    ends = [end for _, end in _places(others[-1][-_MARKED_WORDS:], blocks) if end >= found[1]] if others else []
+    # A refrain does not say which of its uses ends the part.
+    return Part(*found, ends[0] if len(ends) == 1 else None, " ".join(first))
+
+
+def _opens(place: Place, blocks: Sequence[Block]) -> bool:
+    block = blocks[place.block]
+    return place.offset <= (_OPENING_CHARS if block.items or block.kind == "heading" else 0)
+
+
+def _words(quotation: str) -> list[str]:
+    return re.findall(r"[^\W_]+", " ".join(block.text for block in blocks_in(quotation)))
+
+
+def _places(words: Sequence[str], blocks: Sequence[Block]) -> Iterator[tuple[Place, Place]]:
+    """Where the words start and end, whatever their case and the punctuation between them."""
+    pattern = re.compile(r"(?<![a-z\d])" + r"[\W_]+".join(words) + r"(?![a-z\d])[^\w\s]*", re.IGNORECASE)
+    for index, block in enumerate(blocks if words else ()):
+        for match in pattern.finditer("\n".join([block.text, *block.links])):
+            yield Place(index, match.start()), Place(index, match.end())
