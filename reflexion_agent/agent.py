@@ -28,7 +28,7 @@ from reflexion_agent.models.chat import ModelLike
 from reflexion_agent.models.wrapper import name_of
 from reflexion_agent.report.chat import Chat, is_read_by_chat_page
 from reflexion_agent.report.terminal import PrintableOnly, show_effects, show_event
-from reflexion_agent.running.request import Request
+from reflexion_agent.running.request import RunRequest
 from reflexion_agent.running.run import Run
 from reflexion_agent.strategies.built_in import as_strategy
 from reflexion_agent.tools.mcp import read_by_spec
@@ -115,7 +115,9 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         run_id: str | None = None,
     ) -> ReflexionResult | Generator[Any, None, None]:
         """Try the task until an answer passes or a limit is reached. With `stream=True`, yield the events."""
-        request = Request(task=task, images=images, additional_args=additional_args, max_steps=max_steps, run_id=run_id)
+        request = RunRequest(
+            task=task, images=images, additional_args=additional_args, max_steps=max_steps, run_id=run_id
+        )
         if not stream:
             return self._run_to_end(request, reset, return_full_result)
         with self._one_run_at_a_time():
@@ -136,7 +138,9 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         """`run` in a worker thread. Cancelling it lets the model call under way finish, and makes no other."""
         if stream:
             raise ValueError("arun does not stream. Follow it with on_event=, or use run(task, stream=True).")
-        request = Request(task=task, images=images, additional_args=additional_args, max_steps=max_steps, run_id=run_id)
+        request = RunRequest(
+            task=task, images=images, additional_args=additional_args, max_steps=max_steps, run_id=run_id
+        )
         return await request.in_thread(lambda _: self._run_to_end(request, reset, return_full_result))
 
     def reopen(
@@ -149,7 +153,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         additional_args: dict[str, Any] | None = None,
     ) -> ReflexionResult:
         """Go on with a stored run: ask again what was unjudged, or reject its answer with `feedback` and try more."""
-        settings, request = Request.to_reopen(self.frozen_settings(self.model), run_id, feedback, more_trials)
+        settings, request = RunRequest.to_reopen(self.frozen_settings(self.model), run_id, feedback, more_trials)
         return self._run_to_end(replace(request, images=images, additional_args=additional_args), settings=settings)
 
     def interrupt(self) -> None:
@@ -219,7 +223,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
             self._busy.release()
 
     def _run_to_end(
-        self, request: Request, reset: bool = True, full: bool | None = None, settings: Settings | None = None
+        self, request: RunRequest, reset: bool = True, full: bool | None = None, settings: Settings | None = None
     ) -> ReflexionResult:
         with self._one_run_at_a_time():
             run, stream = self._start(request, reset, full, settings)
@@ -228,7 +232,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
             return self._result_of(run)
 
     def _start(
-        self, request: Request, reset: bool, full: bool | None, settings: Settings | None = None
+        self, request: RunRequest, reset: bool, full: bool | None, settings: Settings | None = None
     ) -> tuple[Run, Generator[Any, None, None]]:
         if self._stream:
             self._stream.close()

@@ -57,6 +57,10 @@ class Settings:
         return (self.criteria, *others) if self.criteria else tuple(others)
 
     @property
+    def escalate_to(self) -> Model | None:
+        return self.escalation.model if self.escalation else None
+
+    @property
     def agreement(self) -> Agreement | None:
         return next((each for each in self.evaluators if isinstance(each, Agreement)), None)
 
@@ -110,7 +114,7 @@ class Options:
         checked = self.frozen_settings(None)
         self.evaluators = list(checked.evaluators)
         self.judge_model, self.reflection_model = checked.judge_model, checked.reflection_model
-        self.escalate_to = checked.escalation and checked.escalation.model
+        self.escalate_to = checked.escalate_to
         self.store, self.lessons = checked.store, checked.lessons
 
     def frozen_settings(self, model: ModelLike | None) -> Settings:

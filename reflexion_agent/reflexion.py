@@ -19,7 +19,7 @@ from reflexion_agent.evaluators.functions import EvaluatorLike
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import ModelLike
 from reflexion_agent.models.wrapper import name_of
-from reflexion_agent.running.request import Request
+from reflexion_agent.running.request import RunRequest
 from reflexion_agent.running.run import Run
 
 Criteria = str | Sequence[str] | None
@@ -62,7 +62,7 @@ class Reflexion(Options):
         additional_args: dict[str, Any] | None = None,
     ) -> ReflexionResult:
         """Try the task until an answer passes or a limit is reached. Criteria and evaluators replace the object's."""
-        request = Request(task=task, run_id=run_id, images=images, additional_args=additional_args)
+        request = RunRequest(task=task, run_id=run_id, images=images, additional_args=additional_args)
         return self._run(self._settings(success_criteria, evaluators), request)
 
     async def arun(
@@ -76,7 +76,7 @@ class Reflexion(Options):
         additional_args: dict[str, Any] | None = None,
     ) -> ReflexionResult:
         """The same. An async actor and async evaluators run on the caller's event loop."""
-        request = Request(task=task, run_id=run_id, images=images, additional_args=additional_args)
+        request = RunRequest(task=task, run_id=run_id, images=images, additional_args=additional_args)
         settings = self._settings(success_criteria, evaluators)
         return await request.in_thread(lambda _: self._run(settings, request))
 
@@ -91,7 +91,7 @@ class Reflexion(Options):
         additional_args: dict[str, Any] | None = None,
     ) -> ReflexionResult:
         """Go on with a stored run: ask again what was unjudged, or reject its answer with `feedback` and try more."""
-        settings, request = Request.to_reopen(self._settings(None, evaluators), run_id, feedback, more_trials)
+        settings, request = RunRequest.to_reopen(self._settings(None, evaluators), run_id, feedback, more_trials)
         return self._run(settings, replace(request, images=images, additional_args=additional_args))
 
     def interrupt(self) -> None:
@@ -119,7 +119,7 @@ class Reflexion(Options):
             )
         return self._agent_actor
 
-    def _run(self, settings: Settings, request: Request) -> ReflexionResult:
+    def _run(self, settings: Settings, request: RunRequest) -> ReflexionResult:
         reopening = request.reopening
         settings.check_models(adds_trials=bool(reopening and (reopening.feedback or reopening.more_trials)))
         actor = self.actor

@@ -46,7 +46,8 @@ def run_mended(executor: interpreter.LocalPythonExecutor, code: str, max_printed
         done = executor(_with_jumps_mended(code))
     finally:
         stop_if_left_behind()
-        if printed := executor.state.get("_print_outputs"):  # After an error, the agent looks here.
+        printed: Any = executor.state.get("_print_outputs")  # After an error, the agent looks here.
+        if printed:
             printed.value = truncate_content(redact(printed.value), max_printed)
     return replace(done, output=redact_data(done.output), logs=truncate_content(redact(done.logs), max_printed))
 

@@ -143,7 +143,7 @@ class _SupervisedExecutor(_StandIn):
         if isinstance(self._real, LocalPythonExecutor):
             watched = _watched(tools, self._scope, self._may_insist, is_supervised=False)
             self._real.send_tools(watched | local_code.HELPERS)
-            for names in (self._real.static_tools, self._real.state):
+            for names in (self._real.static_tools or {}, self._real.state):
                 names.update(self._watched_among(names))
         else:
             self._real.send_tools({name: unwrapped(tool) for name, tool in tools.items()})

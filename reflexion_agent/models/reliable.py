@@ -27,6 +27,7 @@ from reflexion_agent.models.route import SAMPLING, Call, Dispatch, Route
 from reflexion_agent.models.streams import LastDelta, Relay, stream_of, whole
 from reflexion_agent.models.wrapper import ModelWrapper, by_name, layers_of, name_of
 from reflexion_agent.support.redaction import redact
+from reflexion_agent.support.supervision import stop_if_left_behind
 
 ATTEMPTS = 4
 LONGEST_WAIT_SECONDS = 60
@@ -185,6 +186,7 @@ class ReliableModel(ModelWrapper):
                     break
                 relay.take_back()
                 (sample, seed), retries = self._begin(call), _Retries()
+        stop_if_left_behind()  # An agent that was given up on must not act on the reply.
         yield relay.end(reply)
 
     def _replayed(self, slots: list[Slot]) -> ChatMessage | None:

@@ -14,7 +14,7 @@ from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.agreement import DECIDER
 from reflexion_agent.evaluators.assessment import assess
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.running.request import Request
+from reflexion_agent.running.request import RunRequest
 from reflexion_agent.support.redaction import redact
 from reflexion_agent.support.supervision import Watch
 from reflexion_agent.tools.inputs import FreshInputs
@@ -23,7 +23,7 @@ from reflexion_agent.tools.inputs import FreshInputs
 @dataclass(frozen=True)
 class Examiner:
     settings: Settings
-    request: Request
+    request: RunRequest
     state: Progress
     actor: Actor
     models: Models

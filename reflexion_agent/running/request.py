@@ -17,7 +17,7 @@ from reflexion_agent.support.waiting import in_background
 
 
 @dataclass(kw_only=True)
-class Request:
+class RunRequest:
     task: str
     images: list[Any] | None = None
     additional_args: dict[str, Any] | None = None
@@ -38,7 +38,7 @@ class Request:
     @classmethod
     def to_reopen(
         cls, settings: Settings, run_id: str, feedback: str | None, more_trials: int
-    ) -> tuple[Settings, "Request"]:
+    ) -> tuple[Settings, "RunRequest"]:
         """The task and the criteria are the stored run's."""
         if not isinstance(settings.store, Archive):
             raise ValueError("reopen goes on with a stored run: give the agent a store=.")
@@ -50,7 +50,7 @@ class Request:
             settings = replace(settings, criteria=as_criteria(started.criteria, decoy_test=settings.decoy_test))
         return settings, cls(task=started.task, run_id=run_id, reopening=Reopening(redact(feedback or ""), more_trials))
 
-    async def in_thread(self, run: Callable[["Request"], ReflexionResult]) -> ReflexionResult:
+    async def in_thread(self, run: Callable[["RunRequest"], ReflexionResult]) -> ReflexionResult:
         """A thread of its own, so that any number can wait at once. Cancelling interrupts this run alone."""
         self.event_loop = asyncio.get_running_loop()
         try:

@@ -29,7 +29,7 @@ from reflexion_agent.report.tracers import tracing_hooks
 from reflexion_agent.running.examiner import Examiner
 from reflexion_agent.running.mover import Mover
 from reflexion_agent.running.record import Record
-from reflexion_agent.running.request import Request
+from reflexion_agent.running.request import RunRequest
 from reflexion_agent.strategies.reflection import Reflector
 from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.support.identity import identify_inputs
@@ -46,14 +46,14 @@ _END = object()
 
 class Run:
     def __init__(
-        self, actor: Actor, name: str, settings: Settings, request: Request, notes: Sequence[Note] = ()
+        self, actor: Actor, name: str, settings: Settings, request: RunRequest, notes: Sequence[Note] = ()
     ) -> None:
         if request.run_id is not None and settings.store is None:
             raise ValueError("run_id names a stored run: give the agent a store=.")
         if not request.reopening:
             settings.check_trials()
-        stronger = settings.escalation and settings.escalation.model
-        for model in filter(None, (settings.model, settings.judge_model, settings.reflection_model, stronger)):
+        models = settings.model, settings.judge_model, settings.reflection_model, settings.escalate_to
+        for model in filter(None, models):
             remember_keys(model)  # Before the first event is stored, since the task may quote one.
         request.task = redact(request.task)
         self.request, self.settings = request, settings

@@ -134,3 +134,13 @@ def test_a_managed_agent_may_be_called_from_a_thread_of_the_programs_own():
     with ThreadPoolExecutor(1) as pool:
         assert agent.run("Go.", additional_args={"pool": pool}).success
     assert len(clerk.model.calls) == 1
+
+
+def test_a_managed_agent_that_was_left_behind_does_not_act_on_a_late_reply(hang, use_up_time, refund, done):
+    hang.on_call = use_up_time
+    late = ScriptedModel(lambda _: hang() and '{"name": "refund", "arguments": {"order": 7}}')
+    clerk = ToolCallingAgent([refund], late, name="clerk", description="Refunds.", verbosity_level=-1)
+    result = make_agent(code("clerk('Go.')"), managed_agents=[clerk], budget=Budget(seconds=1_000)).run("Refund.")
+    hang.over.set()
+    hang.threads[0].join()
+    assert (result.stop_reason, done) == ("budget", [])
