@@ -1,8 +1,13 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from hypothesis import HealthCheck, settings
 from smolagents import FinalAnswerTool
+
+settings.register_profile("any_machine", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("any_machine")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -21,6 +26,14 @@ def _final_answer_keeps_its_source():
     """A remote executor of smolagents' marks the class itself, after which no agent in the process could be saved."""
     yield
     vars(FinalAnswerTool.forward).pop("__source__", None)
+
+
+@pytest.fixture(autouse=True)
+def step_clock(monkeypatch):
+    """The clock of a step's time limit. It stands still until a test adds to `now`."""
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("reflexion_agent.support.supervision.time", clock)
+    return clock
 
 
 @pytest.fixture

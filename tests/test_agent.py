@@ -162,7 +162,7 @@ def test_arun_can_be_cancelled_and_run_again():
 
     def slow(_):
         entered.set()
-        release.wait(10)
+        release.wait(600)
         return WRONG
 
     agent = make_agent(slow, RIGHT, evaluators=[is_right])

@@ -3,7 +3,6 @@ import threading
 
 import pytest
 
-from reflexion_agent.support import supervision
 from reflexion_agent.testing import answer, code
 from tests.helpers import make_agent
 
@@ -55,15 +54,14 @@ def test_leaving_a_with_block_is_no_error():
 @pytest.mark.parametrize(
     "source", ["wait()\nnote(1)", "note(wait())", "while True:\n    try:\n        wait()\n    except:\n        note(1)"]
 )
-def test_a_step_that_timed_out_stops_at_its_next_operation(monkeypatch, source):
-    now, threads, notes, over = [0.0], [], [], threading.Event()
+def test_a_step_that_timed_out_stops_at_its_next_operation(step_clock, source):
+    threads, notes, over = [], [], threading.Event()
 
     def wait():
         threads.append(threading.current_thread())
-        now[0] += 100
+        step_clock.now += 100
         over.wait()
 
-    monkeypatch.setattr(supervision, "time", type("Clock", (), {"monotonic": staticmethod(lambda: now[0])}))
     result = make_agent(code(source), answer("x")).run("Go.", additional_args={"wait": wait, "note": notes.append})
     over.set()
     threads[0].join()

@@ -1,3 +1,4 @@
+import threading
 from functools import partial
 
 import pytest
@@ -42,10 +43,16 @@ def test_a_failed_step_is_categorised_and_reaches_the_reflector(reply, category)
     assert category in agent.reflection_model.prompts[0]
 
 
-def test_a_time_out_reaches_the_reflector():
-    replies = code("import time\ntime.sleep(0.3)"), answer("wrong"), answer("right")
-    agent = make_agent(*replies, evaluators=[is_right], executor_kwargs={"timeout_seconds": 0.1})
-    agent.run("Go.")
+def test_a_time_out_reaches_the_reflector(step_clock):
+    over = threading.Event()
+
+    def hang():
+        step_clock.now += 100
+        over.wait()
+
+    agent = make_agent(code("hang()"), answer("wrong"), answer("right"), evaluators=[is_right])
+    agent.run("Go.", additional_args={"hang": hang})
+    over.set()
     assert "timeout_error" in agent.reflection_model.prompts[0]
 
 

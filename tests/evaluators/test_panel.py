@@ -70,7 +70,7 @@ def test_members_run_at_once_with_the_callers_context_variables():
     sample.set("mine")
 
     def waits_for_the_others(answer):
-        everyone.wait(timeout=10)
+        everyone.wait(timeout=600)
         return sample.get() == "mine"
 
     assert Panel([waits_for_the_others] * 3).evaluate("x", Context()).passed

@@ -74,15 +74,14 @@ def test_an_async_tool_may_have_an_async_check(done):
     assert done == ["Hi."]
 
 
-def test_a_slow_check_does_not_use_up_the_steps_time(mail, done, monkeypatch):
-    now, was_polled = [0.0], threading.Event()
+def test_a_slow_check_does_not_use_up_the_steps_time(mail, done, monkeypatch, step_clock):
+    was_polled = threading.Event()
 
     def slow(text):
-        now[0] += 100
+        step_clock.now += 100
         was_polled.clear()
         return was_polled.wait()
 
-    monkeypatch.setattr(supervision, "time", type("Clock", (), {"monotonic": staticmethod(lambda: now[0])}))
     monkeypatch.setattr(supervision, "stop_if_left_behind", was_polled.set)
     result = make_agent(code("mail('Ann', 'Hi.')"), answer("x"), tools=[checked(mail, body=slow)]).run("Mail.")
     assert (done, result.metrics["trials"][0]["step_errors"]) == (["Hi."], [])

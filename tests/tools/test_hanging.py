@@ -40,8 +40,8 @@ def use_up_time(monkeypatch):
     return lambda: monkeypatch.setattr(Budget, "used_up_by", lambda *_: "1,000 seconds")
 
 
-def test_a_step_that_times_out_is_left_behind_and_does_nothing_more(hang):
-    later = []
+def test_a_step_that_times_out_is_left_behind_and_does_nothing_more(hang, step_clock):
+    later, hang.on_call = [], lambda: setattr(step_clock, "now", 1)
     agent = make_agent(code("hang()\nnote(1)"), tools=[hang], executor_kwargs={"timeout_seconds": 0.05}, max_steps=1)
     agent.max_trials = 1
     result = agent.run("Go.", additional_args={"note": later.append})
