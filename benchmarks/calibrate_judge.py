@@ -11,7 +11,7 @@ from reflexion_agent import LocalModel
 from reflexion_agent.core.profiles import JudgeMarks
 from reflexion_agent.evaluators.judge.accuracy import read_labelled
 from reflexion_agent.small import DEFAULT_MODEL
-from reflexion_agent.small.odds import log_odds
+from reflexion_agent.small.odds import is_sweeping, log_odds
 
 FALSE_ACCEPTS = 0.1
 FALSE_REJECTS = 0.1
@@ -31,12 +31,16 @@ def main() -> None:
     options = parser.parse_args()
 
     model = LocalModel(options.model_id)
-    odds: dict[bool, list[float]] = {True: [], False: []}
+    rated = []
     for case in read_labelled(options.file):
         # An answer passes only if each of its criteria does.
-        odds[case.label].append(min(log_odds(model, case.task, case.answer, item) for item in case.criteria))
-        print(f"{odds[case.label][-1]:+.2f}  {'good' if case.label else 'bad ':4}  {case.criteria[0]}", flush=True)
-    print(f"{model.model_id}: {fitted(odds[True], odds[False])}")
+        value, item = min((log_odds(model, case.task, case.answer, item), item) for item in case.criteria)
+        rated.append((value, case.label, is_sweeping(item)))
+        print(f"{value:+.2f}  {'good' if case.label else 'bad ':4}  {item}", flush=True)
+    for name, kinds in {"all criteria": (True, False), "sweeping ones": (True,), "the others": (False,)}.items():
+        good = [value for value, label, kind in rated if kind in kinds and label]
+        bad = [value for value, label, kind in rated if kind in kinds and not label]
+        print(f"{name}, {len(good)} good and {len(bad)} bad: {fitted(good, bad) if good and bad else 'too few'}")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ examples:
 names: |
   Task: {{ task }}
   Text: """{{ answer | replace('"""', "'''") }}"""
-  Which {{ things }} does the text have? List all of them, by only their names, as the text writes them.
+  Which {{ things }} does the text have? List all of them, by only their names, exactly as the text writes them.
 
 is_one: |
   Task: {{ task }}
@@ -46,9 +46,8 @@ number_of: |
 
 number_of_examples:
   - {item: It gives at least 4 useful tips., number: at least 4, reply: useful tips}
-  - {item: It says that a week has 7 days., number: "7", reply: nothing}
-  - {item: "Are two or more cities, such as capitals, named?", number: two or more, reply: named cities}
-  - {item: It suits grade 6 pupils., number: "6", reply: nothing}
+  - {item: "Are two or more cities, such as capitals, named?", number: two or more, reply: "cities, such as capitals"}
+  - {item: It names no fewer than 3 tools (saws or drills)., number: no fewer than 3, reply: "tools, such as saws or drills"}
   - {item: Five reasons for the delay are given., number: five, reply: reasons for the delay}
 
 length_of: |

@@ -45,13 +45,13 @@ class Checkpoint:
 
 
 UNMEASURED = Profile.small(constraint="grammar")
-# Judge marks come from benchmarks/calibrate_judge.py.
+# Judge marks come from benchmarks/calibrate_judge.py. docs/judges.md says on which answers.
 _SMOLLM3 = replace(
     UNMEASURED,
     wordy=True,
     restates_repairs=True,
     account_chars=2_000,
-    judge_marks=JudgeMarks(fail_below=0.1, pass_from=0.8),
+    judge_marks=JudgeMarks(fail_below=-0.6, pass_from=0.8),
 )
 _SMOLLM2 = replace(UNMEASURED, judge_examples=True, judge_marks=JudgeMarks(fail_below=2.7, pass_from=4.6))
 

@@ -6,23 +6,21 @@ from reflexion_agent.models.chat import message, text_of, was_cut_off
 from reflexion_agent.prompts import load, render
 
 _FEW_WORDS = 'words ::= [^ \\n]{1,30} (" " [^ \\n]{1,30}){0,7}'
-_NOUN = "root ::= [a-zA-Z]+ ([ -] [a-zA-Z]+){0,4}"
+_NOUN = 'root ::= [a-zA-Z]+ (","? [ -] [a-zA-Z]+){0,9}'
 _NAMES = f'root ::= "- " words ("\\n- " words)*\n{_FEW_WORDS}'
 _ENDS = f'root ::= "First words: " words "\\nLast words: " words\n{_FEW_WORDS}'
-_NO_PARTS = "nothing"
 _TOKENS_FOR_A_MARK = 16
 
 
 def parts_meant(model: Model, item: str, number: str, is_length: bool) -> str:
-    """What the item calls the parts that its number is about, such as "useful tips". Empty if there are none."""
+    """What the item calls the parts that its number is about, such as "useful tips"."""
     template = "length_of" if is_length else "number_of"
     messages = []
     for example in load("judge_embedded")[f"{template}_examples"]:
         messages.append(message("user", render(f"judge_embedded.{template}", **example)))
         messages.append(message("assistant", example["reply"]))
     messages.append(message("user", render(f"judge_embedded.{template}", item=item, number=number)))
-    said = text_of(model.generate(messages, grammar=_NOUN, temperature=0, max_tokens=_TOKENS_FOR_A_MARK)).strip()
-    return "" if said.casefold() == _NO_PARTS else said
+    return text_of(model.generate(messages, grammar=_NOUN, temperature=0, max_tokens=_TOKENS_FOR_A_MARK)).strip()
 
 
 def names_of(model: Model, task: str, answer: str, things: str, most: int) -> list[str] | None:

@@ -4,7 +4,8 @@ How much likelier it finds Yes than No does carry a signal, and its profile says
 """
 
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from smolagents import ChatMessage, Model
 
@@ -12,6 +13,17 @@ from reflexion_agent.core.profiles import JudgeMarks, profile_of
 from reflexion_agent.core.verdicts import PASS_MARK
 from reflexion_agent.models.chat import message, text_of
 from reflexion_agent.prompts import load, render
+
+# One glance shows that a thing is there. That something holds throughout, is absent or is correct takes a check of the
+# whole text, which a small model does not make, though it says Yes as readily.
+_SWEEPING = re.compile(
+    r"\b(?:each|every\w*|all|always|throughout|entire(?:ly)?|only|solely|exclusively"
+    r"|no(?! (?:more|fewer|less)\b)|not|none|nothing|never|without|free of|avoid\w*|refrain\w*"
+    r"|correct(?:ly)?|accura\w+|true|valid|reliable)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+# In log-odds: how much higher the pass mark is for such a claim. From benchmarks/calibrate_judge.py.
+SWEEPING_MARGIN = 2.6
 
 _YES_OR_NO = 'root ::= "Yes" | "No"'
 _CANDIDATES = 20
@@ -41,6 +53,14 @@ class Odds:
         """From 0 to 1, in hundredths. It reaches the usual pass mark just where the odds reach theirs."""
         exact = 1 / (1 + (1 / PASS_MARK - 1) * math.exp(min(self.marks.pass_from - self.value, 100)))
         return math.floor(exact * 100) / 100
+
+
+def is_sweeping(item: str) -> bool:
+    return bool(_SWEEPING.search(item))
+
+
+def marks_for(item: str, marks: JudgeMarks) -> JudgeMarks:
+    return replace(marks, pass_from=marks.pass_from + SWEEPING_MARGIN) if is_sweeping(item) else marks
 
 
 def log_odds(model: Model, task: str, answer: str, item: str, evidence: str = "", counted: bool = False) -> float:

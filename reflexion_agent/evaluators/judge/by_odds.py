@@ -13,7 +13,7 @@ from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules import read_quotas
 from reflexion_agent.prompts import load
 from reflexion_agent.small import marking
-from reflexion_agent.small.odds import Odds, advice_on, log_odds, log_odds_of_being
+from reflexion_agent.small.odds import Odds, advice_on, log_odds, log_odds_of_being, marks_for
 
 # In log-odds: how far an answer must be ahead of a decoy that the judge does not reject.
 LEAD_OVER_A_DECOY = 1.0
@@ -44,7 +44,8 @@ class ByOdds:
         wrong = {item: count for item, count in counts.items() if count.passed is False}
 
         def ruling_on(item: str, odds: Odds) -> Ruling:
-            return right[item] if item in right and odds.passed is not False else _ruling(odds)
+            is_settled = odds.passed or (odds.passed is None and all(each.stands_alone for each in read_quotas(item)))
+            return right[item] if item in right and is_settled else _ruling(odds)
 
         odds = {item: self._odds(answer, item, counted=item in right) for item in items if item not in wrong}
         rulings = wrong | {item: ruling_on(item, odds[item]) for item in odds}
@@ -78,7 +79,9 @@ class ByOdds:
         return evidence.reduced() if evidence.images else evidence
 
     def _odds(self, answer: str, item: str, evidence: str = "", counted: bool = False) -> Odds:
-        return Odds(log_odds(self.model, self.context.task, answer, item, evidence, counted), self.marks)
+        value = log_odds(self.model, self.context.task, answer, item, evidence, counted)
+        # Where code has counted, it has also checked each part.
+        return Odds(value, self.marks if counted else marks_for(item, self.marks))
 
     def _things_counted(self, item: str) -> str:
         """What the item calls the parts that it counts or measures, if any. It is asked once a run."""

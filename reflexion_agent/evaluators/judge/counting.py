@@ -60,12 +60,12 @@ def counted(quotas: Sequence[Quota], parts: Sequence[Part], answer: str) -> Ruli
 def _numbered(quota: Quota, parts: Sequence[Part]) -> Ruling:
     names = ", ".join(excerpt(part.mark) for part in parts)
     found = f"{len(parts)} ({names})" if parts else "none"
+    if quota.is_loose and not 0 < len(parts) <= quota.low:
+        return Ruling(None)
     if len(parts) < quota.low:
         repair = f"Add {quota.low - len(parts)} more, and name each clearly."
     elif quota.high is None or len(parts) <= quota.high:
         return Ruling(True, f"The judge found {found}.")
-    elif quota.is_loose:
-        return Ruling(None)
     else:
         repair = f"Remove {len(parts) - quota.high} of them."
     return Ruling(False, findings=(Finding("The answer", quota.expected, found, repair),))
@@ -74,6 +74,7 @@ def _numbered(quota: Quota, parts: Sequence[Part]) -> Ruling:
 def _measured(quota: Quota, parts: Sequence[Part], answer: str) -> Ruling:
     """A part is wrong only if it is so wherever it may end."""
     rule, blocks = Count(quota.unit, at_least=quota.low, at_most=quota.high), document_of(answer).blocks
+    parts = [part for before, part in zip([None, *parts], parts, strict=False) if not _holds(before, part, blocks)]
     findings: list[Finding] = []
     is_certain = bool(parts)
     for part, following in zip(parts, [*parts[1:], None], strict=False):
@@ -87,6 +88,13 @@ def _measured(quota: Quota, parts: Sequence[Part], answer: str) -> Ruling:
             is_certain &= not faults[-1]
     reason = f"Each part that the judge found has {rule.expected}."
     return Ruling(False if findings else is_certain or None, reason, findings=tuple(findings))
+
+
+def _holds(part: Part | None, other: Part, blocks: Sequence[Block]) -> bool:
+    """Whether the other mark only points at a detail of the list item that this one opens."""
+    if not part or part.end or not (items := blocks[part.start.block].items):
+        return False
+    return items[-1] in blocks[other.start.block].items
 
 
 def _extents(part: Part, following: Part | None, blocks: Sequence[Block]) -> list[Passage]:

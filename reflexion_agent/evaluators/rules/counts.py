@@ -264,7 +264,9 @@ class Quota:
     unit: str = ""
     """What the length of each part is counted in. With none, the parts themselves are counted."""
     is_loose: bool = False
-    """A bare number, as in "it gives 3 tips", may or may not forbid a fourth."""
+    """A bare number may allow more, as in "it gives 3 tips", or count no parts at all, as in "Python 3 style"."""
+    stands_alone: bool = True
+    """Whether the criterion adds no other demand, as "each tip has 2 sentences, in French" does."""
 
     @property
     def expected(self) -> str:

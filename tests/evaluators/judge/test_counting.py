@@ -79,6 +79,7 @@ def written(criterion, marks, answer=TIPS, **said):
         ("It gives exactly two useful tips.", MARKS, False),
         ("It gives two useful tips.", MARKS, True),
         (BRIEF, MARKS[:2], True),
+        (BRIEF, [*MARKS[:2], "Soft ones"], True),
         (BRIEF, MARKS, False),
         ("Each tip is explained in at most 7 words.", MARKS, True),
         ("Each tip is explained in at most 6 words.", MARKS, False),
@@ -160,6 +161,8 @@ TWO, THREE = "- Oil the chain\n- Pump the tyres", "- Oil the chain\n- Pump the t
         ("It gives at most 2 useful tips.", THREE, 9, False),
         (BRIEF, TWO, PASS_FROM - 0.05, True),
         (BRIEF, THREE, 9, False),
+        ("Each tip is explained in 2 to 3 sentences, in French.", TWO, PASS_FROM - 0.05, None),
+        ("It is polite and gives at least 3 useful tips.", THREE, PASS_FROM - 0.05, None),
     ],
 )
 def test_the_embedded_judge_is_held_to_the_same_count(criterion, named, log_odds, passed):
@@ -173,4 +176,4 @@ def test_the_embedded_judge_marks_both_ends_of_a_lone_part(lines, passed):
 
 
 def test_a_number_that_counts_no_parts_is_left_to_the_odds():
-    assert embedded("It says that spiders have 8 legs.", TWO, things="nothing").passed is True
+    assert embedded("It says that spiders have 8 legs.", "- Eight legs", things="legs").passed is True

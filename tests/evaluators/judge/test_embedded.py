@@ -4,7 +4,15 @@ from os.path import commonprefix
 import pytest
 
 from reflexion_agent.evaluators import Criteria
-from tests.evaluators.judge.scripted import DECOYS, FAIL_BELOW, ScriptedEmbedded, judged_by, odds, shows_a_decoy
+from tests.evaluators.judge.scripted import (
+    DECOYS,
+    FAIL_BELOW,
+    PASS_FROM,
+    ScriptedEmbedded,
+    judged_by,
+    odds,
+    shows_a_decoy,
+)
 
 
 def judge_with(on_answer, on_decoy):
@@ -33,3 +41,12 @@ def test_a_failure_needs_no_decoy(on_decoy):
     judge = judge_with(FAIL_BELOW - 1, on_decoy)
     (verdict,) = Criteria("It is polite.").evaluate("Buy it.", judged_by(judge))
     assert (verdict.passed, len(judge.prompts)) == (False, 1)
+
+
+@pytest.mark.parametrize("criterion", ["Every verb is passive.", "It doesn't use jargon.", "The route is correct."])
+def test_a_claim_about_the_whole_text_needs_higher_odds(criterion):
+    def outcome(item, on_answer):
+        return Criteria([item]).evaluate("Turn left.", judged_by(judge_with(on_answer, -9)))[0].passed
+
+    assert outcome("It names a direction.", PASS_FROM + 1) is True
+    assert (outcome(criterion, PASS_FROM + 1), outcome(criterion, PASS_FROM + 5)) == (None, True)

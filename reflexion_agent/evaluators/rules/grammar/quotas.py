@@ -19,6 +19,7 @@ _CONDITIONAL = re.compile(r"\b(?:if|unless|when|except|without|or (?:a|the|it|el
 _EXAMPLES = re.compile(r"\b(?:such as|like|eg|for (?:example|instance))\b")
 _DENIAL = re.compile(r"\b(?:not|no|none|never|nothing|avoids?)\b")
 _CLAUSE_BREAK = re.compile(r"[;.]|\b(?:and|but)\b")
+_ANOTHER_DEMAND = re.compile(r"[,;]|\b(?:and|but|that|which|with|using|in(?! length))\b")
 _EACH = re.compile(r"\b(?:each|every|per|apiece)\b|\b(?:all|no|none) \w+ \w")
 _CEILING = re.compile(r"\b(?:limit|cap|max|confin|constrain|restrict)")
 _EXCEEDS = re.compile(r"\bexceeds?$")
@@ -71,14 +72,16 @@ def _quota(tokens: Sequence[Token], start: int, end: int, written: Bounds) -> Qu
     is_for_each = bool(_EACH.search(before) or _EACH.search(_CLAUSE_BREAK.split(after)[0]))
     is_adjective = bounds.high != 1 and not tokens[noun - 1 : noun + 1][-1].key.endswith("s")  # "A 50-word summary".
     is_whole = _ENDS_A_LENGTH.match(rest) or _EACH.search(rest) or (is_for_each and rest.startswith("of "))
+    others = _EXAMPLES.split(after)[0].rstrip(" ,")
+    alone = not _CLAUSE_BREAK.search(_keys(tokens[:start])) and not _ANOTHER_DEMAND.search(others)
     if unit:
-        quota = Quota(_text(tokens[start : noun + 1]), bounds.low, bounds.high, unit)
+        quota = Quota(_text(tokens[start : noun + 1]), bounds.low, bounds.high, unit, stands_alone=alone)
         return quota if is_whole or is_adjective else None
     # In "3 tips of 2 sentences each", the "each" belongs to the length.
     has_length = any(_length_unit([token]) for token in tokens[noun + 1 :])
     if _EACH.search(before) or (is_for_each and not has_length) or (bounds.bare and bounds.low < 2):
         return None
-    return Quota(_text(tokens[start:end]), bounds.low, bounds.high, is_loose=bounds.bare)
+    return Quota(_text(tokens[start:end]), bounds.low, bounds.high, is_loose=bounds.bare, stands_alone=alone)
 
 
 def _meant(bounds: Bounds, before: str, after: Sequence[Token]) -> Bounds | None:
