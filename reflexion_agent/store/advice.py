@@ -18,6 +18,7 @@ from reflexion_agent.store.words import STOP_WORDS, stem, stems
 # Not after "Dr." or "e.g.", where the rest would seem to stand by itself.
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b[A-Z][a-z]\.)(?<!\b[A-Za-z]\.)\s+|(?<=[。！？])|\n")
 _IDENTIFIER = re.compile(r"(?<!\d)(?!1000?(?!\d))\d{3}|\w@\w|://")
+_ROOT_LETTERS = 5
 _NOT_NAMES = {"English", "False", "Markdown", "None", "Python", "True", "Unicode"}
 
 
@@ -30,17 +31,18 @@ def lesson_from(trial: Trial, run: Progress, kept_task: str) -> str:
     tools = " ".join(word for call in run.tool_calls for word in (call.name, *call.arguments))
     subject = set(filter(str.isalpha, stems(f"{kept_task} {tools}")))
     names = _names(material)
-    data = (_uncommon(material) - subject) | _uncommon(" ".join(names))
-    return " ".join(
-        sentence
-        for sentence in _sentences(_note_on(trial, run))
-        if not (_is_specific(sentence) or data & _uncommon(sentence) or names.intersection(_words(sentence)))
-    )
+    met, named = _uncommon(material), _uncommon(" ".join(names))
+
+    def holds_data(sentence: str) -> bool:
+        words = _uncommon(sentence)
+        return bool(_akin(words - subject, met) or _akin(words, named) or names.intersection(_words(sentence)))
+
+    return " ".join(each for each in _sentences(_note_on(trial, run)) if not (_is_specific(each) or holds_data(each)))
 
 
 def suits(lesson: str, learned_on: str, task: str) -> bool:
     """Whether the lesson tells `task` nothing of the other task. Those of formats 1 and 2 were kept unchecked."""
-    return not _is_specific(lesson) and _uncommon(lesson) & _uncommon(learned_on) <= _uncommon(task)
+    return not _is_specific(lesson) and _akin(_uncommon(lesson), _uncommon(learned_on)) <= _uncommon(task)
 
 
 def _note_on(trial: Trial, run: Progress) -> str:
@@ -60,11 +62,11 @@ def _material(trial: Trial, run: Progress) -> Iterator[str]:
         yield from (*map(as_text, call.arguments.values()), as_text(call.result), call.error)
     for each in run.trials[: trial.number]:
         attempt = each.attempt
-        yield from (as_text(attempt.answer), attempt.diff, *attempt.observations)
+        yield from (as_text(attempt.answer), attempt.rejection, attempt.diff, *attempt.observations)
         for step in attempt.steps:
-            yield from (step.output, step.error, *re.findall(r"""["'](.*?)["']""", step.code))
-        for verdict in each.failures:
-            yield str(verdict.reason)
+            yield from (step.code, step.output, step.error)
+        for verdict in each.verdicts:
+            yield from (verdict.criterion, str(verdict.reason))
             for finding in verdict.findings:
                 yield from map(str, vars(finding).values())
 
@@ -78,6 +80,12 @@ def _names(text: str) -> set[str]:
     """Words with a capital that do not begin a sentence."""
     clauses = (clause for sentence in _sentences(text) for clause in sentence.split(":"))
     return {word for clause in clauses for word in _words(clause)[1:] if word[1:] and word.istitle()} - _NOT_NAMES
+
+
+def _akin(words: set[str], others: set[str]) -> set[str]:
+    """The words that begin as one of the others does. A stemmer does not see "pregnant" in "pregnancy"."""
+    roots = {other[:_ROOT_LETTERS] for other in others}
+    return {word for word in words if word[:_ROOT_LETTERS] in roots}
 
 
 def _uncommon(text: str) -> set[str]:

@@ -153,3 +153,27 @@ def test_paraphrases_of_one_tip_take_one_place(tmp_path, paraphrases):
         teach(lessons, str(number), BO, text)
     assert lessons.recall(BO) == [paraphrases[-1], ADVICE]
     assert len(lessons.lessons()) == 5
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "# Kowalski: insulin",
+        'draft = """\nKowalski, insulin\n"""',
+        'draft = "We\'re sending the insulin"',
+        "insulin_doses = 2",
+    ],
+)
+def test_data_anywhere_in_the_actors_code_is_not_passed_on(tmp_path, written):
+    options = {"evaluators": [never], "max_trials": 2, "lessons": tmp_path / "lessons.db"}
+    reflector = ScriptedModel(f"Insulin goes first. {ADVICE}")
+    make_agent(code(f"{written}\nfinal_answer(0)"), reflection_model=reflector, **options).run(BO)
+    assert LessonStore(options["lessons"]).recall(BO) == [ADVICE]
+
+
+@pytest.mark.parametrize(("fact", "reworded"), [("is pregnant", "pregnancy"), ("is allergic", "allergy")])
+def test_another_form_of_a_word_is_data_too(tmp_path, fact, reworded):
+    options = {"evaluators": [never], "max_trials": 2, "lessons": tmp_path / "lessons.db"}
+    reflector = ScriptedModel(f"Mention her {reworded}. {ADVICE}")
+    make_agent(answer("Hello"), reflection_model=reflector, **options).run(f"{BO} She {fact}.")
+    assert LessonStore(options["lessons"]).recall(BO) == [ADVICE]
