@@ -11,7 +11,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 REDACTED = "[redacted]"
 _MAX_DEPTH = 200
@@ -19,7 +19,6 @@ _MAX_DEPTH = 200
 # Most keys are not credentials (SORT_KEY) and most tokens are (HF_TOKEN), so each list names the fewer kinds.
 _SECRET_KEYS = (
     "api|access|secret|private|auth|master|admin|account|service|role|subscription|signing|encryption|licen[cs]e"
-    "|openai|anthropic|claude|gemini|groq|mistral|openrouter|litellm|azure|fal|stripe|supabase"
 )
 _PLAIN_TOKENS = "bos|eos|pad|unk|sep|cls|mask|start|stop|end|split|separator|delimiter|page|next|continuation|max|per"
 _SECRET_NAME = re.compile(
@@ -30,6 +29,16 @@ _SECRET_NAME = re.compile(
          (?:_?\d+|_(?:prod|production|staging|dev|test|backup|old|new|base))?$""",
     re.VERBOSE,
 )
+# With a value that cannot be text, far less of a name will do, unless it says that the value is something else.
+_SUSPECT_NAME = re.compile(r"(?:key|token|secret|pass(?:word|wd|phrase)?|_pwd?|_pat|auth|credential)s?\d*(?:_|$)")
+_HARMLESS_NAME = re.compile(
+    rf"(?:^|_)(?:(?:cache|sort|partition|idempotency|public|publishable|{_PLAIN_TOKENS})_(?:key|token)"
+    r"|(?:file|path|dir|url|id|name)$)"
+)
+_PATH = re.compile(r"(?![A-Za-z0-9+/=]{32,}$)(?:~|\.{0,2}|[A-Za-z]:)[/\\]")  # Base64 may begin with a slash too.
+_BETWEEN_WORDS = re.compile(r"[^\w!@#$%^&*+=?]|_|(?<=[A-Za-z][a-z])(?=[A-Z][a-z])")
+_WORD = re.compile(r"(?:[A-Z]?[^\W\d_A-Z]{1,15}|[A-Z]{1,15})\d{0,4}|\d{0,6}")
+_PASSPHRASE_CHARS = 25
 # What people type where a server needs no key. It cannot be told from the text around it.
 _PLACEHOLDER = re.compile(r".{0,7}|[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|not[-_ ](?:needed|required|used)|lm-studio")
 
@@ -37,8 +46,26 @@ _remembered: set[str] = set()
 
 
 def is_secret_name(name: str) -> bool:
-    """Whether a variable, argument or header of this name holds a credential."""
+    """Whether the name of a variable, argument or header says by itself that it holds a credential."""
     return _SECRET_NAME.search(name.lower().replace("-", "_")) is not None
+
+
+def is_credential(name: str, value: str) -> bool:
+    """Whether the name hints at a credential, and the value could not turn up in an answer as ordinary text."""
+    name, value = name.lower().replace("-", "_"), value.strip()
+    if _PATH.match(value):
+        return False
+    if is_secret_name(name):
+        return not _could_be_text(value) or (len(value) >= _PASSPHRASE_CHARS and "/" not in value)
+    return bool(_SUSPECT_NAME.search(name)) and not _HARMLESS_NAME.search(name) and not _could_be_text(value)
+
+
+def _could_be_text(value: str) -> bool:
+    """Plain words, however they are joined, or a number. A lone word with a number, as in hunter42, is a password."""
+    words = _BETWEEN_WORDS.split(value)
+    if len(words) == 1 and value[-2:].isdigit():
+        return value.isdigit()
+    return all(map(_WORD.fullmatch, words))
 
 
 def remember(secret: str) -> None:
@@ -48,9 +75,9 @@ def remember(secret: str) -> None:
 
 def remember_address(address: str) -> None:
     """The same for the credentials in the address of a model's server."""
-    remember(_login(address))
+    _remembered.update(_login(address))
     for name, value in parse_qsl(address.partition("?")[2]):
-        if name == "key" or is_secret_name(name):
+        if name == "key" or is_secret_name(name) or is_credential(name, value):
             remember(value)
 
 
@@ -85,7 +112,7 @@ def _known_secrets() -> list[str]:
 @lru_cache(maxsize=1)
 def _secrets(environment: tuple[tuple[str, str], ...], remembered: frozenset[str]) -> list[str]:
     """Each as it is, as JSON and as part of a URL. The longest come first, so a key that holds another goes whole."""
-    values = remembered.union(value if is_secret_name(name) else _login(value) for name, value in environment)
+    values = remembered.union(secret for name, value in environment for secret in _credentials_in(name, value))
     spellings = {
         spelling
         for secret in map(str.strip, values)
@@ -95,9 +122,14 @@ def _secrets(environment: tuple[tuple[str, str], ...], remembered: frozenset[str
     return sorted(spellings, key=len, reverse=True)
 
 
-def _login(address: str) -> str:
-    """The `user:password` of an address such as DATABASE_URL's, or "" if it has no password."""
+def _credentials_in(name: str, value: str) -> list[str]:
+    return [value] if is_credential(name, value) else _login(value)
+
+
+def _login(address: str) -> list[str]:
+    """The `user:password` of an address such as DATABASE_URL's, and the password alone unless it could be text."""
     with suppress(ValueError):
-        if (parts := urlsplit(address)).password:
-            return parts.netloc.rpartition("@")[0]
-    return ""
+        if password := (parts := urlsplit(address)).password:
+            alone = [password, unquote(password)] if is_credential("password", unquote(password)) else []
+            return [parts.netloc.rpartition("@")[0], *alone]
+    return []

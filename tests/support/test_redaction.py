@@ -20,13 +20,39 @@ RANDOM = "q7Zt" + "X2mK9vB4" * 5
         "MY_API_KEY_PROD",
         "OPENAI_API_KEY_2",
         "OPENAI_KEY",
+        "SENDGRID_KEY",
+        "UNHEARD_OF_KEY",
+        "GITHUB_TOKEN_RO",
+        "OPENAI_API_KEY_WORK",
+        "MYSQL_PWD",
+        "REDIS_PASS",
     ],
 )
 def test_a_credentials_value_goes(name, monkeypatch):
-    monkeypatch.setenv(name, "first-value-1")
-    assert redact("a first-value-1 b") == f"a {REDACTED} b"
-    monkeypatch.setenv(name, "second-value-2")
-    assert redact("a second-value-2 b") == f"a {REDACTED} b"
+    for value in (RANDOM, f"/{RANDOM}", "sk-7f3a9c01d2", "hunter42", "Summer2024!"):
+        monkeypatch.setenv(name, value)
+        assert redact(f"a {value} b") == f"a {REDACTED} b"
+
+
+def test_a_passphrase_goes(monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "correct-horse-battery-staple")
+    assert redact("correct-horse-battery-staple") == REDACTED
+
+
+@pytest.mark.parametrize("name", ["POSTGRES_PASSWORD", "GROUP_KEY", "SHOP_TOKEN"])
+@pytest.mark.parametrize(
+    "value",
+    ["my_project", "order_id_2", "createdAtDate", "/run/secrets/db_07ccb", "keys/shop.pem", "12345678", "user:4242"],
+)
+def test_a_value_that_could_be_text_stays_under_any_name(name, value, monkeypatch):
+    monkeypatch.setenv(name, value)
+    assert redact(f"cd {value}") == f"cd {value}"
+
+
+@pytest.mark.parametrize(("written", "password"), [("Inv3nted-pw-77", "Inv3nted-pw-77"), ("p%40ss-w0rd", "p@ss-w0rd")])
+def test_the_password_of_an_address_goes_by_itself_too(written, password, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", f"postgres://app:{written}@db/shop")
+    assert redact(f"user=app password={password}") == f"user=app password={REDACTED}"
 
 
 @pytest.mark.parametrize(
