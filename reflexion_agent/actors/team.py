@@ -1,6 +1,7 @@
 """For one attempt, an agent and everyone under it use metered models, and tools that are watched."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial, wraps
@@ -10,7 +11,7 @@ from smolagents import Model, MultiStepAgent
 
 from reflexion_agent.actors.watching import Swap, staff_of, watching
 from reflexion_agent.core.seams import Brief
-from reflexion_agent.core.verdicts import PASS_MARK, Verdict
+from reflexion_agent.core.verdicts import PASS_MARK, Finding, Verdict
 from reflexion_agent.models.code_reading import read_as_its_own
 from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.tools.scope import current_scope
@@ -69,18 +70,34 @@ def _is_yes(outcome: Any) -> bool:
     if inspect.isawaitable(outcome):
         scope = current_scope()
         outcome = scope.watch.wait(outcome) if scope else wait_for(outcome)
-    match outcome:
-        case Verdict(passed=passed, reason=reason):
-            pass
-        case tuple([float(score), reason]):
-            passed = score >= PASS_MARK
-        case tuple([passed, *reasons]) | [bool(passed), *reasons]:
-            reason = " ".join(map(str, reasons))
-        case _:
-            return bool(outcome)
+    passed, reason = _read(outcome)
     if reason and not passed:
         raise ValueError(reason)
-    return bool(passed)
+    return passed
+
+
+def _read(outcome: Any) -> tuple[bool, str]:
+    """Whether a check said yes, and why not. What cannot be read as a yes is a no."""
+    match outcome:
+        case None | int() | str() | re.Match():
+            return bool(outcome), ""
+        case float():
+            return outcome >= PASS_MARK, ""
+        case Verdict(passed=passed, reason=reason):
+            return bool(passed), reason
+        case Finding():
+            return False, str(outcome)
+        case {"passed": passed}:
+            return _read(passed)[0], str(outcome.get("reason") or "")
+        case [first, str() | None | [] as why] if isinstance(first, int | float) or hasattr(first, "tolist"):
+            return _read(first)[0], str(why or "")
+        case list() | tuple() | set() | Iterator():
+            readings = [_read(each) for each in outcome]
+            objections = [reason for passed, reason in readings if not passed]
+            return bool(readings) and not objections, " ".join(filter(None, objections))
+        case _ if hasattr(outcome, "tolist"):  # NumPy's arrays and scalars
+            return _read(outcome.tolist())
+    return False, f"The check returned a {type(outcome).__name__}, which is not a yes or a no. It must return a bool."
 
 
 def _watching(agent: MultiStepAgent, *, is_manager: bool) -> list[Swap]:

@@ -6,7 +6,7 @@ import re
 import pytest
 from smolagents import CodeAgent, ToolCallingAgent
 
-from reflexion_agent import Reflexion, ReflexionAgent, Verdict
+from reflexion_agent import Finding, Reflexion, ReflexionAgent, Verdict
 from reflexion_agent.testing import ScriptedModel, answer, code
 
 
@@ -54,7 +54,9 @@ def test_a_no_with_a_reason_is_a_no_and_the_model_is_told_why(kind, say):
 
 
 @every_kind
-@pytest.mark.parametrize("yes", [True, "fine", ["a link"], re.match("a", "a")])
+@pytest.mark.parametrize(
+    "yes", [True, 3, 0.95, [True, True], {"passed": True}, (True, ""), "fine", ["a link"], re.match("a", "a")]
+)
 def test_any_other_true_value_is_a_yes(kind, yes):
     assert run(kind, lambda value, memory, agent: yes)[0] == 1
 
@@ -64,3 +66,22 @@ def test_the_answer_after_the_last_step_is_held_to_them_too():
     agent = ReflexionAgent([], ScriptedModel(answer(1)), evaluators=[lambda _: True], verbosity_level=-1, **options)
     result = agent.run("Go.")
     assert not result.success and "too small" in result.error
+
+
+@pytest.mark.parametrize(
+    "no",
+    [
+        [Verdict(False)],
+        [Verdict(True), Verdict(False)],
+        [True, False],
+        [(True, "short"), (False, "rude")],
+        {"passed": False},
+        {"verdict": "fail"},
+        0.1,
+        Finding("answer", "9", "1", "Add 8."),
+        [Finding("answer", "9", "1", "Add 8.")],
+        object(),
+    ],
+)
+def test_what_cannot_be_read_as_a_yes_is_a_no(no):
+    assert run("own", lambda value, memory, agent: value > 5 or no)[0] == 9
