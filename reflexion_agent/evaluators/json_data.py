@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, NoReturn, Self
 
-from pydantic import AliasChoices, AliasPath, BaseModel, RootModel
+from pydantic import AliasChoices, AliasPath, BaseModel, EncodedBytes, EncodedStr, Json, RootModel
 from pydantic_core import to_jsonable_python
 
 from reflexion_agent.core.text import cut
@@ -17,6 +17,8 @@ from reflexion_agent.core.text import cut
 MAX_DEPTH = 100
 
 _COLLECTIONS = (list, tuple, set, frozenset)
+# A field with one of these holds what was decoded, and reads only the encoded form.
+_DECODERS: tuple[Any, ...] = (Json, EncodedStr, EncodedBytes)
 _FENCED = re.compile(r"```(\w*)(.*?)(?:```[ \t]*\r?$|\Z)", re.DOTALL | re.MULTILINE)
 
 
@@ -40,25 +42,31 @@ def _as_output(model: BaseModel) -> Any:
     return model.model_dump(by_alias=True, round_trip=True, warnings=False)
 
 
-def as_input(model: BaseModel) -> Any:
-    """The data that would build the model again. A field may be read under another name than it is written."""
-    dumped = _as_output(model)
-    if isinstance(model, RootModel) or not isinstance(dumped, dict):
-        return model.root if isinstance(model, RootModel) and _holds_a_model(model.root) else dumped
-    data = dict(model.model_extra or {})
+def as_input(value: Any) -> Any:
+    """What an instance holds, under the names by which its model reads it. No serializer masks or rewords a value."""
+    if isinstance(value, RootModel):
+        return as_input(value.root)
+    if isinstance(value, BaseModel):
+        return _fields_of(value)
+    if type(value) is dict:
+        return {key: as_input(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(as_input, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        _refuse_number(str(value))
+    return value
+
+
+def _fields_of(model: BaseModel) -> Any:
+    data = as_input(model.model_extra or {})
     for name, field in type(model).model_fields.items():
-        if name in vars(model):
-            held = getattr(model, name)
-            value = held if _holds_a_model(held) else dumped.get(field.serialization_alias or name, held)
+        if name in vars(model) and (name in model.model_fields_set or getattr(model, name) is not field.default):
+            is_decoded = any(isinstance(each, _DECODERS) for each in field.metadata)
+            value = _as_output(model).get(field.serialization_alias or name) if is_decoded else getattr(model, name)
             alias = field.validation_alias if model.model_config.get("validate_by_alias", True) else None
             alias = alias.choices[0] if isinstance(alias, AliasChoices) else alias
-            data = _placed(value, alias.path if isinstance(alias, AliasPath) else [alias or name], data)
+            data = _placed(as_input(value), alias.path if isinstance(alias, AliasPath) else [alias or name], data)
     return data
-
-
-def _holds_a_model(value: Any) -> bool:
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, _COLLECTIONS) else ()
-    return isinstance(value, BaseModel) or any(map(_holds_a_model, items))
 
 
 def _placed(value: Any, path: Sequence[str | int], data: Any) -> Any:
@@ -74,8 +82,11 @@ def _placed(value: Any, path: Sequence[str | int], data: Any) -> Any:
     return items
 
 
-def read_json(answer: Any, dump: Callable[[BaseModel], Any] = _as_output) -> Any:
-    """The data in JSON text, fenced JSON or a Python value. A ValueError says why there is none."""
+def read_json(answer: Any, dump: Callable[[BaseModel], Any] | None = None) -> Any:
+    """The data in JSON text, fenced JSON or a Python value. A ValueError says why there is none.
+
+    `dump` gives what stands for a model's instance, in place of its JSON.
+    """
     try:
         return _plain(_loads(answer) if isinstance(answer, str) else answer, dump, depth=0)
     except RecursionError:
@@ -128,11 +139,11 @@ def _refuse_number(text: str) -> NoReturn:
     raise ValueError(f"{cut(text, 40)}, which is not a finite number")
 
 
-def _plain(value: Any, dump: Callable[[BaseModel], Any], depth: int) -> Any:
+def _plain(value: Any, dump: Callable[[BaseModel], Any] | None, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise RecursionError
     if isinstance(value, BaseModel):
-        return _plain(dump(value), dump, depth)
+        return dump(value) if dump else _plain(_as_output(value), dump, depth)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = dataclasses.asdict(value)
     elif hasattr(value, "tolist"):  # NumPy's arrays and scalars

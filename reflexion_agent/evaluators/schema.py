@@ -32,7 +32,7 @@ class Schema:
         if any(map(inspect.iscoroutinefunction, rules)):
             raise TypeError("A rule cannot be async. Make it a plain function.")
         self.rules = rules
-        self._is_a_model = not isinstance(schema, Mapping)
+        self._model = None if isinstance(schema, Mapping) else schema
         self._parse: Callable[[Any], tuple[Any, list[Finding]]]
         if isinstance(schema, type) and issubclass(schema, BaseModel):
             self._name = schema.__name__
@@ -64,6 +64,8 @@ class Schema:
         value, findings = self._parse(data)
         if findings:
             return self._verdict(f"The answer does not fit the schema at {_places(findings)}.", findings)
+        if self._model and not isinstance(answer, str):
+            value = _with_its_instances(self._model, answer, checked=value)
         findings = [finding for rule in self.rules for finding in faults_under(rule, value, context)]
         if findings:
             return self._verdict(f"The answer breaks a rule at {_places(findings)}.", findings, value)
@@ -71,7 +73,7 @@ class Schema:
 
     def _read(self, answer: Any) -> Any:
         if not isinstance(answer, str):
-            return read_json(answer, as_input) if self._is_a_model else read_json(answer)
+            return read_json(answer, as_input) if self._model else read_json(answer)
         if not self._describes_text:
             return read_json(without_prose(answer))
         return read_json(answer) if re.fullmatch(r'"(?:[^"\\]|\\.)*"', answer) else answer.strip()
@@ -115,11 +117,34 @@ def _parse_model(model: type[BaseModel], data: Any) -> tuple[Any, list[Finding]]
     if any(fault["type"] == "is_instance_of" or fault["type"].endswith("_type") for fault in faults):
         # Strict fields take a date or a Decimal in its JSON form only from JSON text.
         try:
-            model.model_validate_json(json.dumps(data))
+            model.model_validate_json(json.dumps(data, default=str))
             return model.model_validate(data, strict=False), []  # From JSON text, a Decimal would lose digits.
         except ValidationError as error:
             faults = error.errors()
     return None, [_finding(fault) for fault in faults]
+
+
+def _with_its_instances(model: type[BaseModel], answer: Any, checked: Any) -> Any:
+    """The parsed answer, with each instance as it was given.
+
+    Nothing shows whether an instance was ever validated, so a copy is. But a validator that converts has then run twice
+    on the copy, which therefore serves only for an instance that holds a value of the wrong type.
+    """
+    instances: list[BaseModel] = []
+
+    def kept(instance: BaseModel) -> BaseModel:
+        instances.append(instance)
+        return instance
+
+    data = read_json(answer, kept)
+    try:
+        for instance in instances:
+            instance.model_dump(warnings="error", exclude_defaults=True)
+        if isinstance(data, model):
+            return data
+        return model.model_validate(data, strict=False) if instances else checked
+    except (ValueError, LookupError, TypeError, AttributeError):  # Also for an instance of another model.
+        return checked
 
 
 def _finding(fault: Mapping[str, Any]) -> Finding:

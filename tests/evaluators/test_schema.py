@@ -8,7 +8,19 @@ from functools import partial
 
 import numpy as np
 import pytest
-from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, RootModel, model_validator
+from pydantic import (
+    AliasChoices,
+    AliasPath,
+    BaseModel,
+    ConfigDict,
+    Field,
+    Json,
+    RootModel,
+    SecretStr,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from reflexion_agent import ReflexionAgent
 from reflexion_agent.core.verdicts import Finding, Verdict
@@ -313,3 +325,47 @@ def test_a_strict_decimal_keeps_all_its_digits():
     verdict = Schema(Balance).evaluate('{"amount": 12345678901234567.89, "count": 1}', Context())
     assert verdict.value.amount == Decimal("12345678901234567.89")
     assert Schema(Balance).evaluate('{"amount": 1.5, "count": "1"}', Context()).passed is False
+
+
+class Payment(BaseModel):
+    cents: int = Field(gt=0)
+    pin: SecretStr = Field(min_length=4)
+    notes: Json[list[int]]
+    fee: int = None
+
+    @field_validator("cents")
+    @classmethod
+    def from_dollars(cls, dollars):
+        if dollars == 13:
+            raise ValueError("unlucky")
+        return dollars * 100
+
+    @field_serializer("cents")
+    def with_unit(self, cents):
+        return f"{cents:,} cents"
+
+
+class Batch(BaseModel):
+    payments: list[Payment]
+
+
+def payment():
+    return Payment(cents=2, pin="4471", notes="[1]")
+
+
+def test_a_valid_instance_comes_back_as_it_was_given():
+    given = payment()
+    assert check(Payment, given).value is given
+    assert (given.cents, given.pin.get_secret_value()) == (200, "4471")
+    assert check(Batch, {"payments": [given]}).value.payments == [payment()]
+
+
+@pytest.mark.parametrize("change", [{"cents": -1}, {"cents": 13}, {"pin": SecretStr("1")}])
+def test_an_instance_that_was_changed_is_checked_by_what_it_holds(change):
+    changed = payment().model_copy(update=change)
+    assert places(check(Payment, changed)) == [*change]
+    assert places(check(Batch, {"payments": [changed]})) == [f"payments[0].{name}" for name in change]
+
+
+def test_an_unvalidated_value_of_the_wrong_type_is_converted():
+    assert check(Line, Line.model_construct(amount="1.5")).value.amount == Decimal("1.5")
