@@ -8,7 +8,6 @@ from smolagents import (
     AzureOpenAIModel,
     ChatMessage,
     LiteLLMModel,
-    LiteLLMRouterModel,
     Model,
     OpenAIModel,
 )
@@ -35,12 +34,24 @@ def _dollars(model: Model, reply: ChatMessage) -> float | None:
     rates = [settings_of(model).get(f"{side}_cost_per_token") for side in ("input", "output")]
     if is_embedded(model) or is_ollama(model) or rates == [0, 0]:
         return 0.0
-    # LiteLLM puts its figure in the first place, or for a stream in the second, as OpenRouter does.
-    for cost in (field(reply.raw, "_hidden_params", "response_cost"), field(reply.raw, "usage", "cost")):
-        if isinstance(cost, int | float) and 0 <= cost < math.inf:
-            # A router lists each model that it does not know as free.
-            return None if cost == 0 and isinstance(model, LiteLLMRouterModel) else float(cost)
-    return None if isinstance(model, LiteLLMModel) else _priced_by_litellm(model, reply)
+    if field(reply.raw, "_hidden_params", "cache_hit"):
+        return 0.0
+    usage = field(reply.raw, "usage")
+    charged = _amount(field(usage, "cost"))
+    upstream = _amount(field(usage, "cost_details", "upstream_inference_cost"))
+    # With the user's own key for a provider, OpenRouter's cost is only its fee.
+    if field(usage, "is_byok") or (upstream and not charged):
+        return None if upstream is None else upstream + (charged or 0.0)
+    if not isinstance(model, LiteLLMModel):
+        return (_priced_by_litellm(model, reply) or None) if charged is None else charged
+    if charged == 0 and (field(usage, "is_byok") is False or name_of(model).endswith(":free")):
+        return 0.0
+    # LiteLLM puts its figure here, or for a stream in `usage.cost`. Its 0 may only mean that it knows no price.
+    return _amount(field(reply.raw, "_hidden_params", "response_cost")) or charged or None
+
+
+def _amount(value: Any) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value < math.inf else None
 
 
 def _priced_by_litellm(model: Model, reply: ChatMessage) -> float | None:

@@ -96,7 +96,7 @@ def unpriced_model(provider, kind):
     return LiteLLMRouterModel("group", [{"model_name": "group", "litellm_params": deployment}], api_base=provider.url)
 
 
-@pytest.mark.parametrize("kind", ["openrouter/a/b", "own client", "router"])
+@pytest.mark.parametrize("kind", ["openrouter/a/b", "own client", "router", "fireworks_ai/foo"])
 def test_a_dollar_budget_stops_the_run_at_the_first_reply_with_no_price(kind):
     choice = {"index": 0, "message": {"role": "assistant", "content": answer(1)}, "finish_reason": "stop"}
     usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
@@ -228,3 +228,27 @@ def test_a_reply_through_a_clouds_own_client_is_priced(kind, name, listed):
     model = kind(name, client=object())
     reply = ChatMessage("assistant", "Hi.", token_usage=TokenUsage(3000, 500))
     assert usage_of(model, reply).dollars == pytest.approx(list_price(LiteLLMModel(listed), 3000, 500))
+
+
+@pytest.mark.parametrize(
+    ("route", "stream_outputs"), [("openrouter/a/b", False), ("own client", False), ("own client", True)]
+)
+@pytest.mark.parametrize(
+    ("usage", "dollars"),
+    [
+        ({"cost": 0, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.5}}, 0.5),
+        ({"cost": 0.25, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.5}}, 0.75),
+        ({"cost": 0.5, "is_byok": False, "cost_details": {"upstream_inference_cost": 0.5}}, 0.5),
+        ({"cost": 0, "is_byok": True}, None),
+        ({"cost": 0, "is_byok": False}, 0),
+    ],
+)
+def test_what_the_users_own_key_is_charged_behind_openrouter_counts(route, usage, dollars, stream_outputs):
+    with MockProvider(Said(answer(1), usage=usage)) as provider:
+        assert cost_of_a_call(on_route(provider, route), stream_outputs) == dollars
+
+
+@pytest.mark.parametrize(("route", "dollars"), [("openrouter/a/b", None), ("openrouter/a/b:free", 0)])
+def test_a_zero_in_litellms_stream_is_a_price_only_for_a_free_model(route, dollars):
+    with MockProvider(Said(answer(1), usage={"cost": 0})) as provider:
+        assert cost_of_a_call(provider.model(route), stream_outputs=True) == dollars
