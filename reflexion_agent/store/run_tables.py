@@ -45,7 +45,7 @@ MIGRATIONS = [
     Migration("record what each effect left standing, and where lessons are kept", []),
 ]
 
-_BY_BYTECODE = re.compile(r"(.*<lambda>.*\)) [0-9a-f]{16}")
+_BY_BYTECODE = re.compile(r"(.*\)) [0-9a-f]{16}")
 _COPIED = ("task", "model", "strategy", "trials", "score", "calls", "tokens", "dollars", "seconds")
 RunStatus = Literal["running", "cut_off", StopReason]
 _UNFINISHED = ("running", "cut_off", "interrupted", "model_error")

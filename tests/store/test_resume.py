@@ -7,6 +7,7 @@ from smolagents import ChatMessage, MessageRole
 
 from reflexion_agent import ModelError, ReflexionAgent, Verdict
 from reflexion_agent.core.events import AttemptFinished, Event, ReflectionWritten, VerdictGiven
+from reflexion_agent.evaluators import Check
 from reflexion_agent.store import RunStore, StandIn
 from reflexion_agent.testing import ScriptedModel, answer, code
 from tests.helpers import is_right, make_agent, never
@@ -155,3 +156,12 @@ def test_each_event_is_stored_before_anyone_sees_it(tmp_path):
     pairs = [(event, store.events("a")[-1]) for event in stream if isinstance(event, Event)]
     assert len(pairs) == 8
     assert all(seen == stored for seen, stored in pairs)
+
+
+@pytest.mark.parametrize("name", [None, "short"])
+def test_a_run_that_knew_a_lambda_by_its_bytecode_is_replayed(tmp_path, monkeypatch, name):
+    options = {"evaluators": [Check(lambda given: len(given) < 9, name=name)], "store": tmp_path / "runs.db"}
+    with monkeypatch.context() as format_2:
+        format_2.setattr("reflexion_agent.running.run.identify_evaluator", lambda each: f"{each!r} {'0a' * 8}")
+        make_agent(answer("first"), **options).run("Go.", run_id="old")
+    assert make_agent(answer("second"), **options).run("Go.", run_id="old").output == "first"
