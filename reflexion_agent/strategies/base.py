@@ -1,8 +1,8 @@
 """What a strategy does unless it says otherwise."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, ClassVar, Self
 
 from reflexion_agent.core.events import Note
 from reflexion_agent.core.moves import Afresh, Move
@@ -26,6 +26,14 @@ class Strategy:
 
     reflects: ClassVar[bool] = False
     """Whether `note` calls `reflect`. A run that has no model for it is then refused before it spends anything."""
+
+    def __new__(cls, *_: Any, **options: Any) -> Self:
+        if cls is Strategy and (unknown := sorted(options.keys() - {each.name for each in fields(cls)})):
+            raise TypeError(
+                f"Strategy has no option {unknown[0]!r}. To pass on findings, reflections or the last answer, use the "
+                "class Feedback, Reflect or Revise from reflexion_agent.extending."
+            )
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "temperatures", tuple(self.temperatures))
