@@ -50,8 +50,10 @@ _ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt/'"])""")
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _FAILURE = re.compile(
     r"""(?ix)
-    ^\W*(?:\w*(?:error|exception)(?:\s*:|\ (?:\d|(?:fetch|read|load|open)ing|while))|an?\ (?:\w+\ )?error\ occurred
-        |(?:failed|unable)\ to|could\ ?n[o']t|(?:page\ )?not\ found|no\ (?:results|matches|such)|404\s*(?:[:-]|$))
+    ^\W*(?:(?:(?:we|i)\W\w+\ )?(?:sorry|oops|unfortunately)[,.!]\ (?:but\ )?)?(?:(?:we|i)\ (?:(?:were|was|are|am)\ )?)?
+    (?:\w*(?:error|exception)(?:\s*:|\ (?:\d|(?:fetch|read|load|open)ing|while))|an?\ (?:\w+\ )?error\ occurred
+        |(?:failed|unable)\ to|(?:could\ ?|can?)n[o'’]t|(?:page\ )?not\ found
+        |no\ (?:results|matches|such)|404\s*(?:[:-]|$))
     |\b[45]\d\d\W+(?:(?:page\ )?not\ found|gone|forbidden|unauthorized|(?:client|server|internal\ server)\ error)
     |\b(?:http|status(?:.code)?)\W{1,4}[45]\d\d\b|\breturned\ 404\b|["']error["']:\ ?["'{][^"'}]
     """
@@ -122,7 +124,10 @@ class _Result:
     @property
     def addresses(self) -> set[str]:
         given = {_address(link) for argument in self.arguments for link in (argument, *_links(argument))}
-        return {_address(link) for reading in self.readings for link in _links(reading)} - given
+        links = {link for reading in self.readings for link in _links(reading)}
+        paths = tuple(argument for argument in self.arguments if re.match(r"/\w", argument))
+        given |= {_address(link) for link in links if link.endswith(paths)}
+        return set(map(_address, links)) - given
 
     @property
     def prose(self) -> set[str]:

@@ -58,9 +58,16 @@ _TITLE = re.compile(
 _POINTS_AHEAD = re.compile(r"(?i)\b(?:these|following|below|follows)\b")
 _ALTERNATIVE = re.compile(r"(?i:or|otherwise|alternatively)\b")
 _SCORE = r"(?:\d{1,3}(?:\.\d+)?|\.\d+)(?:\ ?(?:[-–/]|to)\ ?\d{1,3}(?:\.\d+)?)?"
+_GRADE = (
+    r"(?:grade\ )?(?-i:[A-F][+-]?)|pass(?:es|ing)?|fail(?:s|ing)?|(?:very\ )?(?:poor|bad|weak|good|strong)"
+    r"|fair|okay|average|great|excellent|outstanding|exemplary|perfect|proficient|developing|best|worst|low|medium|high"
+    r"|(?:un|in)?(?:acceptable|satisfactory|adequate|correct)|needs\ (?:work|improvement)|\w+\ expectations"
+    r"|(?:full|partial|no)\ (?:credit|marks)"
+)
 _DESCRIBES_A_SCORE = re.compile(
     rf"""(?ix)
     ^\W*(?:\w+\ \()?{_SCORE}(?:\ (?:points?|stars?))?[*)\ ]*+(?:[:=|→]|[-–—]>?\ |(?:if|when|for|means)\b)\ *+(?!\d)
+    | ^\W*(?:{_GRADE})[*\ ]*+(?:[:=|→]|[-–—]>?\ |\(\d|(?:if|when|means)\b)
     | ^\W*(?:0\.\d+|1\.0)\b | [:=(]\ ?(?:0\.\d+|1\.0)\W*$
     | \b(?:score[sd]?|rat(?:e|ed|ing)|grade)\ (?:(?:it|of|is|as|a)\ )*+\**{_SCORE}
       (?:[*\ ]*+(?:[:=.,(–—-]|$)|\ (?:if|when|for|means|is)\b)
@@ -68,6 +75,7 @@ _DESCRIBES_A_SCORE = re.compile(
     """
 )
 _SHOUTED = re.compile(r"(?P<modal>MUST|SHOULD|SHALL|MAY)\b|[A-Z]{2,}\b")
+_QUOTES = tuple("\"'“‘«`")
 _WRAP_WIDTH = 40
 _MAX_LINES = 5 * MAX_CRITERIA
 _MAX_DEPTH = 8
@@ -229,6 +237,8 @@ def _continues(entry: _Entry, previous: str, line: str) -> bool:
         return False
     if _UNFINISHED.search(previous[-12:]):
         return True
+    if words.startswith(_QUOTES):  # Unless it is the next of a list of quotations.
+        return not (entry.text.startswith(_QUOTES) or entry.is_rule or _Entry(words, 0).is_rule)
     may_be_wrapped = entry.text[0].isupper() and (len(previous) >= _WRAP_WIDTH or words.endswith("."))
     if words[0].islower():
         return bool(entry.marker) or may_be_wrapped

@@ -239,3 +239,18 @@ def test_a_link_that_a_tool_was_given_must_come_from_another_call(arguments):
 def test_a_query_is_a_source_only_where_the_search_found_it(result, passed):
     call = ToolCall("search", {"query": "returns are always free"}, result)
     assert after(call, answer='It says "returns are always free".') is passed
+
+
+@pytest.mark.parametrize(
+    ("argument", "result", "passes"),
+    [
+        ("/returns", "Nothing lives at https://shop.example/returns", False),
+        ("returns", "Sorry, we could not find https://shop.example/returns", False),
+        ("returns", "We were unable to open https://shop.example/returns", False),
+        ("returns", "Sorry seems hard to say: https://shop.example/returns", True),
+        ("/help", "See https://shop.example/returns", True),
+    ],
+)
+def test_an_apology_or_the_echo_of_a_path_is_no_source(argument, result, passes):
+    context = Context(tool_calls=(ToolCall("fetch", {"path": argument}, result),))
+    assert Grounded().evaluate("See https://shop.example/returns", context).passed is passes

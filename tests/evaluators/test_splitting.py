@@ -266,3 +266,25 @@ def test_numbers_and_capitals_alone_join_no_lines(items):
 )
 def test_a_sentence_may_be_wrapped_before_a_word_in_capitals(lines):
     assert split_criteria("\n".join(lines)) == (" ".join(lines).removeprefix("- "),)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Poor: rude\nFair: neutral\nExcellent: warm",
+        "A: flawless\nB: minor errors\nF: wrong",
+        "Pass: it cites a source\nFail: it cites none",
+        "- **Good** - on topic\n- **Bad** - off topic",
+        'It must not contain the word\n"red".',
+        "It has to end with the phrase\n“Any questions?”",
+    ],
+)
+def test_a_rubric_in_words_and_a_line_wrapped_before_a_quotation_stay_whole(text):
+    assert len(split_criteria(text)) == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["Tone: warm\nLength: short", 'Be kind\n"red" must not appear', 'Avoid:\n"red"\n"blue"']
+)
+def test_other_labels_and_quotations_are_still_split(text):
+    assert len(split_criteria(text)) == 2

@@ -1,5 +1,6 @@
 """Rules that apply another rule to parts of a passage."""
 
+import re
 from dataclasses import KW_ONLY, dataclass
 
 from reflexion_agent.core.verdicts import Finding
@@ -7,6 +8,8 @@ from reflexion_agent.evaluators.rules.base import NeedsAReader, Rule, checked_ru
 from reflexion_agent.evaluators.rules.counts import Heading, Tally
 from reflexion_agent.evaluators.rules.document import Passage, title_key
 from reflexion_agent.evaluators.rules.units import PARTS, UNITS
+
+_MAY_BE_CHAT = re.compile(r"""[\n:"“«!?–—]|(?<!\w)['‘]|(?i:\b(?:i|me|your?|here|sure|certainly|hope|enjoy)\b)""")
 
 
 def _check(part: str, rule: Rule) -> None:
@@ -22,6 +25,13 @@ def _of(name: str, whole: str) -> str:
 def _parts(part: str, passage: Passage) -> list[Passage]:
     found = enumerate(PARTS[part](passage), start=1)
     return [each.named(_of(part if part == "title" else f"{part} {number}", passage.name)) for number, each in found]
+
+
+def _is_one_piece(passage: Passage) -> bool:
+    """Whether it is one list, or one paragraph with no sign of chat around what was asked for."""
+    if all(block.items for block in passage.body):
+        return True
+    return len(passage.body) == 1 and not _MAY_BE_CHAT.search(passage.body[0].source.strip())
 
 
 def _too_few(part: str, needed: int, found: int, passage: Passage) -> Finding:
@@ -116,7 +126,7 @@ class InSection(Rule):
         found = [part.named(f'section "{self.title}"') for part in passage.titled_parts if title_key(part.title) == key]
         if found or not self.or_whole:
             return found
-        if len([block for block in passage.body if not block.items]) + any(block.items for block in passage.body) > 1:
+        if not _is_one_piece(passage):
             raise NeedsAReader(f'no heading says which part of {passage.name} is the "{self.title}"')
         return [passage]
 

@@ -145,3 +145,20 @@ def test_a_label_is_no_heading_and_a_mention_is_no_section():
 @pytest.mark.parametrize("marker", ["·\xa0\xa0", "\uf0b7\t", "1.\xa0"])
 def test_a_list_from_a_word_processor_is_a_list(marker):
     assert passed("Exactly 2 list items", f"{marker}One\n{marker}Two") is True
+
+
+@pytest.mark.parametrize(
+    ("criterion", "text", "verdict"),
+    [
+        ("Format: bulleted list", "Hello there.\n\n- a\n- b\n\nHope this helps.", None),
+        ("Layout: numbered list", "Here it is.\n\n1. a\n2. b", None),
+        ("Format: bulleted list", "- a\n- b", True),
+        ("Format: bulleted list", "a and b", False),
+        ("The caption is at least 5 words.", 'Here is the caption: "Sunset." Hope you like it!', None),
+        ("The caption is at least 5 words.", "Here is your caption: Sunset", None),
+        ("The caption is at least 5 words.", "The sun sets over the bay.", True),
+        ("The summary has exactly 4 lines.", "Here you go:\nSales rose\nCosts fell\nHope you like it!", None),
+    ],
+)
+def test_code_gives_no_verdict_where_chat_may_stand_around_the_thing_asked_for(criterion, text, verdict):
+    assert passed(criterion, text) is verdict

@@ -12,6 +12,7 @@ from reflexion_agent.evaluators.rules.grammar.meanings import (
     negated,
     require,
     same,
+    wholly,
     within,
 )
 from reflexion_agent.evaluators.rules.grammar.objects import as_a_whole, is_exact
@@ -41,11 +42,12 @@ grammar = Grammar(terminals={"command_next": ahead(lambda token: token.key in _C
 grammar.words(
     "label",
     "[success | acceptance] criteria | [hard | strict | one | another] (requirement~ | rule~ | constraint~) | checklist"
-    " | format | formatting | structure | layout | size | brevity | markup | style | content | tone | case | casing"
-    " | punctuation | capitalization | capitalisation | {answer} (format | type) | important | note | nb | reminder"
+    " | size | brevity | markup | style | content | tone | case | casing"
+    " | punctuation | capitalization | capitalisation | important | note | nb | reminder"
     " | mandatory | [{whole}] [{must}] (meet~ | satisfy | follow~) [all [of]] {these}"
     " [criteria | requirements | rules | constraints]",
 )
+grammar.words("form_label", "format | formatting | structure | layout | {answer} (format | type)")
 grammar.words(
     "aside",
     "also | additionally | finally | lastly | plus | and | but | oh | ok | okay | hey | so | now | again | btw | fyi"
@@ -106,5 +108,7 @@ grammar.define("later_clauses", {"<later_clause> [{then} <later_clauses>]": both
 grammar.define("clauses", {"<clause> [{then} <later_clauses>]": both, "<clause> {stop} <clauses>": followed_by})
 grammar.define("command", {"[,] (and | but) {command_next} <predicate>": same})
 grammar.define("statement", {"<sentence> <command>": _then_told, "there {is} <objects> <command>": followed_by})
-grammar.define("criterion", {"[{label} [-]] <clauses> [{sign_off}]": same})
+grammar.define(
+    "criterion", {"[{label} [-]] <clauses> [{sign_off}]": same, "{form_label} [-] <clauses> [{sign_off}]": wholly}
+)
 grammar.define("criterion", {"<clauses> (, | . | -) that is (it | all)": _merely})
