@@ -4,6 +4,7 @@ A mark is a few words that the judge quotes from where a part begins. "First wor
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -78,7 +79,7 @@ def _measured(quota: Quota, parts: Sequence[Part], answer: str) -> Ruling:
     findings: list[Finding] = []
     is_certain = bool(parts)
     for part, following in zip(parts, [*parts[1:], None], strict=False):
-        extents = [each.named(f"The part {excerpt(part.mark)}") for each in _extents(part, following, blocks)]
+        extents = [each.named(f"The part {excerpt(part.mark)}") for each in _extents(part, following, blocks, rule)]
         faults = [rule.findings(extent) for extent in extents]
         if all(faults):
             findings += faults[-1] if rule.count(extents[-1]) < quota.low else faults[0]
@@ -97,8 +98,8 @@ def _holds(part: Part | None, other: Part, blocks: Sequence[Block]) -> bool:
     return items[-1] in blocks[other.start.block].items
 
 
-def _extents(part: Part, following: Part | None, blocks: Sequence[Block]) -> list[Passage]:
-    """What the part may be, shortest first: it ends with a block, before the next mark or heading at the latest."""
+def _extents(part: Part, following: Part | None, blocks: Sequence[Block], rule: Count) -> list[Passage]:
+    """What the part may be: at its shortest, as soon as it is long enough, and up to the next mark or heading."""
     opening = blocks[part.start.block]
     limit = part.end or (following.start if following else Place(len(blocks), 0))
     pieces = list(blocks[part.start.block : limit.block])
@@ -118,7 +119,9 @@ def _extents(part: Part, following: Part | None, blocks: Sequence[Block]) -> lis
     if opening.items and (body or inside):
         return [_passage(body + inside)]
     body += rest
-    return [_passage(body[:size]) for size in range(1, len(body) + 1) if not _splits_a_list(body, size)]
+    sizes = [size for size in range(1, len(body) + 1) if not _splits_a_list(body, size)]
+    enough = bisect_left(sizes, rule.low, hi=len(sizes) - 1, key=lambda size: rule.count(_passage(body[:size])))
+    return [_passage(body[: sizes[index]]) for index in sorted({0, enough, len(sizes) - 1})]
 
 
 def _splits_a_list(blocks: Sequence[Block], size: int) -> bool:
