@@ -65,7 +65,7 @@ def _material(trial: Trial, run: Progress) -> Iterator[str]:
         yield from (as_text(attempt.answer), attempt.rejection, attempt.diff, *attempt.observations)
         for step in attempt.steps:
             yield from (step.code, step.output, step.error)
-        for verdict in each.verdicts:
+        for verdict in each.verdicts or ():
             yield from (verdict.criterion, str(verdict.reason))
             for finding in verdict.findings:
                 yield from map(str, vars(finding).values())
