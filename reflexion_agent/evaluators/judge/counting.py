@@ -20,6 +20,7 @@ from reflexion_agent.evaluators.rules.markdown import Block, blocks_in
 MAX_MARKS = 200
 
 _ELLIPSIS = re.compile(r"\.{3}|…")
+_GLOSSED = re.compile(r"([^()]+)\(([^()]+)\)?")
 _MARKED_WORDS = 12
 # A mark this near the start of a heading or list item opens it, as the name does in "Tip 2: Oil the chain".
 _OPENING_CHARS = 20
@@ -141,7 +142,9 @@ def _located(mark: str, blocks: Sequence[Block]) -> Part | None:
     # Where the words stand twice, the part is likelier to be the block that they open than a passing mention.
     found = min(_places(first[:_MARKED_WORDS], blocks), key=lambda each: not _opens(each[0], blocks), default=None)
     if not found:
-        return None
+        # A judge may add a gloss of its own, as in "World Health Organization (WHO)".
+        glossed = _GLOSSED.fullmatch(mark)
+        return glossed and (_located(glossed[1], blocks) or _located(glossed[2], blocks))
     ends = [end for _, end in _places(others[-1][-_MARKED_WORDS:], blocks) if end >= found[1]] if others else []
     # A refrain does not say which of its uses ends the part.
     return Part(*found, ends[0] if len(ends) == 1 else None, " ".join(first))

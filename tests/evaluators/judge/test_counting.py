@@ -71,6 +71,7 @@ def written(criterion, marks, answer=TIPS, **said):
     ("criterion", "marks", "passed"),
     [
         ("It gives at least 3 useful tips.", MARKS, True),
+        ("It gives at least 3 useful tips.", [MARKS[0], "Pump the tyres (inflate)", "Stop (check the brakes)"], True),
         ("It gives at least 4 useful tips.", MARKS, False),
         ("It gives at least 4 useful tips.", [*MARKS, "Wear a helmet"], False),
         ("It gives at least 4 useful tips.", [*MARKS, "Oil the chain"], False),
