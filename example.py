@@ -90,6 +90,7 @@ def main(argv: list[str] | None = None) -> int:
         max_trials=3,
         max_reflections=2,
         max_steps=4,
+        instructions="Write in your own words, and stay under 150 words." if isinstance(model, LocalModel) else None,
         on_event=reflections.on_event,
         verbosity_level=LogLevel.OFF,
     )

@@ -13,6 +13,8 @@ from reflexion_agent.tools.ledger import NEVER_RETURNED
 
 MAX_STEP_CHARS = 8_000
 STUCK_AFTER = 3
+# No error, or a reply that could not be used. A few of those in a row end the run, and name their cause.
+_NOT_THE_ACTORS = (None, "truncated_output", "generation_error")
 
 
 class Recorder:
@@ -44,7 +46,7 @@ class Recorder:
     @property
     def is_stuck(self) -> bool:
         """Whether it keeps failing in one way. A fresh start with a reflection does more than another step."""
-        failing = list(takewhile(lambda step: step.category, reversed(self.steps)))
+        failing = list(takewhile(lambda step: step.category not in _NOT_THE_ACTORS, reversed(self.steps)))
         repeats = [step for step in failing if step.error == failing[0].error or step.code == failing[0].code]
         return len(repeats) >= STUCK_AFTER
 

@@ -29,7 +29,7 @@ class Profile:
     constraint: Constraint = "none"
     """What its server can hold a reply to: llama.cpp takes a GBNF grammar, and Ollama a JSON schema."""
     wordy: bool = False
-    """Ask it to be brief, in a reflection and about what its tools return."""
+    """Ask it for a reflection of one sentence."""
     judge_marks: JudgeMarks | None = None
     """Fitted to this one model. With them it judges by the odds of Yes against No, and not by a written ruling."""
     judge_examples: bool = False

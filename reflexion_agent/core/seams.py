@@ -90,8 +90,8 @@ class Abilities:
 
     can_insist: bool = True
     """Whether it can ask for a held call with `again=True`."""
-    needs_undone_calls: bool = True
-    """If not, it makes those moves over anyway, and would only pay for an account of them at every step."""
+    builds_on_calls: bool = True
+    """If not, it makes its look-ups and moves over anyway, and would only pay for an account of them."""
 
 
 class Actor(Hook, ABC):

@@ -119,6 +119,8 @@ class Memory:
 class Progress:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.started = RunStarted(run_id="", task="")
+        self.given: tuple[str, ...] = ()
+        """What the run was told and does not record. Lessons must hold none of it."""
         self.trials: list[Trial] = []
         self.memo: dict[str, Any] = {}
         self.ended: RunComplete | None = None

@@ -7,7 +7,7 @@ from typing import Any
 from smolagents import Model
 
 from reflexion_agent.models.wrapper import innermost
-from reflexion_agent.support.redaction import is_secret_name, remember, remember_address
+from reflexion_agent.support.redaction import is_credential, is_secret_name, remember, remember_address
 
 _HOLDERS = ("api_key", "token", "api_base", "kwargs", "client_kwargs")
 _ADDRESSES = ("api_base", "base_url", "azure_endpoint")
@@ -31,5 +31,5 @@ def _remember_within(value: Any, name: str = "") -> None:
             _remember_within(inner, name)
     elif isinstance(value, str) and name in _ADDRESSES:
         remember_address(value)
-    elif isinstance(value, str) and is_secret_name(name):
+    elif isinstance(value, str) and (is_secret_name(name) or is_credential(name, value)):
         remember(_SCHEME.sub("", value))

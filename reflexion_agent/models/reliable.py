@@ -197,7 +197,7 @@ class ReliableModel(ModelWrapper):
     def _begin(self, call: Call) -> tuple[str, Options]:
         """Count the call. Gives the name of its sample, and the seed for that, if there is to be one."""
         # A managed ReflexionAgent's trial 1 comes round again in each trial of its manager.
-        names = [account.begin(name_of(self), call.wording[0]) for account in self._accounts] or ["trial 1 call"]
+        names = [account.begin(name_of(self), call.messages) for account in self._accounts] or ["trial 1 call"]
         sample, seed = self._monitor.sampled(self, " for ".join(filter(None, [*reversed(names), current_sample.get()])))
         return sample, seed | self._route.seed_for(names[0])
 

@@ -38,12 +38,6 @@ class Call:
     messages: list[ChatMessage]
     options: Options
     reading: Reading
-    reworded_from: Wording | None = None
-    """If it was reworded for the model, all that it was made from. The reply cache knows it by that."""
-
-    @property
-    def wording(self) -> Wording:
-        return self.reworded_from or (self.messages, self.options)
 
 
 @dataclass(frozen=True)
@@ -112,7 +106,7 @@ class Route:
         if "tool_choice" in refused and options.get("tools_to_call_from"):
             options["tool_choice"] = "auto"  # In place of smolagents' "required".
         mode = {"stream": True} if streamed else {}
-        wordings = [(call.wording[0], seed | call.wording[1] | mode), (call.messages, options | mode)]
+        wordings = [(call.messages, seed | call.options | mode), (call.messages, options | mode)]
         if "stop_sequences" in call.options and options.pop("stop_sequences", None):
             options |= self._stops_to_send(call.reading)
         if "cache_control" in refused:

@@ -77,9 +77,12 @@ class Mover:
         notices = self._notices(brief, record.dropped() if goes_on or afresh.shows_tool_calls else [])
         if isinstance(move, GoOn) and goes_on:
             return replace(brief, follow_up=f"{move.message}\n{notices}".strip())
-        restarted = [getattr(tool, "name", "") for tool in self.actor.tools if isinstance(tool, Hook)]
-        unlisted = restarted if is_fresh and not self.actor.abilities(brief.model).needs_undone_calls else []
-        told = record.in_full(notices, unlisted=unlisted) if afresh.shows_tool_calls else record.in_brief(notices)
+        if not afresh.shows_tool_calls:
+            told = record.in_brief(notices)
+        elif self.actor.abilities(brief.model).builds_on_calls:
+            told = record.in_full(notices)
+        else:
+            told = record.of_effects(notices)
         guidance = "\n\n".join(filter(None, (told, afresh.guidance)))
         return replace(brief, guidance=guidance, reminders=self._reminders(guidance))
 

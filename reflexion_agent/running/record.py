@@ -1,6 +1,5 @@
 """What a trial is told of the trials before it: what they did, what was undone, and what stands."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from reflexion_agent.core import findings
@@ -23,26 +22,29 @@ class Record:
     starts_afresh: bool
     """Whether the workspace and the tools that can be reset are put back."""
 
-    def in_full(self, notices: str, *, unlisted: Collection[str] = ()) -> str:
-        """`unlisted` are tools whose undone calls are left out."""
+    def in_full(self, notices: str) -> str:
         harmless = [call for call in self.state.tool_calls if call.effect == "none" and not call.is_queued]
         made = {call.name for call in self.state.lasting_calls}
         looked_up = self._account([call for call in harmless if call.name not in made])
-        return self._render(looked_up, self.aftermath(unlisted), notices)
+        return self._render(looked_up, self.aftermath(), notices)
+
+    def of_effects(self, notices: str) -> str:
+        """For an actor that makes its harmless calls over anyway."""
+        return self._render("", self.aftermath(lists_undone_calls=False), notices)
 
     def in_brief(self, notices: str) -> str:
         """For a strategy that tells nothing of the calls."""
         return self._render("", "", notices)
 
-    def aftermath(self, unlisted: Collection[str] = ()) -> str:
+    def aftermath(self, *, lists_undone_calls: bool = True) -> str:
         attempts = [trial.attempt for trial in self.state.trials] if self.starts_afresh else []
-        resettable = [call for call in self.state.tool_calls if call.effect == "reset" and call.name not in unlisted]
+        resettable = [call for call in self.state.tool_calls if call.effect == "reset"]
         lasting = self.state.lasting_calls + ([] if self.starts_afresh else resettable)
         return render(
             "actor.aftermath",
             put_back=cut(", ".join(dict.fromkeys(path for one in attempts for path in one.changed)), MAX_PATHS_CHARS),
             not_undone=list(dict.fromkeys(each for one in attempts for each in one.not_undone)),
-            reset=self._account(resettable) if self.starts_afresh else "",
+            reset=self._account(resettable) if self.starts_afresh and lists_undone_calls else "",
             lasting=findings.account_of_effects(lasting, self._room),
         )
 

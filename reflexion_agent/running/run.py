@@ -19,6 +19,7 @@ from reflexion_agent.core.notes import NoteTaker
 from reflexion_agent.core.results import ReflexionResult, result_of
 from reflexion_agent.core.seams import Actor, Brief, Examples, Hook
 from reflexion_agent.core.state import Progress, Trial
+from reflexion_agent.core.text import as_text
 from reflexion_agent.core.usage import total
 from reflexion_agent.evaluators.identity import identify_evaluator
 from reflexion_agent.evaluators.requirements import requirements_of
@@ -62,6 +63,8 @@ class Run:
         self._actor = actor
         items = redact_data(settings.criteria.items if settings.criteria else ())
         self._requirements = (*items, *requirements_of(settings.evaluators, request.task))
+        if settings.lessons is not None:
+            self.progress.given = (*self._requirements, *map(as_text, (request.additional_args or {}).values()))
         self._started = RunStarted(
             run_id=request.run_id or uuid.uuid4().hex[:12],
             task=request.task,

@@ -32,6 +32,12 @@ def first_step(tags: tuple[str, str], functions: Mapping[str, Inputs], variables
     return f"root ::= {_printing(tags, f'{calls} | number')}{_VALUES}"
 
 
+def first_step_or_answer(tags: tuple[str, str], functions: Mapping[str, Inputs], variables: Iterable[str]) -> str:
+    """The same, for tools that the task may not need."""
+    calls = first_step(tags, functions, variables).removeprefix("root ::= ")
+    return f"root ::= {_first_of_text(tags[0][0])} anything | {calls}"
+
+
 def choice(tags: tuple[str, str], choices: Mapping[str, Iterable[object]], others: Mapping[str, Inputs]) -> str:
     """A bare call with one of its function's choices, or else a call of one of the others."""
     replies = [_text(f"{name}({_literal(value)})") for name, values in choices.items() for value in values]

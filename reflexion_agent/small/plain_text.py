@@ -17,6 +17,15 @@ from reflexion_agent.models.code_reading import CodeReading
 from reflexion_agent.models.replies import STEP_STOPS
 from reflexion_agent.prompts import render
 
+WORKING, ANSWER = "Working:", "Answer:"
+_THOUGHT = "_working"
+
+_COMPACT_OPENING = re.compile(
+    r"\AYou are a helpful assistant who can run Python\..*?You see what your code prints\.", re.DOTALL
+)
+_ANSWER_LINE = re.compile(rf"(?:\A|\n)\W*{ANSWER}[* ]*(?P<answer>.+?)[*\s]*\Z")
+_BARE = re.compile(r"-?\w+(?:\.\d+)?")
+_CLOSING_CALL = re.compile(r"(?<![\w.])(final_answer\(.*\))[\s.`*]*\Z")
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
 _GIVES_TEXT = re.compile(r"""final_answer\(('{3}|"{3}|'|")(.*)\1\)""", re.DOTALL)
 _MORE_THAN_TEXT = re.compile(r"""["']\s*[+%]|\+\s*["']|["']\.format|final_answer|\\[^n"']""")
@@ -25,7 +34,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 @dataclass(frozen=True)
 class PlainText:
-    """How one step is put to a small model, and its reply is read. Its name and fields are part of a cache's keys."""
+    """How one step is put to a small model, and its reply is read."""
 
     tags: tuple[str, str]
     functions: tuple[str, ...] = ()
@@ -34,21 +43,30 @@ class PlainText:
     turn: str = ""
     """Stands in for the task's message and all that follow it."""
     calls_in_json: bool = False
+    working: str = ""
+    """What the model replied to `turn`, if it has now only to conclude."""
+    may_work: bool = False
+    """Whether a step is left in which to conclude."""
 
     def prompt(self, messages: list[ChatMessage]) -> list[ChatMessage]:
-        strict, free = render("compact.code_only"), render("compact.code_or_text")
+        opening = render("steering.opening", tags=self.tags)
         reworded = [
-            message("system", text_of(each).replace(strict, free, 1)) if each.role == MessageRole.SYSTEM else each
+            message("system", _COMPACT_OPENING.sub(lambda _: opening, text_of(each)))
+            if each.role == MessageRole.SYSTEM
+            else each
             for each in messages
         ]
         # A task with images is left as it is, for the model to refuse.
         starts = [index for index, each in enumerate(messages) if each == message("user", self.task)]
-        return [*reworded[: starts[-1]], message("user", self.turn)] if self.turn and starts else reworded
+        if not (self.turn and starts):
+            return reworded
+        conclusion = [message("assistant", self.working), message("user", render("steering.concluding_turn"))]
+        return [*reworded[: starts[-1]], message("user", self.turn), *(conclusion if self.working else ())]
 
     def action(self, reply: str) -> str:
         """The reply as a code block: its own code if that does something, else a call that gives it as the answer."""
         if call := self._json_call(reply):
-            return self._block(f"print({call})")
+            return self._block(call if call.startswith("final_answer(") else f"print({call})")
         before, tagged, rest = reply.strip().partition(self.tags[0])
         code, _, after = rest.partition(self.tags[1])
         if text := _misquoted_answer(code.strip() if tagged else reply.strip()):
@@ -56,7 +74,21 @@ class PlainText:
         if tagged and self._does_something(code.strip()):
             return self._block(code.strip())
         text = _unfenced((code if tagged and not before and not after else reply).strip())
-        return self._block(text) if self._meant_to_run(text) else self.answer(text)
+        if self._meant_to_run(text):
+            return self._block(text)
+        if (closing := _CLOSING_CALL.search(text)) and python_statements(closing[1]):
+            return self._block(closing[1])
+        given = _ANSWER_LINE.search(text)
+        if self.is_working(text) and self.may_work and not (given and _BARE.fullmatch(given["answer"])):
+            return self.thought(text)
+        return self.answer(given["answer"] if given and (self.is_working(text) or not given.start()) else text)
+
+    def is_working(self, reply: str) -> bool:
+        return reply.lstrip("*# \n").startswith(WORKING)
+
+    def thought(self, working: str) -> str:
+        """A step that does nothing, and leaves the working on record."""
+        return self._block(f"{_THOUGHT} = {self._literal(working.strip())}")
 
     def answer(self, text: str) -> str:
         return self._block(f"final_answer({self._literal(text)})") if text else ""
@@ -67,8 +99,9 @@ class PlainText:
             data = json.loads(reply)
         except (ValueError, RecursionError):
             return ""
+        names = (*self.functions, "final_answer")
         match data:
-            case {"name": name, "arguments": dict(arguments)} if self.calls_in_json and name in self.functions:
+            case {"name": name, "arguments": dict(arguments)} if self.calls_in_json and name in names:
                 return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
         return ""
 
@@ -119,8 +152,19 @@ class PlainTextReading(CodeReading):
         return [] if closing in opening else [closing]
 
     def usable(self, text: str, ending: Ending) -> str:
-        # Nothing of a reply that was cut off may run. As an answer, it ends the attempt and cannot pass.
-        return self.step.answer(text.strip()) if ending == "cut_off" else self.step.action(text)
+        if ending != "cut_off":
+            return self.step.action(text)
+        # Nothing of it may run. Working that goes round in circles can still be concluded. An answer cannot pass.
+        is_working = self.step.may_work and self.step.is_working(text)
+        return self.step.thought(text) if is_working else self.step.answer(text.strip())
+
+
+def working_in(code: str) -> str:
+    """The reverse of `PlainText.thought`. Empty for any other step."""
+    match python_statements(code):
+        case [ast.Assign([ast.Name(name)], ast.Constant(str(working)))] if name == _THOUGHT:
+            return working
+    return ""
 
 
 def _misquoted_answer(code: str) -> str:

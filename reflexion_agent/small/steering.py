@@ -1,7 +1,7 @@
 """Steering a small model: what it is asked at each step, and what it may reply."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -15,10 +15,10 @@ from reflexion_agent.models.chat import tool_call_format
 from reflexion_agent.models.route import Call
 from reflexion_agent.prompts import render
 from reflexion_agent.small import gbnf
-from reflexion_agent.small.plain_text import PlainText, PlainTextReading
+from reflexion_agent.small.plain_text import PlainText, PlainTextReading, working_in
 
 MAX_CODE_CHARS = 2_000
-ABILITIES = Abilities(can_insist=False, needs_undone_calls=False)
+ABILITIES = Abilities(can_insist=False, builds_on_calls=False)
 
 Team = Mapping[str, Any]
 """Tools and managed agents, by name."""
@@ -28,7 +28,8 @@ Team = Mapping[str, Any]
 class _Turn:
     text: str
     grammar: str
-    must_call: bool = False
+    one_call_of: tuple[str, ...] = ()
+    """For a server that takes a schema and no grammar."""
     may_call: bool = True
     choices: tuple[str, ...] = ()
 
@@ -43,34 +44,42 @@ class Steering:
     """The finished steps that the next one builds on."""
     links: Sequence[str]
     """Those that an answer may hold, if tools have supplied any: a small model invents others that look alike."""
+    with_effects: Collection[str]
+    """The tools that it must not be made to call, since the task may not need them."""
 
     def frame(self, call: Call) -> Call:
         """A step's call, reworded as the model's next turn. Any other call is left as it is."""
         if not call.reading.is_step:
             return call
-        agent, steps = self.agent, self.steps
+        agent, steps = self.agent, [step for step in self.steps if not working_in(step.code)]
+        working = working_in(self.steps[-1].code) if self.steps else ""
         last = agent.step_number >= (self.brief.max_steps or agent.max_steps)
-        code = _code_allowed(steps, last)
+        code = "none" if working else _code_allowed(steps, last)
         team, tags, constraint = _team(agent), _tags(agent), profile_of(agent.model).constraint
         free = {name: member for name, member in team.items() if name not in self.brief.held}
-        turn = _choosing(agent, free, steps, self.links, last) or _calling(agent, free, steps, code)
-        turn = turn or _answering(agent, steps, self.links, code)
-        calls_in_json = turn.must_call and constraint == "json_schema"
+        harmless = {name: member for name, member in free.items() if name not in self.with_effects}
+        turn = (
+            _choosing(agent, free, steps, self.links, last)
+            or _calling(agent, harmless, steps, code)
+            or _acting(agent, {name: free[name] for name in free if name not in harmless}, steps, self.links, code)
+            or _answering(agent, steps, self.links, code)
+        )
+        calls_in_json = bool(turn.one_call_of) and constraint == "json_schema"
         step = PlainText(tags, tuple(team) if turn.may_call else (), agent.task or "", self._text(turn), calls_in_json)
+        step = replace(step, working=working, may_work=not (last or working))
         reading = PlainTextReading(step.task, (), call.reading.thinking_tags, tags, is_slow=True, step=step)
         options, stops = dict(call.options), reading.stops_to_send()
         if constraint == "grammar":
             options["grammar"] = turn.grammar
         elif calls_in_json:
-            options["response_format"] = tool_call_format(list(free.values()))
-        sources = call.messages, options | {"dialect": step, "stop": stops}
-        return Call(step.prompt(call.messages), options | {"stop_sequences": stops}, reading, reworded_from=sources)
+            options["response_format"] = tool_call_format([(agent.tools | team)[name] for name in turn.one_call_of])
+        return Call(step.prompt(call.messages), options | {"stop_sequences": stops}, reading)
 
     def _text(self, turn: _Turn) -> str:
         reminders = list(self.brief.reminders)
         if turn.choices:  # Told of a later step, it skips those that lead there.
             reminders = [reminder for reminder in reminders if any(choice in reminder for choice in turn.choices)]
-        return render("compact.reminded", turn=turn.text, reminders=reminders) if reminders else turn.text
+        return render("steering.reminded", turn=turn.text, reminders=reminders) if reminders else turn.text
 
 
 def _choosing(agent: CodeAgent, team: Team, steps: Sequence[Step], links: Sequence[str], last: bool) -> _Turn | None:
@@ -82,10 +91,10 @@ def _choosing(agent: CodeAgent, team: Team, steps: Sequence[Step], links: Sequen
     others = {name: member.inputs for name, member in team.items() if name not in offering}
     if not offering or (others and not choices):
         return None
-    text = render("compact.choosing_turn", task=agent.task, outcomes=outcomes, plan=_plan(agent), choices=choices)
+    text = render("steering.choosing_turn", task=agent.task, outcomes=outcomes, plan=_plan(agent), choices=choices)
     if choices:
         grammar = gbnf.choice(_tags(agent), choices, others)
-        return _Turn(text, grammar, must_call=True, choices=tuple(map(str, chain(*choices.values()))))
+        return _Turn(text, grammar, tuple(team), choices=tuple(map(str, chain(*choices.values()))))
     return _Turn(text, gbnf.later_step(_tags(agent), links, code="none"), may_call=False)
 
 
@@ -94,24 +103,30 @@ def _calling(agent: CodeAgent, team: Team, steps: Sequence[Step], code: gbnf.Cod
     functions = {name: member.inputs for name, member in team.items()}
     if not (functions and code == "any" and all(step.error for step in steps)):
         return None
-    text = render("compact.first_turn", task=agent.task, functions=functions, failures=dict(map(_outcome, steps)))
-    return _Turn(text, gbnf.first_step(_tags(agent), functions, filter(str.isidentifier, agent.state)), must_call=True)
+    text = render("steering.first_turn", task=agent.task, functions=functions, failures=dict(map(_outcome, steps)))
+    return _Turn(text, gbnf.first_step(_tags(agent), functions, filter(str.isidentifier, agent.state)), tuple(team))
+
+
+def _acting(agent: CodeAgent, team: Team, steps: Sequence[Step], links: Sequence[str], code: gbnf.Code) -> _Turn | None:
+    """Unless it is reminded of the actions that are left, a small model only says that it has taken them."""
+    done = "\n".join(step.code for step in steps if not step.error)
+    left = {name: member.inputs for name, member in team.items() if f"{name}(" not in done}
+    if not (left and code == "any"):
+        return None
+    text = render("steering.acting_turn", so_far=_so_far(agent, steps), functions=left)
+    if done:
+        return _Turn(text, gbnf.later_step(_tags(agent), links, code=code))
+    grammar = gbnf.first_step_or_answer(_tags(agent), left, filter(str.isidentifier, agent.state))
+    return _Turn(text, grammar, (*left, "final_answer"))
 
 
 def _answering(agent: CodeAgent, steps: Sequence[Step], links: Sequence[str], code: gbnf.Code) -> _Turn:
-    task, plan = agent.task or "", _plan(agent)
-    grammar = gbnf.later_step(_tags(agent), links, code=code)
-    if not steps:
-        return _Turn(f"{task}\n{plan}" if plan else task, grammar)
-    text = render(
-        "compact.later_turn",
-        task=task,
-        outcomes=dict(map(_outcome, steps)),
-        plan=plan,
-        failed=bool(steps[-1].error),
-        brief=profile_of(agent.model).wordy and bool(_team(agent)),
-    )
-    return _Turn(text, grammar)
+    return _Turn(_so_far(agent, steps), gbnf.later_step(_tags(agent), links, code=code))
+
+
+def _so_far(agent: CodeAgent, steps: Sequence[Step]) -> str:
+    outcomes, failed = dict(map(_outcome, steps)), bool(steps and steps[-1].error)
+    return render("steering.later_turn", task=agent.task, outcomes=outcomes, plan=_plan(agent), failed=failed)
 
 
 def _code_allowed(steps: Sequence[Step], last: bool) -> gbnf.Code:

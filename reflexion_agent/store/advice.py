@@ -56,7 +56,7 @@ def _note_on(trial: Trial, run: Progress) -> str:
 
 def _material(trial: Trial, run: Progress) -> Iterator[str]:
     """All that a note could have drawn on. Later answers are left out: those that follow its advice share its words."""
-    yield from (run.started.task, *run.started.criteria, *run.feedback)
+    yield from (run.started.task, *run.given, *run.started.criteria, *run.feedback)
     yield from (f"{note.findings}\n{note.text}" for note in run.started.notes)
     for call in run.tool_calls:
         yield from (*map(as_text, call.arguments.values()), as_text(call.result), call.error)

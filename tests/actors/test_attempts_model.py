@@ -14,7 +14,7 @@ from reflexion_agent.testing import ScriptedModel, answer
 from tests.helpers import is_right, make_agent, system_prompts
 
 PACKAGE = Path(reflexion_agent.__file__).parent
-STANDARD, COMPACT = "You are an expert assistant", "You are a helpful assistant who can run Python."
+STANDARD, COMPACT = "You are an expert assistant", "You are a helpful assistant"
 
 
 def test_a_model_is_at_most_14_of_our_frames_from_the_user():

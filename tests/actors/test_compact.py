@@ -10,7 +10,8 @@ from reflexion_agent.core.seams import Hook
 from reflexion_agent.evaluators import Check
 from reflexion_agent.models.profiled import ProfiledModel
 from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
-from reflexion_agent.tools import read_only, recorded
+from reflexion_agent.tools import once, read_only, recorded
+from tests.helpers import capital
 
 LOOK_UP = "<code>\nprint(look_up(topic='tides'))\n"
 
@@ -81,8 +82,8 @@ def test_the_embedded_model_looks_up_and_then_answers_in_plain_text(streamed):
     assert '"look_up("' in first["grammar"] and '"example.org/moon"' in second["grammar"]
     assert second["stop"] == ["</code>"]
     system, user = second["messages"]
-    assert "just write the answer" in system["content"] and "Every reply must be" not in system["content"]
-    assert "The moon causes tides" in user["content"] and "Explain tides." in user["content"]
+    assert "reply with just that" in system["content"] and "Every reply must be" not in system["content"]
+    assert "The moon causes tides" in user["content"] and user["content"].endswith("Explain tides.")
 
 
 def test_without_tools_it_may_calculate_at_once():
@@ -268,7 +269,7 @@ def test_a_dead_end_is_recalled_only_when_it_is_on_offer():
     assert ["Do not go down" in each["messages"][-1]["content"] for each in requests[3:5]] == [False, True]
 
 
-def test_a_small_model_is_told_of_earlier_calls_except_moves_in_a_game_that_restarts(tmp_path):
+def test_a_small_model_is_not_told_of_the_look_ups_and_moves_that_it_makes_over(tmp_path):
     class Restarting(Maze, Hook):
         def before_attempt(self, trial, fresh):
             self.rooms = [["left"]]
@@ -279,8 +280,8 @@ def test_a_small_model_is_told_of_earlier_calls_except_moves_in_a_game_that_rest
     _, requests = run_embedded(
         *trial, "The sun!", *trial, "The moon.", tools=[Restarting(), read_only(look_up)], **options
     )
-    record = requests[3]["messages"][0]["content"].partition("got these results")[2]
-    assert "look_up(" in record and "walk(" not in record
+    told = requests[3]["messages"][0]["content"]
+    assert "No exclamation marks" in told and "returned:" not in told
 
 
 def test_a_small_model_is_reminded_of_every_failure_that_it_still_has_notes_on():
@@ -298,3 +299,40 @@ def test_a_tool_that_is_held_is_not_offered_again():
     _, beside = run_embedded(WEIGH, "Light.", LOOK_UP, "Heavy.", tools=[weight, read_only(look_up)], **options)
     assert ["weight(" in each["grammar"] for each in (alone[0], alone[2], beside[2])] == [True, False, False]
     assert "look_up(" in beside[2]["grammar"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "output"),
+    [
+        ("Working: 3 x 100 = 300.\nAnswer: 300", "300"),
+        ("**Working:**\n1 / 4\n\n**Answer:** 0.25", "0.25"),
+        ("Answer: Lima", "Lima"),
+        ("Three boxes of 100 make 300.\n\nfinal_answer(300)", 300),
+        ("So the result is `final_answer(3 * 100)`.", 300),
+        ("What has keys but no locks?\nAnswer: piano", "What has keys but no locks?\nAnswer: piano"),
+    ],
+)
+def test_the_answer_is_what_was_asked_for_and_not_the_working(reply, output):
+    result, [_] = run_embedded(reply, tools=())
+    assert result.output == output
+
+
+@pytest.mark.parametrize("working", ["Working: 8 x 8.\nAnswer: $64 in all", "Working: 8 x 8 is 64, so she pays that."])
+def test_working_with_no_bare_answer_is_concluded_in_the_same_conversation(working):
+    result, (first, second) = run_embedded(working, "64", tools=())
+    assert result.output == "64" and "<code>" not in second["grammar"]
+    assert second["messages"][:3] == [*first["messages"], {"role": "assistant", "content": working}]
+
+
+def test_with_no_step_left_the_working_ends_in_its_answer():
+    result, [_] = run_embedded("Working: 8 x 8.\nAnswer: 64 dollars", tools=(), max_steps=1)
+    assert result.output == "64 dollars"
+
+
+def test_it_is_never_made_to_call_a_tool_that_has_effects():
+    act = once(capital)
+    _, [only] = run_embedded("No need.", tools=[act])
+    assert "Not done yet: capital" in only["messages"][-1]["content"] and " anything |" in only["grammar"]
+    _, (first, second, third) = run_embedded(LOOK_UP, code("capital('Peru')"), "Done.", tools=[act, read_only(look_up)])
+    assert "capital" not in first["grammar"]
+    assert ["Not done yet" in each["messages"][-1]["content"] for each in (second, third)] == [True, False]

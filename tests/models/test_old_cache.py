@@ -16,10 +16,18 @@ def cache(tmp_path):
     return shutil.copy(Path(__file__).parent / "fixture" / "replies.db", tmp_path)
 
 
-@pytest.mark.parametrize("name", FOUND)
+SAME_PROMPTS = ("retried", "experiment")
+
+
+@pytest.mark.parametrize("name", SAME_PROMPTS)
 def test_a_reply_is_found(name, cache, tmp_path):
     assert FOUND[name](cache, "new", tmp_path / "found") == "old"
     assert FOUND[name](tmp_path / "empty.db", "new", tmp_path / "paid") == "new"
+
+
+@pytest.mark.parametrize("name", sorted(FOUND.keys() - SAME_PROMPTS))
+def test_a_reply_does_not_answer_a_prompt_that_has_been_reworded(name, cache, tmp_path):
+    assert FOUND[name](cache, "new", tmp_path) == "new"
 
 
 @pytest.mark.parametrize("run", UNUSABLE)

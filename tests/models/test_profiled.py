@@ -31,7 +31,7 @@ def run(route, constraint, call, **options):
         model = ProfiledModel(server.model(route), Profile.small(constraint=constraint))
         result = ReflexionAgent([look_up], model, verbosity_level=-1, **options).run("Explain tides.")
     first, second = server.requests
-    assert result.output == ANSWER and "The moon causes tides." in second.text and "just write the answer" in first.text
+    assert result.output == ANSWER and "The moon causes tides." in second.text and "reply with just that" in first.text
     assert second.parameter("stop") == ["</code>"]
     return first.body, second.body
 

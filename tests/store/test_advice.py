@@ -7,10 +7,11 @@ import pytest
 from smolagents import tool
 
 from reflexion_agent import Finding, Verdict
+from reflexion_agent.evaluators import Check
 from reflexion_agent.store import LessonStore, RunStore
 from reflexion_agent.testing import ScriptedModel, answer, code
 from reflexion_agent.tools import reused
-from tests.helpers import make_agent, never
+from tests.helpers import is_right, make_agent, never
 from tests.store.helpers import bytes_in, teach
 
 TASK = "Write a delivery notice for the customer {}. Be polite, give the date, and say where the parcel goes."
@@ -177,3 +178,14 @@ def test_another_form_of_a_word_is_data_too(tmp_path, fact, reworded):
     reflector = ScriptedModel(f"Mention her {reworded}. {ADVICE}")
     make_agent(answer("Hello"), reflection_model=reflector, **options).run(f"{BO} She {fact}.")
     assert LessonStore(options["lessons"]).recall(BO) == [ADVICE]
+
+
+def test_a_lesson_holds_nothing_of_the_inputs_or_the_evaluators_requirements(tmp_path):
+    lessons = LessonStore(tmp_path / "lessons.db")
+    reflector = ScriptedModel("Remember the insulin. Mention the wheelchair. Check the length before you answer.")
+    check = Check(is_right, requirement="It mentions the wheelchair.")
+    agent = make_agent(
+        answer("wrong"), answer("right"), evaluators=[check], reflection_model=reflector, lessons=lessons
+    )
+    agent.run("Write the delivery note.", additional_args={"order": {"item": "insulin"}})
+    assert list(lessons.recall("Write the delivery note.")) == ["Check the length before you answer."]

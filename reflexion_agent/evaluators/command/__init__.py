@@ -19,7 +19,7 @@ from reflexion_agent.evaluators.command.pytest_baseline import Baseline, suite_f
 from reflexion_agent.evaluators.command.pytest_report import PLUGIN, Report, names_pytest, run_pytest
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.support import processes
-from reflexion_agent.support.redaction import redact, remember
+from reflexion_agent.support.redaction import is_credential, redact, remember
 
 logger = logging.getLogger(__name__)
 
@@ -268,7 +268,8 @@ def _variables(env: Mapping[str, PathLike]) -> dict[str, str]:
             raise TypeError(f"env[{name!r}] must be a text or a path, not {type(value).__name__}.")
     variables = {name: os.fspath(value) for name, value in env.items()}
     for name in variables.keys() - processes.without_credentials(variables).keys():
-        remember(variables[name])
+        if is_credential("password", variables[name]):  # A plain word would be taken out of answers.
+            remember(variables[name])
     return variables
 
 

@@ -137,7 +137,7 @@ def _questions(name: str, records: list[Record], notes: list[str]) -> list[SqlQu
     questions = []
     for number, record in enumerate(records, 1):
         asked, gold = record.text("question").strip(), record.text("query").strip()
-        text = render("spider.task", database=name, question=asked)
+        text = render("spider.task", question=asked)
         question = SqlQuestion(f"{name}-{number:03}", text, expected=gold, database=database, question=asked)
         try:
             database.rows(f"EXPLAIN {question.expected}", 1)

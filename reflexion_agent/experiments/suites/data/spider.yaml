@@ -1,7 +1,6 @@
 task: |
-  Write a SQLite query on the database {{ database }}.
-  Start with print(get_schema()). Try your query with run_sql, then give the query itself as the final answer.
-  The question: {{ question }}
+  Start with print(get_schema()). Then answer this question with one SQLite query:
+  {{ question }}
 
 plain: |
   Answer with one SQLite query.
