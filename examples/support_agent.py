@@ -57,21 +57,21 @@ def tools_of(shop: Shop) -> list[Tool]:
         shop.outbox.append((to, body))
         return "Sent."
 
-    criteria = ["At most 80 words.", 'It mentions "refund".']
+    criteria = ["At most 80 words.", 'It mentions "1042".']
     return [read_only(look_up), refund, checked(deferred(mail), body=criteria, to=is_customer)]
 
 
 def forced_failure(answer: object, context: Context) -> tuple[bool, str]:
-    return context.trial > 1, "The first answer is rejected on purpose. Give a shorter one."
+    return (True, "") if context.trial > 1 else (False, "The first answer is rejected on purpose.")
 
 
 def main(model: Model, shop: Shop) -> ReflexionResult:
     def is_refunded(answer: object) -> tuple[bool, str]:
-        return bool(shop.refunds), "Call refund."
+        return bool(shop.refunds), "" if shop.refunds else "Call refund."
 
     def queues_one_mail(answer: object, context: Context) -> tuple[bool, str]:
         mails = {str(call.arguments) for call in context.tool_calls if call.name == "mail" and not call.error}
-        return len(mails) == 1, "Call mail, once."
+        return len(mails) == 1, "" if len(mails) == 1 else "Call mail."
 
     agent = ReflexionAgent(
         tools_of(shop), model, evaluators=[forced_failure, is_refunded, queues_one_mail], max_trials=4, max_steps=6

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
+from reflexion_agent.small.plain_text import WORKING
+
 Inputs = Mapping[str, Mapping[str, Any]]
 Code = Literal["any", "answer", "none"]
 
@@ -35,7 +37,7 @@ def first_step(tags: tuple[str, str], functions: Mapping[str, Inputs], variables
 def first_step_or_answer(tags: tuple[str, str], functions: Mapping[str, Inputs], variables: Iterable[str]) -> str:
     """The same, for tools that the task may not need."""
     calls = first_step(tags, functions, variables).removeprefix("root ::= ")
-    return f"root ::= {_first_of_text(tags[0][0])} anything | {calls}"
+    return f"root ::= {_first_of_text(tags[0][0] + WORKING[0])} anything | {calls}"
 
 
 def choice(tags: tuple[str, str], choices: Mapping[str, Iterable[object]], others: Mapping[str, Inputs]) -> str:
@@ -46,9 +48,9 @@ def choice(tags: tuple[str, str], choices: Mapping[str, Iterable[object]], other
     return f"root ::= {' | '.join(replies)}{_VALUES}"
 
 
-def later_step(tags: tuple[str, str], links: Iterable[str], *, code: Code) -> str:
+def later_step(tags: tuple[str, str], links: Iterable[str], *, code: Code, may_work: bool = True) -> str:
     """An answer in plain text, or as much code as is allowed. If any links are given, the text can hold no others."""
-    replies = [f"{_first_of_text(tags[0][0])} text"]
+    replies = [f"{_first_of_text(tags[0][0] + ('' if may_work else WORKING[0]))} text"]
     if code == "any":
         replies.append(f"{_text(tags[0])} anything")
     elif code == "answer":
@@ -86,9 +88,10 @@ def _block(tags: tuple[str, str], statement: str) -> str:
     return f"{opening} ({statement}) {closing}"
 
 
-def _first_of_text(character: str) -> str:
-    """Neither the start of a tag, nor white space, nor a colon that the link rules would miss."""
-    return f"[^\\U{ord(character):08x}: \\n]"
+def _first_of_text(barred: str) -> str:
+    """None of those characters, nor white space, nor a colon that the link rules would miss."""
+    escaped = "".join(f"\\U{ord(character):08x}" for character in barred)
+    return f"[^{escaped}: \\n]"
 
 
 def _literal(value: object) -> str:

@@ -24,6 +24,8 @@ _COMPACT_OPENING = re.compile(
     r"\AYou are a helpful assistant who can run Python\..*?You see what your code prints\.", re.DOTALL
 )
 _ANSWER_LINE = re.compile(rf"(?:\A|\n)\W*{ANSWER}[* ]*(?P<answer>.+?)[*\s]*\Z")
+# Asked whether the task wants its working, the model cannot say. To err here only makes the answer longer.
+_ASKS_FOR_WORKING = re.compile(rf"(?i:\b(?:explain|justify|your (?:steps|work|reasoning)|step.by.step))|{ANSWER}")
 _BARE = re.compile(r"-?\w+(?:\.\d+)?")
 _CLOSING_CALL = re.compile(r"(?<![\w.])(final_answer\(.*\))[\s.`*]*\Z")
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
@@ -78,10 +80,12 @@ class PlainText:
             return self._block(text)
         if (closing := _CLOSING_CALL.search(text)) and python_statements(closing[1]):
             return self._block(closing[1])
+        if _ASKS_FOR_WORKING.search(self.task):
+            return self.answer(text)
         given = _ANSWER_LINE.search(text)
         if self.is_working(text) and self.may_work and not (given and _BARE.fullmatch(given["answer"])):
             return self.thought(text)
-        return self.answer(given["answer"] if given and (self.is_working(text) or not given.start()) else text)
+        return self.answer(given["answer"] if given and self.is_working(text) else text.removeprefix(ANSWER).strip())
 
     def is_working(self, reply: str) -> bool:
         return reply.lstrip("*# \n").startswith(WORKING)

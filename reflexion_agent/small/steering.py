@@ -108,14 +108,17 @@ def _calling(agent: CodeAgent, team: Team, steps: Sequence[Step], code: gbnf.Cod
 
 
 def _acting(agent: CodeAgent, team: Team, steps: Sequence[Step], links: Sequence[str], code: gbnf.Code) -> _Turn | None:
-    """Unless it is reminded of the actions that are left, a small model only says that it has taken them."""
+    """Unless it is reminded of the actions that are left, a small model only says that it has taken them.
+
+    So it does in its working, which is why it may not begin any here.
+    """
     done = "\n".join(step.code for step in steps if not step.error)
     left = {name: member.inputs for name, member in team.items() if f"{name}(" not in done}
     if not (left and code == "any"):
         return None
     text = render("steering.acting_turn", so_far=_so_far(agent, steps), functions=left)
     if done:
-        return _Turn(text, gbnf.later_step(_tags(agent), links, code=code))
+        return _Turn(text, gbnf.later_step(_tags(agent), links, code=code, may_work=False))
     grammar = gbnf.first_step_or_answer(_tags(agent), left, filter(str.isidentifier, agent.state))
     return _Turn(text, grammar, (*left, "final_answer"))
 

@@ -36,10 +36,10 @@ class ScriptedEngine:
         yield {"choices": [], "usage": {"prompt_tokens": 1, "completion_tokens": 1}}
 
 
-def run_embedded(*replies, tools=(look_up,), finish_reason="stop", **options):
+def run_embedded(*replies, tools=(look_up,), finish_reason="stop", task="What causes tides?", **options):
     model, engine = LocalModel(), ScriptedEngine(replies, finish_reason)
     model._engine = lambda: engine
-    return ReflexionAgent(tools, model, verbosity_level=-1, **options).run("Explain tides."), engine.requests
+    return ReflexionAgent(tools, model, verbosity_level=-1, **options).run(task), engine.requests
 
 
 def test_the_system_prompt_is_short_and_honours_the_agents_settings():
@@ -83,12 +83,12 @@ def test_the_embedded_model_looks_up_and_then_answers_in_plain_text(streamed):
     assert second["stop"] == ["</code>"]
     system, user = second["messages"]
     assert "reply with just that" in system["content"] and "Every reply must be" not in system["content"]
-    assert "The moon causes tides" in user["content"] and user["content"].endswith("Explain tides.")
+    assert "The moon causes tides" in user["content"] and user["content"].endswith("What causes tides?")
 
 
 def test_without_tools_it_may_calculate_at_once():
     result, [request] = run_embedded("<code>\nfinal_answer(12 * 12)\n", tools=())
-    assert result.output == 144 and request["messages"][-1]["content"] == "Explain tides."
+    assert result.output == 144 and request["messages"][-1]["content"] == "What causes tides?"
 
 
 @pytest.mark.parametrize(("look_ups", "max_steps"), [(1, 2), (2, 9)], ids=["last step", "repeated call"])
@@ -336,3 +336,9 @@ def test_it_is_never_made_to_call_a_tool_that_has_effects():
     _, (first, second, third) = run_embedded(LOOK_UP, code("capital('Peru')"), "Done.", tools=[act, read_only(look_up)])
     assert "capital" not in first["grammar"]
     assert ["Not done yet" in each["messages"][-1]["content"] for each in (second, third)] == [True, False]
+
+
+@pytest.mark.parametrize("task", ["What is 8 x 8? Show your steps.", "Explain what 8 x 8 is.", 'End with "Answer:".'])
+def test_working_that_the_task_asks_for_stays(task):
+    result, [_] = run_embedded(reply := "Working: 8 x 8.\nAnswer: 64", tools=(), task=task)
+    assert result.output == reply
