@@ -20,6 +20,8 @@ from smolagents import DuckDuckGoSearchTool, LogLevel
 from examples.climate_notes import search_notes
 
 TASK = "How should we handle the climate crisis?"
+# The embedded model is slow, and invents the quotations that it gives.
+BREVITY = " Answer in your own words, in under 150 words, and use no quotations."
 
 CRITERIA = """
 1. It begins with a short introduction to the problem.
@@ -90,13 +92,13 @@ def main(argv: list[str] | None = None) -> int:
         max_trials=3,
         max_reflections=2,
         max_steps=4,
-        instructions="Write in your own words, and stay under 150 words." if isinstance(model, LocalModel) else None,
         on_event=reflections.on_event,
         verbosity_level=LogLevel.OFF,
     )
-    print(TASK)
+    task = TASK + BREVITY if isinstance(model, LocalModel) else TASK
+    print(task)
     try:
-        result = agent.run(TASK)
+        result = agent.run(task)
     except ModelError as error:
         if error.result and error.result.trials:
             show_result(error.result)

@@ -46,7 +46,11 @@ later_turn: |
 acting_turn: |
   {{ so_far }}
 
-  Not done yet: {{ functions | join(", ") }}. If the task needs that, reply only with code that does the next step, such as {% for name, inputs in functions.items() %}print({{ name }}({{ inputs | join("=..., ") }}{{ "=..." if inputs }})){{ "" if loop.last else " or " }}{% endfor %}. If not, give the answer.
+  What is the next action that this task still needs? Reply with one call:
+  {% for name, inputs in functions.items() %}
+  {{ name }}({{ inputs | join("=..., ") }}{{ "=..." if inputs }})
+  {% endfor %}
+  Or reply "{{ refusal }}" if the task needs none of these.
 
 # Follows the model's own working, in the same conversation, so that the engine reads nothing again.
 concluding_turn: |

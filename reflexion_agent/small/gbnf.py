@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from reflexion_agent.small.plain_text import WORKING
-
 Inputs = Mapping[str, Mapping[str, Any]]
 Code = Literal["any", "answer", "none"]
 
 _VALUES = r"""
 string ::= "\"" ([^"\\\n] | "\\" ["\\n]){0,400} "\""
 number ::= [-0-9(] [-+*/%.0-9() ]{0,80}
+amount ::= "-"? [0-9] [-+*/.0-9]{0,40}
 boolean ::= "True" | "False"
 line ::= [^\n]{1,400}
 anything ::= [^\x00]*
@@ -25,7 +24,7 @@ slash ::= ([^:/\]] text | ":" colon | "/" link [.,;]? ([ \n)>"`] text)? | "]" br
 bracket ::= ([^:(\]] text | ":" colon | "(" target | "]" bracket)?
 target ::= ([^:h\]] text | "h" [^:t\]] text | "http" "s"? "://" link ")" text)?
 """
-_RULE_FOR_TYPE = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean"}
+_RULE_FOR_TYPE = {"string": "string", "integer": "amount", "number": "amount", "boolean": "boolean"}
 
 
 def first_step(tags: tuple[str, str], functions: Mapping[str, Inputs], variables: Iterable[str]) -> str:
@@ -34,10 +33,9 @@ def first_step(tags: tuple[str, str], functions: Mapping[str, Inputs], variables
     return f"root ::= {_printing(tags, f'{calls} | number')}{_VALUES}"
 
 
-def first_step_or_answer(tags: tuple[str, str], functions: Mapping[str, Inputs], variables: Iterable[str]) -> str:
-    """The same, for tools that the task may not need."""
-    calls = first_step(tags, functions, variables).removeprefix("root ::= ")
-    return f"root ::= {_first_of_text(tags[0][0] + WORKING[0])} anything | {calls}"
+def action(functions: Mapping[str, Inputs], variables: Iterable[str], refusal: str) -> str:
+    """One bare, well-formed call, or the word that declines them all."""
+    return f"root ::= {_calls(functions, [_text(name) for name in variables])} | {_text(refusal)}{_VALUES}"
 
 
 def choice(tags: tuple[str, str], choices: Mapping[str, Iterable[object]], others: Mapping[str, Inputs]) -> str:
@@ -48,9 +46,9 @@ def choice(tags: tuple[str, str], choices: Mapping[str, Iterable[object]], other
     return f"root ::= {' | '.join(replies)}{_VALUES}"
 
 
-def later_step(tags: tuple[str, str], links: Iterable[str], *, code: Code, may_work: bool = True) -> str:
+def later_step(tags: tuple[str, str], links: Iterable[str], *, code: Code) -> str:
     """An answer in plain text, or as much code as is allowed. If any links are given, the text can hold no others."""
-    replies = [f"{_first_of_text(tags[0][0] + ('' if may_work else WORKING[0]))} text"]
+    replies = [f"{_first_of_text(tags[0][0])} text"]
     if code == "any":
         replies.append(f"{_text(tags[0])} anything")
     elif code == "answer":
@@ -88,10 +86,9 @@ def _block(tags: tuple[str, str], statement: str) -> str:
     return f"{opening} ({statement}) {closing}"
 
 
-def _first_of_text(barred: str) -> str:
-    """None of those characters, nor white space, nor a colon that the link rules would miss."""
-    escaped = "".join(f"\\U{ord(character):08x}" for character in barred)
-    return f"[^{escaped}: \\n]"
+def _first_of_text(character: str) -> str:
+    """Neither the start of a tag, nor white space, nor a colon that the link rules would miss."""
+    return f"[^\\U{ord(character):08x}: \\n]"
 
 
 def _literal(value: object) -> str:

@@ -18,6 +18,7 @@ from reflexion_agent.models.replies import STEP_STOPS
 from reflexion_agent.prompts import render
 
 WORKING, ANSWER = "Working:", "Answer:"
+REFUSAL, DECLINED = "Nothing", "pass  # No action is needed."
 _THOUGHT = "_working"
 
 _COMPACT_OPENING = re.compile(
@@ -49,6 +50,8 @@ class PlainText:
     """What the model replied to `turn`, if it has now only to conclude."""
     may_work: bool = False
     """Whether a step is left in which to conclude."""
+    may_decline: bool = False
+    """Whether it was asked for an action, and may say that none is needed."""
 
     def prompt(self, messages: list[ChatMessage]) -> list[ChatMessage]:
         opening = render("steering.opening", tags=self.tags)
@@ -67,6 +70,8 @@ class PlainText:
 
     def action(self, reply: str) -> str:
         """The reply as a code block: its own code if that does something, else a call that gives it as the answer."""
+        if self.may_decline and reply.strip(" .\n") == REFUSAL:
+            return self._block(DECLINED)
         if call := self._json_call(reply):
             return self._block(call if call.startswith("final_answer(") else f"print({call})")
         before, tagged, rest = reply.strip().partition(self.tags[0])

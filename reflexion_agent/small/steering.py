@@ -15,7 +15,7 @@ from reflexion_agent.models.chat import tool_call_format
 from reflexion_agent.models.route import Call
 from reflexion_agent.prompts import render
 from reflexion_agent.small import gbnf
-from reflexion_agent.small.plain_text import PlainText, PlainTextReading, working_in
+from reflexion_agent.small.plain_text import DECLINED, REFUSAL, PlainText, PlainTextReading, working_in
 
 MAX_CODE_CHARS = 2_000
 ABILITIES = Abilities(can_insist=False, builds_on_calls=False)
@@ -31,6 +31,7 @@ class _Turn:
     one_call_of: tuple[str, ...] = ()
     """For a server that takes a schema and no grammar."""
     may_call: bool = True
+    may_decline: bool = False
     choices: tuple[str, ...] = ()
 
 
@@ -51,22 +52,24 @@ class Steering:
         """A step's call, reworded as the model's next turn. Any other call is left as it is."""
         if not call.reading.is_step:
             return call
-        agent, steps = self.agent, [step for step in self.steps if not working_in(step.code)]
+        agent, steps = self.agent, [step for step in self.steps if step.code != DECLINED and not working_in(step.code)]
         working = working_in(self.steps[-1].code) if self.steps else ""
         last = agent.step_number >= (self.brief.max_steps or agent.max_steps)
         code = "none" if working else _code_allowed(steps, last)
         team, tags, constraint = _team(agent), _tags(agent), profile_of(agent.model).constraint
         free = {name: member for name, member in team.items() if name not in self.brief.held}
         harmless = {name: member for name, member in free.items() if name not in self.with_effects}
+        has_declined = any(step.code == DECLINED for step in self.steps)
+        actions = {name: free[name] for name in free if name not in harmless and not has_declined}
         turn = (
             _choosing(agent, free, steps, self.links, last)
             or _calling(agent, harmless, steps, code)
-            or _acting(agent, {name: free[name] for name in free if name not in harmless}, steps, self.links, code)
+            or _acting(agent, actions, steps, code)
             or _answering(agent, steps, self.links, code)
         )
         calls_in_json = bool(turn.one_call_of) and constraint == "json_schema"
         step = PlainText(tags, tuple(team) if turn.may_call else (), agent.task or "", self._text(turn), calls_in_json)
-        step = replace(step, working=working, may_work=not (last or working))
+        step = replace(step, working=working, may_work=not (last or working), may_decline=turn.may_decline)
         reading = PlainTextReading(step.task, (), call.reading.thinking_tags, tags, is_slow=True, step=step)
         options, stops = dict(call.options), reading.stops_to_send()
         if constraint == "grammar":
@@ -107,28 +110,23 @@ def _calling(agent: CodeAgent, team: Team, steps: Sequence[Step], code: gbnf.Cod
     return _Turn(text, gbnf.first_step(_tags(agent), functions, filter(str.isidentifier, agent.state)), tuple(team))
 
 
-def _acting(agent: CodeAgent, team: Team, steps: Sequence[Step], links: Sequence[str], code: gbnf.Code) -> _Turn | None:
-    """Unless it is reminded of the actions that are left, a small model only says that it has taken them.
-
-    So it does in its working, which is why it may not begin any here.
-    """
+def _acting(agent: CodeAgent, team: Team, steps: Sequence[Step], code: gbnf.Code) -> _Turn | None:
+    """It is asked outright for the next action. Left to write, a small model only says that it has taken them."""
     done = "\n".join(step.code for step in steps if not step.error)
     left = {name: member.inputs for name, member in team.items() if f"{name}(" not in done}
     if not (left and code == "any"):
         return None
-    text = render("steering.acting_turn", so_far=_so_far(agent, steps), functions=left)
-    if done:
-        return _Turn(text, gbnf.later_step(_tags(agent), links, code=code, may_work=False))
-    grammar = gbnf.first_step_or_answer(_tags(agent), left, filter(str.isidentifier, agent.state))
-    return _Turn(text, grammar, (*left, "final_answer"))
+    text = render("steering.acting_turn", so_far=_so_far(agent, steps, advises=False), functions=left, refusal=REFUSAL)
+    grammar = gbnf.action(left, filter(str.isidentifier, agent.state), REFUSAL)
+    return _Turn(text, grammar, (*left, "final_answer"), may_decline=True)
 
 
 def _answering(agent: CodeAgent, steps: Sequence[Step], links: Sequence[str], code: gbnf.Code) -> _Turn:
     return _Turn(_so_far(agent, steps), gbnf.later_step(_tags(agent), links, code=code))
 
 
-def _so_far(agent: CodeAgent, steps: Sequence[Step]) -> str:
-    outcomes, failed = dict(map(_outcome, steps)), bool(steps and steps[-1].error)
+def _so_far(agent: CodeAgent, steps: Sequence[Step], *, advises: bool = True) -> str:
+    outcomes, failed = dict(map(_outcome, steps)), advises and bool(steps and steps[-1].error)
     return render("steering.later_turn", task=agent.task, outcomes=outcomes, plan=_plan(agent), failed=failed)
 
 

@@ -331,11 +331,12 @@ def test_with_no_step_left_the_working_ends_in_its_answer():
 
 def test_it_is_never_made_to_call_a_tool_that_has_effects():
     act = once(capital)
-    _, [only] = run_embedded("No need.", tools=[act])
-    assert "Not done yet: capital" in only["messages"][-1]["content"] and " anything |" in only["grammar"]
+    result, (asked, answered) = run_embedded("Nothing", "The moon.", tools=[act])
+    assert (result.output, result.effects) == ("The moon.", []) and '| "Nothing"' in asked["grammar"]
+    assert answered["messages"][-1]["content"] == "What causes tides?"
     _, (first, second, third) = run_embedded(LOOK_UP, code("capital('Peru')"), "Done.", tools=[act, read_only(look_up)])
     assert "capital" not in first["grammar"]
-    assert ["Not done yet" in each["messages"][-1]["content"] for each in (second, third)] == [True, False]
+    assert ["next action" in each["messages"][-1]["content"] for each in (second, third)] == [True, False]
 
 
 @pytest.mark.parametrize("task", ["What is 8 x 8? Show your steps.", "Explain what 8 x 8 is.", 'End with "Answer:".'])
