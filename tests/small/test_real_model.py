@@ -9,6 +9,7 @@ from smolagents import tool
 from reflexion_agent import LocalModel, ModelError, ReflexionAgent
 from reflexion_agent.models.chat import message
 from reflexion_agent.small.weights import gguf_file
+from reflexion_agent.tools import read_only
 
 pytestmark = pytest.mark.real_model
 
@@ -48,7 +49,9 @@ def test_an_agent_calls_its_tool_reflects_and_tries_again(weights):
 
     model = LocalModel(weights, seed=100, threads=1, temperature=0, max_tokens=40)
     second_time = [lambda answer, context: context.trial == 2]
-    agent = ReflexionAgent([look_up], model, evaluators=second_time, max_trials=2, max_steps=2, verbosity_level=-1)
+    agent = ReflexionAgent(
+        [read_only(look_up)], model, evaluators=second_time, max_trials=2, max_steps=2, verbosity_level=-1
+    )
     result = agent.run("What is the weather in Paris?")
     assert result.success and result.trials == 2 and result.output and len(asked) == 2
     assert result.metrics["usage"]["actor"]["calls"] == 4 and result.metrics["usage"]["reflector"]["output_tokens"] > 0
