@@ -13,7 +13,7 @@ from reflexion_agent.actors.watching import Swap, staff_of, watching
 from reflexion_agent.core.seams import Brief
 from reflexion_agent.core.verdicts import PASS_MARK, Finding, Verdict
 from reflexion_agent.models.code_reading import read_as_its_own
-from reflexion_agent.support.awaiting import wait_for
+from reflexion_agent.support.waiting import wait_for
 from reflexion_agent.tools.scope import current_scope
 
 

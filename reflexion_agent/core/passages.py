@@ -1,4 +1,7 @@
-"""Keeping a failed answer out of what the next trial is told. Shown a piece of it, a model gives it again."""
+"""Keeping a failed answer out of what the next trial is told, and a task's facts out of what another task is.
+
+Shown a piece of either, a model gives it again. A note has the form in prompts/reflection.yaml.
+"""
 
 import re
 from difflib import SequenceMatcher
@@ -7,6 +10,9 @@ MAX_QUOTED_WORDS = 7
 
 # Case and operators count, since a correction may differ in nothing else.
 _WORD = re.compile(r"""[^\s"'`.,;:!?](?:\S*[^\s"'`.,;:!?])?""")
+_FACTS = re.compile(r"(?ims)(^[^\w\n]*known[^\w\n]*:.*?(?=[*_]*\b(?:dead ends|next time)\b|\Z))")
+_LESSON = re.compile(r"(?s)\bLesson[*_]*:[*_\s]*(\S.*)")
+_HEADING = re.compile(r"(?i)known|dead ends|next time|lesson")
 
 
 def without_passages_of(answer: str, text: str) -> str:
@@ -18,3 +24,17 @@ def without_passages_of(answer: str, text: str) -> str:
         return text
     before, after = text[: words[start].start()], text[words[start + length - 1].end() :]
     return without_passages_of(answer, f"{before}...{after}")
+
+
+def without_quotations(answer: str, note: str) -> str:
+    """A fact from a tool stays, though the answer had it too. Nothing stays of a note that only quoted."""
+    parts = _FACTS.split(note)
+    parts[::2] = [without_passages_of(answer, part) for part in parts[::2]]
+    kept = "".join(parts)
+    return kept if re.search(r"\w", _HEADING.sub("", kept)) else ""
+
+
+def general_part(note: str) -> str:
+    """What is meant for other tasks too: its lesson if it has one, else all but its facts."""
+    lesson = _LESSON.search(note)
+    return lesson[1] if lesson else _FACTS.sub("", note)

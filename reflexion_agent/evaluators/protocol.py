@@ -10,7 +10,7 @@ from smolagents import Model
 from reflexion_agent.core.attempts import ToolCall
 from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.models.chat import ModelLike
-from reflexion_agent.support.awaiting import wait_for
+from reflexion_agent.support.waiting import wait_for
 
 Verdicts = Verdict | Sequence[Verdict]
 

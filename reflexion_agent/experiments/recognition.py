@@ -22,7 +22,7 @@ import yaml
 from smolagents import Model, MultiStepAgent
 
 from reflexion_agent import arguments
-from reflexion_agent.evaluators.identity import identify_evaluator
+from reflexion_agent.evaluators.inspection import identify_evaluator
 from reflexion_agent.experiments.factory import Agent, models_of, smolagent_in
 from reflexion_agent.models.wrapper import name_of, settings_of
 from reflexion_agent.prompts import load

@@ -21,8 +21,7 @@ from reflexion_agent.core.seams import Actor, Brief, Examples, Hook
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import as_text
 from reflexion_agent.core.usage import total
-from reflexion_agent.evaluators.identity import identify_evaluator
-from reflexion_agent.evaluators.requirements import requirements_of
+from reflexion_agent.evaluators.inspection import identify_evaluator, requirements_of
 from reflexion_agent.models.credentials import remember_keys
 from reflexion_agent.models.metered import RunModels
 from reflexion_agent.report.notebook import NotebookView
@@ -32,10 +31,10 @@ from reflexion_agent.running.mover import Mover
 from reflexion_agent.running.record import Record
 from reflexion_agent.running.request import RunRequest
 from reflexion_agent.strategies.reflection import Reflector
-from reflexion_agent.support.awaiting import wait_for
 from reflexion_agent.support.identity import identify_inputs
 from reflexion_agent.support.redaction import redact, redact_data
 from reflexion_agent.support.supervision import Watch
+from reflexion_agent.support.waiting import wait_for
 from reflexion_agent.tools.inputs import FreshInputs
 from reflexion_agent.tools.ledger import EffectLedger
 from reflexion_agent.tools.release import Releaser

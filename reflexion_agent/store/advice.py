@@ -10,7 +10,7 @@ from functools import cache
 from importlib.resources import files
 
 from reflexion_agent.core.findings import advice, summarise_findings
-from reflexion_agent.core.note_form import general_part
+from reflexion_agent.core.passages import general_part
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import as_text
 from reflexion_agent.store.words import STOP_WORDS, stem, stems

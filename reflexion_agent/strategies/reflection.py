@@ -13,7 +13,7 @@ from reflexion_agent.core.attempts import Attempt, Step
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.core.events import Note
 from reflexion_agent.core.findings import account, summarise_findings
-from reflexion_agent.core.note_form import without_quotations
+from reflexion_agent.core.passages import without_quotations
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.state import Trial
 from reflexion_agent.core.text import CUT_MARK, as_text, cut

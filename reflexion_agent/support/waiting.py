@@ -1,14 +1,20 @@
-"""Work that can be left behind. Python cannot end a thread, so it is a daemon's, and is no longer waited for."""
+"""Waiting for work in another thread or on an event loop. Python cannot end a thread, so it is a daemon's."""
 
+import asyncio
+import os
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, wait
-from contextvars import copy_context
+from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError, Future, wait
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
 
 POLL_SECONDS = 0.05
+_is_nested = ContextVar("is_nested", default=False)
+_lock = threading.Lock()
 
 
 def in_background(work: Callable[[], T], *, daemon: bool = True) -> Future[T]:
@@ -34,3 +40,40 @@ def outcome_of(future: Future[T], check: Callable[[], None]) -> T:
     finally:
         future.cancel()  # Ends a coroutine. A thread, or work that is done, takes no notice.
     return future.result()
+
+
+def wait_for(
+    awaitable: Awaitable[T], loop: asyncio.AbstractEventLoop | None = None, check: Callable[[], None] = lambda: None
+) -> T:
+    """Runs it on `loop`, which another thread is running, and cancels it if `check` raises.
+
+    Without one, all calls share a loop, since an async HTTP client or lock works only where it was first used.
+    """
+
+    async def result() -> T:
+        _is_nested.set(True)
+        return await awaitable
+
+    if loop is None and _is_nested.get():  # The shared loop may be held up by this very call.
+        return outcome_of(in_background(lambda: asyncio.run(result())), check)
+    with _lock:
+        loop = loop or _loop_of(os.getpid())
+    try:
+        return outcome_of(asyncio.run_coroutine_threadsafe(result(), loop), check)
+    except (CancelledError, RuntimeError):
+        check()  # The caller's loop may have been shut down under a run that was cancelled.
+        raise
+
+
+@cache
+def _loop_of(process: int) -> asyncio.AbstractEventLoop:
+    """By process, since a forked one does not inherit the thread."""
+    loop = asyncio.new_event_loop()
+
+    def serve() -> None:
+        while True:
+            with suppress(SystemExit, KeyboardInterrupt):  # From a task. Whoever waits for it is told.
+                loop.run_forever()
+
+    threading.Thread(target=serve, name="reflexion-await", daemon=True).start()
+    return loop

@@ -8,8 +8,8 @@ from reflexion_agent.core.attempts import snapshot
 from reflexion_agent.core.findings import summarise_verdicts
 from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import EvaluatorLike, as_evaluator, check
+from reflexion_agent.evaluators.inspection import requirements_of
 from reflexion_agent.evaluators.protocol import Context, Evaluator
-from reflexion_agent.evaluators.requirements import requirements_of
 from reflexion_agent.support.redaction import redact_data
 
 Checks = str | EvaluatorLike | Sequence[str | EvaluatorLike]

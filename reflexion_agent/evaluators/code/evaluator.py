@@ -17,8 +17,8 @@ from reflexion_agent.core.errors import RunStopped
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.text import MAX_ANSWER_CHARS, cut
 from reflexion_agent.core.verdicts import Finding, Verdict
+from reflexion_agent.evaluators.inspection import with_given_code
 from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.evaluators.requirements import with_given_code
 from reflexion_agent.models.chat import ModelLike, message, text_of, was_cut_off
 from reflexion_agent.prompts import render
 from reflexion_agent.support import processes

@@ -3,7 +3,7 @@ from contextvars import ContextVar
 
 import pytest
 
-from reflexion_agent.support.awaiting import wait_for
+from reflexion_agent.support.waiting import wait_for
 
 USER = ContextVar("user")
 
