@@ -79,7 +79,8 @@ class AgentActor(Actor):
             yield
         finally:
             latest: list[Any] = memory.steps[len(self._earlier_steps) :]
-            stands = bool(latest and state.finished and state.trials and not state.trials[-1].failures)
+            last = state.trials[-1] if state.trials else None
+            stands = bool(latest and state.finished and last and last is state.best and not last.failures)
             self._failed_steps = [] if stands else latest
             if self.interpreter:
                 self.interpreter.end_run(keep_last_trial=stands)

@@ -48,7 +48,7 @@ class Recorder:
         """Whether it keeps failing in one way. A fresh start with a reflection does more than another step."""
         failing = list(takewhile(lambda step: step.category not in _NOT_THE_ACTORS, reversed(self.steps)))
         repeats = [step for step in failing if step.error == failing[0].error or step.code == failing[0].code]
-        return len(repeats) >= STUCK_AFTER
+        return bool(failing) and max(len(repeats), self.steps.count(failing[0])) >= STUCK_AFTER
 
     def printed_by_tools(self) -> tuple[str, ...]:
         """Tools in a sandbox cannot be watched. The nearest thing is printed text that the code did not spell out."""

@@ -174,8 +174,10 @@ class Progress:
         if event.feedback:
             self.feedback.append(event.feedback)
             best = self.best
+            vote = best.vote if best else None
             for trial in self.trials:
-                if trial is best or not trial.failures:
+                has_another_answer = trial.vote not in (None, vote)
+                if trial is best or not (trial.failures or has_another_answer):
                     trial.reject(event.feedback)
 
     @property

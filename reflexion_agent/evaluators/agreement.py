@@ -8,15 +8,20 @@ from typing import Any
 from reflexion_agent.core.attempts import snapshot
 from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.state import Trial
-from reflexion_agent.core.text import as_text
+from reflexion_agent.core.text import as_text, is_json, is_partial
 from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.evaluators.functions import name_of
 from reflexion_agent.evaluators.mistakes import BadVerdictError
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.prompts import render
+from reflexion_agent.support.equality import key_of
+from reflexion_agent.support.identity import digest_of_text
 
 DECIDER = "Agreement"
 MAX_SHORT_WORDS = 12
+MAX_SHORT_CHARS = 80
+
+_BALLOTS = "what each trial voted for"
 
 
 class _Unjudged(Exception):
@@ -44,51 +49,75 @@ class Agreement:
     def evaluate(self, answer: Any, context: Context) -> Verdict:
         raise BadVerdictError("Agreement counts a run's trials. List it in the run's own evaluators, not in another.")
 
-    def vote(self, answer: Any, camps: Sequence[Sequence[Trial]], context: Context) -> Verdict:
-        """The verdict on a new answer. `camps` are the earlier trials that have a vote, by their answer."""
+    def vote(self, answer: Any, earlier: Sequence[Trial], context: Context) -> Verdict:
+        """The verdict on a new answer, given the trials before it."""
         verdict = Verdict(None, criterion=self.name, decider=DECIDER)
+        # Kept as each trial votes: by the next, its files have been put back, and a store may not keep its answer.
+        ballots: dict[str, str] = context.memo.setdefault(_BALLOTS, {})
         try:
-            if (ours := self._compared(answer, context)) is None:
-                return replace(verdict, passed=False, reason="It gives nothing that could be compared.")
-            camp = next((camp for camp in camps if self._agrees(ours, camp[0].attempt.answer, context)), ())
-        except (_Unjudged, ModelError, RunStopped) as problem:
-            return replace(verdict, reason=str(problem))
+            ballots[str(context.trial)] = ballot = self._ballot(answer, context)
         except Exception as error:  # The user's key, on an answer that it cannot read.
             return replace(verdict, passed=False, reason=f"{type(error).__name__}: {error}")
-        count = len(camp) + 1
-        return replace(
-            verdict,
-            passed=count >= self.needed or None,
-            reason=f"This answer has {count} of the {self.needed} votes that it needs.",
-            score=min(count / self.needed, 1),
-            vote=camp[0].vote if camp else context.trial,
-        )
 
-    def _compared(self, answer: Any, context: Context) -> Any:
+        def is_same(trial: Trial) -> bool:
+            return ballots.get(str(trial.number)) == ballot or (not self.key and _match(answer, trial.attempt.answer))
+
+        if not self.key and any(trial.rejected and is_same(trial) for trial in earlier):
+            return replace(verdict, passed=False, reason="A person has rejected this answer.")
+        voters = [trial for trial in earlier if trial.vote]
+        try:
+            ally = next(filter(is_same, voters), None) or self._judged_ally(answer, voters, context)
+        except (_Unjudged, ModelError, RunStopped) as problem:
+            return replace(verdict, reason=str(problem))
+        vote = ally.vote if ally else context.trial
+        count = 1 + sum(trial.vote == vote for trial in voters)
+        reason = f"This answer has {count} of the {self.needed} votes that it needs."
+        passed = count >= self.needed or None
+        return replace(verdict, passed=passed, reason=reason, score=min(count / self.needed, 1), vote=vote)
+
+    def _ballot(self, answer: Any, context: Context) -> str:
+        """A digest of what must be the same."""
         value = self.key(snapshot(answer)) if self.key else answer
         value = context.wait(value) if inspect.isawaitable(value) else value
-        return list(value) if isinstance(value, Iterator) else value
+        if value is None or (isinstance(value, str) and not (self.key or value.strip())):
+            raise ValueError("It gives nothing that could be compared.")
+        if isinstance(value, float):
+            value = float(f"{value:.12g}")  # Less the noise of binary arithmetic.
+        if digest := key_of(list(value) if isinstance(value, Iterator) else value):
+            return digest
+        if " at 0x" in (text := as_text(value)) or is_partial(text):
+            raise TypeError(
+                f"A {type(value).__name__} cannot be compared. Give Agreement a key that returns plain data."
+            )
+        return digest_of_text(ascii(text))
 
-    def _agrees(self, ours: Any, other_answer: Any, context: Context) -> bool:
-        from reflexion_agent.evaluators.matching import matches  # It loads pydantic.
+    def _judged_ally(self, answer: Any, voters: Sequence[Trial], context: Context) -> Trial | None:
+        firsts = [] if self.key else [trial for trial in voters if trial.vote == trial.number]
+        pairs = ((trial, (answer, trial.attempt.answer)) for trial in firsts)
+        alike = (trial for trial, both in pairs if any(map(_is_long, both)) and _conclude_alike(*both, context))
+        return next(alike, None)
 
-        theirs = self._compared(other_answer, context)
-        if self.key and not isinstance(ours, float):  # A float has the noise of binary arithmetic.
-            return as_text(ours) == as_text(theirs) if hasattr(ours, "shape") else bool(ours == theirs)
-        if matches(ours, theirs) or matches(theirs, ours):
-            return True
-        return any(map(_is_long, (ours, theirs))) and _conclude_alike(as_text(ours), as_text(theirs), context)
+
+def _match(one: Any, other: Any) -> bool:
+    """For short answers, whose spelling is forgiven."""
+    from reflexion_agent.evaluators.matching import matches  # It loads pydantic.
+
+    are_short = all(is_json(each) and not _is_long(each) for each in (one, other))
+    return are_short and (matches(one, other) or matches(other, one))
 
 
 def _is_long(answer: Any) -> bool:
-    return isinstance(answer, str) and len(answer.split()) > MAX_SHORT_WORDS
+    """A text that is no JSON, and is more than a phrase on one line."""
+    if not isinstance(answer, str) or answer.lstrip().startswith(("{", "[")):
+        return False
+    return len(answer.split()) > MAX_SHORT_WORDS or len(answer) > MAX_SHORT_CHARS or "\n" in answer.strip()
 
 
-def _conclude_alike(one: str, other: str, context: Context) -> bool:
+def _conclude_alike(one: Any, other: Any, context: Context) -> bool:
     from reflexion_agent.evaluators.judge import judge_items
 
     bare = Context(context.task, context.trial, memo=context.memo, judge=context.judge)
-    both = render("agreement.answers", one=one, other=other)
+    both = render("agreement.answers", one=as_text(one), other=as_text(other))
     (verdict,) = judge_items([render("agreement.criterion")], both, bare)
     if verdict.passed is None and not verdict.unsure:
         raise _Unjudged(verdict.reason)

@@ -51,7 +51,7 @@ class Examiner:
         known = [verdict for verdict in _known_of(trial) if verdict.decider != DECIDER]
         verdicts = assess(attempt, self.settings.checks, context, self.settings.fail_fast, earlier=known)
         if (agreement := self.settings.agreement) and all(verdict.passed for verdict in verdicts):
-            verdicts += (agreement.vote(attempt.answer, self.state.votes, context),)
+            verdicts += (agreement.vote(attempt.answer, self.state.trials[:-1], context),)
         return tuple(map(_without_keys, verdicts))
 
     def context(self, trial: int, memo: dict[str, Any] | None = None, observations: tuple[str, ...] = ()) -> Context:

@@ -24,11 +24,14 @@ _THOUGHT = "_working"
 _COMPACT_OPENING = re.compile(
     r"\AYou are a helpful assistant who can run Python\..*?You see what your code prints\.", re.DOTALL
 )
-_ANSWER_LINE = re.compile(rf"(?:\A|\n)\W*{ANSWER}[* ]*(?P<answer>.+?)[*\s]*\Z")
+_ANSWER_LINE = re.compile(rf".*\n\W*{ANSWER}(?:\*\*)?\s*(?:\*\*)?(?P<answer>.+?)(?:\*\*)?\s*", re.DOTALL)
 # Asked whether the task wants its working, the model cannot say. To err here only makes the answer longer.
-_ASKS_FOR_WORKING = re.compile(rf"(?i:\b(?:explain|justify|your (?:steps|work|reasoning)|step.by.step))|{ANSWER}")
+_ASKS_FOR_WORKING = re.compile(
+    rf"(?i:\b(?:explain|justify|your (?:steps|work|reasoning)|the working|step.by.step))|{ANSWER}|final_answer"
+)
 _BARE = re.compile(r"-?\w+(?:\.\d+)?")
-_CLOSING_CALL = re.compile(r"(?<![\w.])(final_answer\(.*\))[\s.`*]*\Z")
+# On a line of its own it is a call. Within a sentence it may be a quotation, so only a plain number is taken for one.
+_CLOSING_CALL = re.compile(r"(?:^[`*]*(final_answer\(.*\))|\b(final_answer\(-?[\d.]+\)))[\s.`*]*\Z", re.MULTILINE)
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
 _GIVES_TEXT = re.compile(r"""final_answer\(('{3}|"{3}|'|")(.*)\1\)""", re.DOTALL)
 _MORE_THAN_TEXT = re.compile(r"""["']\s*[+%]|\+\s*["']|["']\.format|final_answer|\\[^n"']""")
@@ -83,11 +86,11 @@ class PlainText:
         text = _unfenced((code if tagged and not before and not after else reply).strip())
         if self._meant_to_run(text):
             return self._block(text)
-        if (closing := _CLOSING_CALL.search(text)) and python_statements(closing[1]):
-            return self._block(closing[1])
         if _ASKS_FOR_WORKING.search(self.task):
             return self.answer(text)
-        given = _ANSWER_LINE.search(text)
+        if (closing := _CLOSING_CALL.search(text)) and python_statements(call := closing[1] or closing[2]):
+            return self._block(call)
+        given = _ANSWER_LINE.fullmatch(text)
         if self.is_working(text) and self.may_work and not (given and _BARE.fullmatch(given["answer"])):
             return self.thought(text)
         return self.answer(given["answer"] if given and self.is_working(text) else text.removeprefix(ANSWER).strip())

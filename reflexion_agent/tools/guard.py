@@ -15,13 +15,14 @@ from smolagents import MultiStepAgent, Tool
 from reflexion_agent.core.seams import Hook
 from reflexion_agent.core.text import as_text
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.support.equality import key_of
 from reflexion_agent.support.identity import built_with, digest
 from reflexion_agent.support.redaction import REDACTED, redact, redact_data
 from reflexion_agent.support.supervision import off_the_clock
 from reflexion_agent.tools.checks import ArgumentCheck, enforce
 from reflexion_agent.tools.ledger import Call, Kind, NotMade
 from reflexion_agent.tools.mcp import McpTool, read_by_spec
-from reflexion_agent.tools.parameters import FunctionParameters, ToolParameters, key_of
+from reflexion_agent.tools.parameters import FunctionParameters, ToolParameters
 from reflexion_agent.tools.scope import AttemptScope, current_scope, may_be_an_actors_thread
 
 AGAIN = "again"

@@ -308,7 +308,8 @@ def test_a_tool_that_is_held_is_not_offered_again():
         ("**Working:**\n1 / 4\n\n**Answer:** 0.25", "0.25"),
         ("Answer: Lima", "Lima"),
         ("Three boxes of 100 make 300.\n\nfinal_answer(300)", 300),
-        ("So the result is `final_answer(3 * 100)`.", 300),
+        ("So the result is `final_answer(300)`.", 300),
+        ("It is due on final_answer(2024-10-12)", "It is due on final_answer(2024-10-12)"),
         ("What has keys but no locks?\nAnswer: piano", "What has keys but no locks?\nAnswer: piano"),
     ],
 )

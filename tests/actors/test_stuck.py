@@ -37,5 +37,10 @@ def test_a_tool_calling_agent_is_stopped_too():
 
 
 def test_different_errors_and_progress_between_them_are_not_being_stuck():
-    steps = "a", "b", "c", "a", "print(1)", "a", "a"
+    steps = "a", "b", "c", "print(a)", "print(1)", "a + 1", "a + 2"
     assert make_agent(*map(code, steps), answer("Done.")).run("Go.").trials == 1
+
+
+def test_a_step_that_works_does_not_hide_one_that_keeps_failing():
+    result = make_agent(*[code("a"), code("print(1)")] * 10, max_trials=1).run("Go.")
+    assert result.metrics["trials"][0]["steps"] == 5

@@ -1,6 +1,8 @@
 import json
 import sqlite3
+from dataclasses import dataclass
 
+import pandas as pd
 import pytest
 
 from reflexion_agent import CachedModel, Reflexion, ReflexionAgent, Verdict, show_result
@@ -122,3 +124,61 @@ def test_only_the_last_vote_sends_its_mail():
 def test_what_could_never_pass_is_refused(make, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         make()
+
+
+def test_a_key_reads_each_trials_own_files(tmp_path):
+    (folder := tmp_path / "folder").mkdir()
+    file, numbers = folder / "out.txt", iter("1232")
+    checks = [Agreement(2, key=lambda _: file.read_text())]
+    loop = Reflexion(lambda *_: file.write_text(next(numbers)), evaluators=checks, workspace=folder, strategy="retry")
+    assert (loop.run("Write.").trials, file.read_text()) == (4, "2")
+
+
+@dataclass
+class Total:
+    cents: int
+
+
+@pytest.mark.parametrize("key", [None, lambda total: total.cents])
+def test_votes_for_an_object_outlast_a_restart(tmp_path, key):
+    answers = [Total(5), KeyboardInterrupt, Total(5)]
+
+    def actor(task, guidance):
+        if (given := answers.pop()) is KeyboardInterrupt:
+            raise given
+        return given
+
+    loop = Reflexion(actor, evaluators=[Agreement(2, key)], strategy="retry", store=tmp_path / "runs.db")
+    with pytest.raises(KeyboardInterrupt):
+        loop.run("Add.", run_id="r")
+    assert loop.run("Add.", run_id="r").success
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "agree"),
+    [
+        ({8, 0}, {0, 8}, True),
+        ('{"a": 1}', {"a": 1.0}, True),
+        (pd.Series({"Ann": 1, "Bo": 2}), pd.Series({"Bo": 1, "Ann": 2}), False),
+        ("if a:\n  b\n  c", "if a:\n  b\nc", False),
+        ("", "", False),
+        (object(), object(), False),
+    ],
+)
+def test_answers_are_compared_by_value(one, other, agree):
+    assert run(one, other, evaluators=[Agreement(2)], model=ScriptedModel("No")).success is agree
+
+
+def test_a_rejected_answer_cannot_win_and_the_others_keep_their_votes(tmp_path):
+    answers = iter([18, 20, 18, "18.0", 20])
+    options = {"evaluators": [Agreement(2)], "strategy": "feedback", "store": tmp_path / "runs.db"}
+    loop = Reflexion(lambda *_: next(answers), **options)
+    assert loop.run("Count.", run_id="r").output == 18
+    assert votes_of(loop.reopen("r", "18 is wrong.")) == [(20, 2)]
+
+
+def test_a_follow_up_does_not_build_on_an_answer_that_lost():
+    agent = make_agent(*map(answer, ["AAA", "AAA", "EEE"]), evaluators=[Agreement(3)], max_trials=3)
+    assert agent.run("Pick.").output == "AAA"
+    agent.run("Why?", reset=False)
+    assert "EEE" not in agent.model.prompts[3]

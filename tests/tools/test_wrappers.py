@@ -531,7 +531,7 @@ def test_different_arguments_are_never_taken_for_equal(done, wrap, values):
 
 def test_a_key_must_be_plain_data(done):
     bill = once(done.append, key=lambda object: object)
-    assert "must be plain data" in Reflexion(lambda *_: bill(rows()[0]), max_trials=1).run("Bill.").error
+    assert "must be plain data" in Reflexion(lambda *_: bill(object()), max_trials=1).run("Bill.").error
     assert done == []
 
 

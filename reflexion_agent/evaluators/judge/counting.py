@@ -7,7 +7,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from reflexion_agent.core.verdicts import Finding
@@ -25,6 +25,8 @@ _MARKED_WORDS = 12
 # A mark this near the start of a heading or list item opens it, as the name does in "Tip 2: Oil the chain".
 _OPENING_CHARS = 20
 _LABEL = re.compile(r"[^.!?:\n]{1,80}:(?:\s+|$)")
+# Without bold type, only a few words or a line of their own are a label. More are the start of a sentence.
+_PLAIN_LABEL = re.compile(r"[^.!?:\n]{1,80}:(?:\n|$)|(?:[^.!?:\s]++ ?){1,3}:\s+")
 _UNFINISHED = re.compile(r"(?<=[.!?\n])[^.!?\n]*\Z")
 
 
@@ -41,13 +43,25 @@ class Part(NamedTuple):
 
 
 def parts_marked(marks: Sequence[str], answer: str) -> list[Part]:
-    """In the answer's order. A mark that is not in the answer, or that overlaps another, marks nothing."""
+    """In the answer's order. A mark that is not in the answer marks nothing.
+
+    Nor does one that overlaps another, unless its words also open another list item, as those of similar tips do.
+    """
     blocks = document_of(answer).blocks
     parts: list[Part] = []
-    for part in sorted(filter(None, (_located(mark, blocks) for mark in marks[:MAX_MARKS])), key=lambda each: each[:2]):
-        if not parts or part.start >= parts[-1].end_of_mark:
-            parts.append(part)
-    return parts
+    for mark in sorted(marks[:MAX_MARKS], key=len, reverse=True):
+        places = _located(mark, blocks)
+        candidates = [*places[:1], *(each for each in places[1:] if _opens_an_item(each, blocks))]
+        parts += islice((each for each in candidates if not any(_overlap(each, part) for part in parts)), 1)
+    return sorted(parts, key=lambda each: each[:2])
+
+
+def _overlap(one: Part, other: Part) -> bool:
+    return one.start < other.end_of_mark and other.start < one.end_of_mark
+
+
+def _opens_an_item(part: Part, blocks: Sequence[Block]) -> bool:
+    return part.start.offset == 0 and bool(blocks[part.start.block].items)
 
 
 def counted(quotas: Sequence[Quota], parts: Sequence[Part], answer: str) -> Ruling:
@@ -109,7 +123,7 @@ def _extents(part: Part, following: Part | None, blocks: Sequence[Block], rule: 
         pieces.append(_with_text(blocks[limit.block], text if part.end else _UNFINISHED.sub("", text)))
     # A list item is one part, wherever in it the judge's words stand.
     start = 0 if opening.items and not part.end and limit.block > part.start.block else part.start.offset
-    label = _LABEL.match(pieces[0].text)
+    label = (_LABEL if opening.source.startswith("**") else _PLAIN_LABEL).match(pieces[0].text)
     own = "" if opening.kind == "heading" else pieces[0].text[max(start, label.end() if label else 0) :]
     if part.end:
         return [_passage([_with_text(opening, own), *pieces[1:]])]
@@ -137,17 +151,21 @@ def _passage(blocks: Sequence[Block]) -> Passage:
     return Passage(tuple(block for block in blocks if block.text), "\n\n".join(block.text for block in blocks).strip())
 
 
-def _located(mark: str, blocks: Sequence[Block]) -> Part | None:
+def _located(mark: str, blocks: Sequence[Block]) -> list[Part]:
+    """Where the words stand twice, the part is likelier to be the block that they open than a passing mention."""
     first, *others = (_words(piece) for piece in _ELLIPSIS.split(mark))
-    # Where the words stand twice, the part is likelier to be the block that they open than a passing mention.
-    found = min(_places(first[:_MARKED_WORDS], blocks), key=lambda each: not _opens(each[0], blocks), default=None)
-    if not found:
+    places = sorted(_places(first[:_MARKED_WORDS], blocks), key=lambda each: not _opens(each[0], blocks))
+    if not places:
         # A judge may add a gloss of its own, as in "World Health Organization (WHO)".
         glossed = _GLOSSED.fullmatch(mark)
-        return glossed and (_located(glossed[1], blocks) or _located(glossed[2], blocks))
-    ends = [end for _, end in _places(others[-1][-_MARKED_WORDS:], blocks) if end >= found[1]] if others else []
-    # A refrain does not say which of its uses ends the part.
-    return Part(*found, ends[0] if len(ends) == 1 else None, " ".join(first))
+        return (_located(glossed[1], blocks) or _located(glossed[2], blocks)) if glossed else []
+    ends = [end for _, end in _places(others[-1][-_MARKED_WORDS:], blocks)] if others else []
+    parts = []
+    for start, end_of_mark in places:
+        later = [end for end in ends if end >= end_of_mark]
+        # A refrain does not say which of its uses ends the part.
+        parts.append(Part(start, end_of_mark, later[0] if len(later) == 1 else None, " ".join(first)))
+    return parts
 
 
 def _opens(place: Place, blocks: Sequence[Block]) -> bool:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from reflexion_agent import Context
 from reflexion_agent.evaluators import Criteria
 from reflexion_agent.evaluators.rules import read_quotas
 from reflexion_agent.testing import ScriptedModel, cut_off
@@ -178,3 +179,18 @@ def test_the_embedded_judge_marks_both_ends_of_a_lone_part(lines, passed):
 
 def test_a_number_that_counts_no_parts_is_left_to_the_odds():
     assert embedded("It says that spiders have 8 legs.", "- Eight legs", things="legs").passed is True
+
+
+@pytest.mark.parametrize(
+    ("criterion", "text", "marks", "passed"),
+    [
+        ("It names exactly 2 drinks.", "- Green tea\n- Tea", ["Tea", "Green tea"], True),
+        ("It names at most 2 languages.", "- C\n- C++\n- C#", ["C", "C++", "C#"], False),
+        ("It gives at most 1 tip.", "1. Make sure you oil it.\n2. Make sure you dry it.", ["Make sure you"] * 2, False),
+        ("Each tip has at most 5 words.", "1. Before every long ride in winter do this: oil it.", ["Before"], False),
+        ("Each tip has at most 5 words.", "1. Tip one: Oil the chain every week.", ["Tip one"], True),
+    ],
+)
+def test_items_that_begin_alike_or_hold_a_colon_are_counted_whole(criterion, text, marks, passed):
+    judge = ScriptedModel(json.dumps({"verdicts": [{"criterion": 1, "passed": True, "parts": marks}]}))
+    assert Criteria(criterion).evaluate(text, Context(judge=lambda _: judge))[0].passed is passed
