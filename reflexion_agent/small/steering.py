@@ -75,7 +75,7 @@ class Steering:
         if constraint == "grammar":
             options["grammar"] = turn.grammar
         elif calls_in_json:
-            options["response_format"] = tool_call_format([(agent.tools | team)[name] for name in turn.one_call_of])
+            options["response_format"] = tool_call_format([{**agent.tools, **team}[name] for name in turn.one_call_of])
         return Call(step.prompt(call.messages), options | {"stop_sequences": stops}, reading)
 
     def _text(self, turn: _Turn) -> str:
