@@ -16,7 +16,7 @@ from reflexion_agent.experiments.reporting import charts
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = DOCS / "results.md"
-CHARTED = "spider"
+CHARTED = "gsm8k"
 LESSON_ARMS = ("single", "reflect")
 OVER_RETRY = "Leads over `retry`:"
 
