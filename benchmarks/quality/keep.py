@@ -68,15 +68,14 @@ def kept(name: str) -> list[Outcome]:
     runs: dict[tuple[str, str], list[TrialOutcome]] = {}
     for row in _read(name):
         runs.setdefault((row["task"], row["arm"]), []).append(_trial(row))
-    gradable = any(trial.hidden is not None for trials in runs.values() for trial in trials)
     return [
-        Outcome(task_id=task, arm=arm, repeat=1, run_id="", gradable=gradable, trials=tuple(trials))
+        Outcome(task_id=task, arm=arm, repeat=1, run_id="", gradable=True, trials=tuple(trials))
         for (task, arm), trials in runs.items()
     ]
 
 
 def max_trials(name: str) -> int:
-    return int(_read(name)[0].get("max_trials", 3))
+    return int(_read(name)[0]["max_trials"])
 
 
 def _read(name: str) -> list[dict[str, str]]:

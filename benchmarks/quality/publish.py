@@ -9,15 +9,13 @@ from pathlib import Path
 
 from benchmarks.quality.keep import kept, max_trials
 from reflexion_agent.core.usage import total
-from reflexion_agent.experiments.analysis.curves import passed
-from reflexion_agent.experiments.analysis.statistics import Estimate, paired_difference, pass_rate
+from reflexion_agent.experiments.analysis.statistics import Estimate
 from reflexion_agent.experiments.analysis.summary import ArmSummary, Summary, summarise
 from reflexion_agent.experiments.reporting import charts
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = DOCS / "results.md"
 CHARTED = "gsm8k"
-LESSON_ARMS = ("single", "reflect")
 OVER_RETRY = "Leads over `retry`:"
 
 _TABLE = re.compile(rf"(<!-- outcomes: ([\w-]+) -->\n)(?:\|.*\n)*(?:\n{OVER_RETRY}.*\n)?")
@@ -33,8 +31,6 @@ def _summary(name: str) -> Summary:
 
 
 def _published(name: str) -> str:
-    if not any(run.arm == "plain" for run in kept(name)):
-        return _lessons() if name == "lessons" else _arms(name)
     summary = _summary(name)
     reflections = Counter(run.arm for run in kept(name) for trial in run.trials if total(trial.reflection_usage).tokens)
     headings = [f"{summary.tasks} tasks", "right", "lead over `plain`", "called a success", "of those, wrong"]
@@ -62,40 +58,6 @@ def _over_retry(summary: Summary) -> str:
         if each.arm in ("feedback", "reflect")
     ]
     return f"\n{OVER_RETRY} {'; '.join(leads)}.\n" if leads else ""
-
-
-def _arms(name: str) -> str:
-    summary = _summary(name)
-    leads = {each.arm: [_lead(each.at_equal_trials), _lead(each.at_equal_tokens)] for each in summary.comparisons}
-    reflections = Counter(run.arm for run in kept(name) for trial in run.trials if total(trial.reflection_usage).tokens)
-    has_hidden = summary.tasks_with_hidden_answer > 0
-    rates = ["own checks, by trial", "hidden, by trial"] if has_hidden else ["by trial"]
-
-    def row(arm: ArmSummary) -> list[str]:
-        own = _by_trial([each.own_pass_rate for each in arm.by_trial])
-        hidden = [_by_trial([each.pass_rate.value for each in arm.by_trial])] if has_hidden else []
-        tokens = f"{arm.by_trial[-1].tokens:,.0f}"
-        costs = tokens, str(reflections[arm.arm])
-        return [f"`{arm.arm}`", own, *hidden, _rate(arm.pass_rate), *costs, *leads.get(arm.arm, ["", ""])]
-
-    headings = [f"{summary.tasks} tasks", *rates, "passed", "tokens", "reflections"]
-    headings += ["lead at equal trials", "at equal tokens"]
-    return _table(headings, [row(arm) for arm in summary.arms])
-
-
-def _lessons() -> str:
-    runs = kept("lessons")
-    without, given = ([float(passed(run, 1)) for run in runs if run.arm == arm] for arm in LESSON_ARMS)
-    lead = paired_difference([one - other for one, other in zip(given, without, strict=True)])
-    rows = [
-        ["without lessons", _rate(pass_rate(without, len(without))), ""],
-        ["with lessons", _rate(pass_rate(given, len(given))), _lead(lead)],
-    ]
-    return _table([f"{len(given)} tasks", "passed in trial 1", "lead"], rows)
-
-
-def _by_trial(rates: list[float]) -> str:
-    return ", ".join(f"{100 * rate:.0f}" for rate in rates)
 
 
 def _rate(rate: Estimate) -> str:
