@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 from smolagents import LogLevel, MultiStepAgent
@@ -192,8 +193,9 @@ class _RemoteJournal:
         """The first attempt, which the arms share, was judged without any agreement."""
         agreement, trials = agreement_of(self._agent), self._progress.trials
         if agreement and len(trials) == 1 and (first := trials[0]).status == "success":
-            vote = agreement.vote(first.attempt.answer, (), Context(self._task.task))
-            self.append(VerdictGiven(1, (*(first.verdicts or ()), vote), self._progress.memo))
+            memo = deepcopy(self._progress.memo)
+            vote = agreement.vote(first.attempt.answer, (), Context(self._task.task, memo=memo))
+            self.append(VerdictGiven(1, (*(first.verdicts or ()), vote), memo))
 
     def _grade(self) -> None:
         for trial in self._progress.trials:
