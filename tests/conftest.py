@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,6 +20,12 @@ def _away_from_the_users_keys_and_folders(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("REFLEXION_DATA_DIR", str(tmp_path / "user-data"))
     monkeypatch.setenv("PYTHON_DOTENV_DISABLED", "1")
+
+
+@pytest.fixture(autouse=True)
+def _this_environments_programs_come_first(monkeypatch):
+    """A command such as `pytest` is the one installed with the project, whether or not its environment is active."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
 @pytest.fixture(autouse=True)

@@ -15,6 +15,9 @@ def test_after_a_kill_anywhere_no_effect_happens_twice_and_the_folder_is_the_ret
     assert len(rounds) == 50
     assert sum(killed < 0 for _, (killed, _), *_ in rounds) >= 45
     for point, (_, resumed), effects, files, (output, stop_reason) in rounds:
-        assert (resumed, output, files) == (0, "right", {"notes": "start right", "right": "right"}), point
+        assert (resumed, output) == (0, "right"), point
+        # A kill during a held call leaves it in doubt. That is no pass, so the folder is as it began.
+        passed = stop_reason == "passed"
+        assert files == ({"notes": "start right", "right": "right"} if passed else {"notes": "start"}), point
         assert effects in (["charge", "mail right"], ["charge"], ["mail right"], []), point
-        assert stop_reason == "effect_failed" or (stop_reason == "passed" and "mail right" in effects), point
+        assert stop_reason == "effect_failed" or (passed and "mail right" in effects), point
