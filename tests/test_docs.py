@@ -1,12 +1,21 @@
 import re
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
+from markdown_it import MarkdownIt
 
 from reflexion_agent.testing import ScriptedModel, answer
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MARKDOWN = MarkdownIt().enable("table")
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def examples_in(page):
@@ -17,7 +26,7 @@ def stand_in(*args, **kwargs):
     return ScriptedModel(lambda prompt: answer("An answer.") if "New task:" in prompt else "Yes")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples_in(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples_in(page)], ids=name_of)
 def test_the_python_examples_run(page, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for name in ("smolagents.LiteLLMModel", "reflexion_agent.LocalModel", "reflexion_agent.choose_model"):
@@ -30,8 +39,50 @@ def test_the_python_examples_run(page, monkeypatch, tmp_path):
         exec(compile(example, script, "exec"), namespace)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def links_in(page):
+    for block in MARKDOWN.parse(page.read_text(encoding="utf-8")):
+        for token in block.children or ():
+            if target := token.attrGet("href") or token.attrGet("src"):
+                yield target
+
+
+def anchors_in(page):
+    """As GitHub makes them from the headings."""
+    seen = Counter()
+    for opening, heading in pairwise(MARKDOWN.parse(page.read_text(encoding="utf-8"))):
+        if opening.type == "heading_open":
+            words = "".join(token.content for token in heading.children).lower()
+            anchor = re.sub(r"[^\w\- ]", "", words).replace(" ", "-")
+            yield f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor
+            seen[anchor] += 1
+
+
+def broken_links(page):
+    for link in links_in(page):
+        address = urlsplit(link)
+        if address.scheme:
+            continue
+        target = page.parent / unquote(address.path) if address.path else page
+        if not target.exists() or (address.fragment and unquote(address.fragment) not in anchors_in(target)):
+            yield link
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_and_anchors_lead_somewhere(page):
+    assert list(broken_links(page)) == []
+
+
+def test_a_broken_link_is_found(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# The `run` method, again\n\n```\n# A comment\n[code](no.md)\n```\n\n"
+        "[a](#the-run-method-again) [b](page.md#a-comment) [c](#gone) ![d](gone.png) [e](https://example.org/#x)",
+        encoding="utf-8",
+    )
+    assert list(broken_links(page)) == ["page.md#a-comment", "#gone", "gone.png"]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page.parent.name == "guide"], ids=name_of)
+def test_a_test_follows_each_page_of_the_guide_that_shows_output(page):
+    test = ROOT / "tests" / "guide" / f"test_{page.stem.replace('-', '_')}.py"
+    assert test.exists() or "```console" not in page.read_text(encoding="utf-8")
