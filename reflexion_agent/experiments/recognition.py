@@ -200,8 +200,12 @@ def _package_of(code: Any) -> str:
 
 
 def _is_users(code: Any, users_package: str) -> bool:
-    package = _package_of(code)
-    if package in (users_package, "__main__"):
+    return _package_of(code) == users_package or is_users_package(_package_of(code))
+
+
+def is_users_package(package: str) -> bool:
+    """Whether it is neither installed nor Python's own."""
+    if package == "__main__":
         return True
     place = Path(getattr(sys.modules.get(package), "__file__", None) or "")
     is_installed = not {"site-packages", "dist-packages"}.isdisjoint(place.parts)

@@ -1,0 +1,74 @@
+"""The files that the user's code reads while it runs. A prompt among them shows in no description of the agent."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from traceback import walk_stack
+from typing import Any
+
+from reflexion_agent.experiments.recognition import is_users_package
+
+_CALLERS = ("reflexion_agent", "smolagents", "importlib")
+"""What these open is their own, even if the user's code called them."""
+_LARGEST_BYTES = 20_000_000
+
+_opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)
+
+
+@contextmanager
+def files_opened() -> Iterator[dict[str, bool]]:
+    """Gives a dict that fills with the paths that the user's code opens, and whether it wrote to each."""
+    _listen()
+    token = _opened.set(files := dict[str, bool]())
+    try:
+        yield files
+    finally:
+        _opened.reset(token)
+
+
+def contents_of(path: str) -> str | None:
+    """A digest of the file, or None if there is none. A large one is known by its size and time."""
+    with suppress(OSError):
+        if (file := Path(path)).is_file():
+            if (status := file.stat()).st_size > _LARGEST_BYTES:
+                return f"{status.st_size} bytes at {status.st_mtime_ns}"
+            return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+    return None
+
+
+@cache
+def _listen() -> None:
+    sys.addaudithook(_note)
+
+
+def _note(event: str, arguments: tuple[Any, ...]) -> None:
+    if event != "open" or (files := _opened.get()) is None or isinstance(arguments[0], int):
+        return
+    path = Path(os.path.abspath(os.fsdecode(arguments[0])))
+    if is_near := path.is_relative_to(folder := Path.cwd()):
+        path = path.relative_to(folder)  # So that a project can be moved with its results.
+    libraries = _libraries_below_user()
+    # A library reads templates and tables for the user. Elsewhere it reads its own settings, keys and caches.
+    is_visible = is_near and not any(part.startswith(".") or part == "site-packages" for part in path.parts)
+    if libraries is not None and (is_visible or not libraries):
+        files[str(path)] = files.get(str(path), False) or bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+
+
+def _libraries_below_user() -> list[str] | None:
+    """The installed packages through which the user's code is opening a file. None if it is not their code."""
+    libraries = []
+    for frame, _ in walk_stack(sys._getframe(2)):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        # What a module reads as it loads is in its globals. Counted here, it would tie all of its agents together.
+        if package in (*_CALLERS, "linecache") or frame.f_code.co_name == "<module>":
+            break
+        if is_users_package(package):
+            return libraries
+        if package not in sys.stdlib_module_names:
+            libraries.append(package)
+    return None
