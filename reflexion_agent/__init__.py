@@ -1,40 +1,55 @@
 """A smolagents CodeAgent that checks its answer, reflects on what went wrong, and tries again."""
 
-# ruff: noqa: E402
-from reflexion_agent.support.env_files import import_smolagents as _import_smolagents
+import importlib
+from typing import TYPE_CHECKING
 
-_import_smolagents()
+from reflexion_agent.support.env_files import prepare_imports as _prepare_imports
 
-from reflexion_agent.agent import ReflexionAgent
-from reflexion_agent.choosing import choose_model
-from reflexion_agent.core.budget import Budget
-from reflexion_agent.core.errors import ModelError
-from reflexion_agent.core.profiles import Profile
-from reflexion_agent.core.results import ReflexionResult
-from reflexion_agent.core.verdicts import Finding, Verdict
-from reflexion_agent.evaluators.protocol import Context
-from reflexion_agent.models import CachedModel
-from reflexion_agent.reflexion import Reflexion
-from reflexion_agent.report.terminal import show_event, show_result
-from reflexion_agent.small import LocalModel
-from reflexion_agent.strategies.base import Strategy
-from reflexion_agent.tools.scope import current_trial
+_prepare_imports()
 
-__all__ = [
-    "Budget",
-    "CachedModel",
-    "Context",
-    "Finding",
-    "LocalModel",
-    "ModelError",
-    "Profile",
-    "Reflexion",
-    "ReflexionAgent",
-    "ReflexionResult",
-    "Strategy",
-    "Verdict",
-    "choose_model",
-    "current_trial",
-    "show_event",
-    "show_result",
-]
+# Each name is imported at its first use, so that `reflexion --help` need not wait for smolagents.
+if TYPE_CHECKING:
+    from reflexion_agent.agent import ReflexionAgent as ReflexionAgent
+    from reflexion_agent.choosing import choose_model as choose_model
+    from reflexion_agent.core.budget import Budget as Budget
+    from reflexion_agent.core.errors import ModelError as ModelError
+    from reflexion_agent.core.profiles import Profile as Profile
+    from reflexion_agent.core.results import ReflexionResult as ReflexionResult
+    from reflexion_agent.core.verdicts import Finding as Finding
+    from reflexion_agent.core.verdicts import Verdict as Verdict
+    from reflexion_agent.evaluators.protocol import Context as Context
+    from reflexion_agent.models import CachedModel as CachedModel
+    from reflexion_agent.reflexion import Reflexion as Reflexion
+    from reflexion_agent.report.terminal import show_event as show_event
+    from reflexion_agent.report.terminal import show_result as show_result
+    from reflexion_agent.small import LocalModel as LocalModel
+    from reflexion_agent.strategies.base import Strategy as Strategy
+    from reflexion_agent.tools.scope import current_trial as current_trial
+else:
+    _MODULES = {
+        "Budget": "core.budget",
+        "CachedModel": "models",
+        "Context": "evaluators.protocol",
+        "Finding": "core.verdicts",
+        "LocalModel": "small",
+        "ModelError": "core.errors",
+        "Profile": "core.profiles",
+        "Reflexion": "reflexion",
+        "ReflexionAgent": "agent",
+        "ReflexionResult": "core.results",
+        "Strategy": "strategies.base",
+        "Verdict": "core.verdicts",
+        "choose_model": "choosing",
+        "current_trial": "tools.scope",
+        "show_event": "report.terminal",
+        "show_result": "report.terminal",
+    }
+    __all__ = list(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from smolagents import LiteLLMModel, Model
 
 from reflexion_agent.core.text import printable
-from reflexion_agent.models.litellm_setup import silence_litellm
+from reflexion_agent.models.litellm_setup import LazyLiteLLM
 from reflexion_agent.models.senders import OLLAMA_CONTEXT_TOKENS
 from reflexion_agent.models.wrapper import is_ollama
 from reflexion_agent.support.env_files import load_env
@@ -69,8 +69,7 @@ def _local_model(name: str, seed: int | None) -> Model:
 
 
 def _hosted_model(name: str, api_base: str | None, seed: int | None) -> Model:
-    model = LiteLLMModel(name, api_base=api_base)
-    silence_litellm()
+    model = LiteLLMModel(name, api_base=api_base, client=LazyLiteLLM())
     if is_ollama(model):
         # Ollama's default window is smaller than a few steps of an agent, and it cuts a longer prompt silently.
         model.kwargs["num_ctx"] = OLLAMA_CONTEXT_TOKENS

@@ -1,4 +1,5 @@
 import ast
+import importlib
 import subprocess
 import sys
 from functools import cache
@@ -105,15 +106,27 @@ def test_no_module_uses_anothers_private_members():
 HEAVY = {"litellm", "xllamacpp", "gguf", "scipy", "matplotlib", "distributed"}
 
 
-# The command opens the store, which needs pydantic.
+# The commands open the store, which needs pydantic.
 @pytest.mark.parametrize(
-    ("module", "unwanted"), [("reflexion_agent", HEAVY | {"pydantic"}), ("reflexion_agent.cli", HEAVY)]
+    ("statement", "unwanted"),
+    [
+        ("from reflexion_agent import *", HEAVY | {"pydantic"}),
+        ("from reflexion_agent.cli import application; application()", HEAVY),
+    ],
 )
-def test_importing_loads_nothing_heavy_and_opens_no_connection(module, unwanted):
+def test_importing_loads_nothing_heavy_and_opens_no_connection(statement, unwanted):
     program = f"""
 import sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and print(event))
-import {module}
+{statement}
 print(*{unwanted}.intersection(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_type_checkers_see_the_names_that_the_package_gives():
+    [branch] = (node for node in tree_of(PACKAGE).body if isinstance(node, ast.If))
+    declared = {alias.name: importlib.import_module(node.module) for node in branch.body for alias in node.names}
+    package = importlib.import_module(PACKAGE)
+    assert set(declared) == set(package.__all__) <= set(dir(package))
+    assert all(getattr(package, name) is getattr(module, name) for name, module in declared.items())

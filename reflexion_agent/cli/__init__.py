@@ -1,37 +1,60 @@
 """The `reflexion` command. Exit status: 0 passed, 1 did not pass, 2 bad input, 3 model failure."""
 
+import importlib
 import sys
 import traceback
+from collections.abc import Callable, Container
 from typing import NoReturn
 
 import typer
 
-from reflexion_agent.cli import bench, criteria, judge_check, lessons, report, run, runs, workspace
 from reflexion_agent.core.errors import MissingExtraError, ModelError
 from reflexion_agent.core.text import printable
 from reflexion_agent.support.database import StoreError
 from reflexion_agent.support.redaction import redact
 
-# Typer's own tracebacks print local variables, and a key may be among them.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(run.run)
-app.command()(criteria.criteria)
-app.command()(judge_check.judge_check)
-app.command()(bench.bench)
-app.command()(report.report)
-app.add_typer(runs.app, name="runs")
-app.add_typer(lessons.app, name="lessons")
-app.add_typer(workspace.app, name="workspace")
+# Each is the module of that name, which holds either a function of that name or a group called `app`.
+COMMANDS = {
+    "run": "Try a task until the answer meets the criteria.",
+    "criteria": "Show how each criterion is read, and check an answer.",
+    "judge-check": "Measure how often a judge is right on labelled answers.",
+    "bench": "Compare strategies with plain retry on a set of tasks.",
+    "report": "Write a page about one run, or across several.",
+    "runs": "List, show, resume, reopen, export and delete stored runs.",
+    "lessons": "List, search and forget lessons and worked examples.",
+    "workspace": "Get back files that a run replaced.",
+}
 
 
-@app.callback()
-def reflexion() -> None:
-    """An agent that checks its answer, reflects on what went wrong, and tries again."""
+def application(wanted: Container[str] = COMMANDS) -> typer.Typer:
+    """The commands that are not wanted are only listed, since importing one takes far longer than showing help."""
+    # Typer's own tracebacks print local variables, and a key may be among them.
+    app = typer.Typer(
+        help="An agent that checks its answer, reflects on what went wrong, and tries again.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name, summary in COMMANDS.items():
+        command = _load(name.replace("-", "_")) if name in wanted else lambda: None
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name, short_help=summary)(command)
+    return app
+
+
+def _load(name: str) -> Callable[..., object]:
+    members = vars(importlib.import_module(f"{__name__}.{name}"))
+    command: Callable[..., object] = members.get("app") or members[name]
+    return command
 
 
 def main(args: list[str] | None = None) -> None:
+    words = [word for word in (sys.argv[1:] if args is None else args) if not word.startswith("-")]
     try:
-        app(args, prog_name="reflexion")
+        application(wanted=words[:1])(args, prog_name="reflexion")
     except ModelError as error:
         _fail(error, status=3)
     except (ValueError, OSError, MissingExtraError, StoreError) as error:

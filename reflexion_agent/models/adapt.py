@@ -29,7 +29,7 @@ def as_model(model: ModelLike) -> Model:
     if isinstance(model, str):
         raise TypeError(
             "The model must be an object, not a name. Pass `smolagents.LiteLLMModel(name)` or "
-            "`reflexion_agent.choosing_model(name)`."
+            "`reflexion_agent.choose_model(name)`."
         )
     if isinstance(model, type):
         raise TypeError(f"The model must be an instance, not a class. Pass `{model.__name__}(...)`.")

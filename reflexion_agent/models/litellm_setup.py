@@ -1,17 +1,34 @@
-"""Keeping LiteLLM off the network and off stdout, without paying for its import."""
+"""Using LiteLLM without its banners, and without its import, which takes seconds, until a request is made."""
 
-import os
 import sys
+from types import ModuleType
+from typing import Any
 
-
-def prefer_bundled_data() -> None:
-    """Stop LiteLLM from fetching its catalogues from GitHub. It reads these as it is imported; a user's values win."""
-    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
-    os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
+_SETTINGS = ("api_key", "api_base", "base_url")
 
 
 def silence_litellm() -> None:
     """Stop LiteLLM from printing a help banner on each failure, which would spoil JSON on stdout."""
     if litellm := sys.modules.get("litellm"):
         vars(litellm)["suppress_debug_info"] = True
+
+
+class LazyLiteLLM:
+    """The `litellm` module as a model's `client`, imported at its first use. A replay makes no request."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # `copy` and `pickle` look for these.
+            raise AttributeError(name)
+        if name in _SETTINGS and "litellm" not in sys.modules:
+            return None  # Nobody can have set it yet.
+        return getattr(_litellm(), name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(_litellm(), name, value)
+
+
+def _litellm() -> ModuleType:
+    import litellm
+
+    silence_litellm()
+    return litellm

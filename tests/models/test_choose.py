@@ -1,10 +1,13 @@
+import copy
 import os
 import subprocess
 import sys
 
 import pytest
+from smolagents import LiteLLMModel
 
-from reflexion_agent.choosing import choose_model
+from reflexion_agent import CachedModel, choose_model
+from tests.mock_provider import KEY, MockProvider
 
 GEMINI = "gemini/gemini-flash-latest"
 
@@ -87,3 +90,22 @@ def test_the_embedded_models_slots_come_from_the_environment(monkeypatch):
         monkeypatch.setenv("REFLEXION_SLOTS", bad)
         with pytest.raises(ValueError, match=r"(?i)slots must be"):
             choose_model("local")
+
+
+def test_a_chosen_model_finds_the_replies_cached_for_a_plain_litellm_model(tmp_path):
+    hello = [{"role": "user", "content": "Hello"}]
+    with MockProvider("First", "Second") as provider:
+        plain = LiteLLMModel("openai/a", api_base=provider.url, api_key=KEY)
+        CachedModel(plain, tmp_path / "cache.db").generate(hello)
+        chosen = choose_model("openai/a", api_base=provider.url)
+        assert CachedModel(chosen, tmp_path / "cache.db").generate(hello).content == "First"
+
+
+def test_a_chosen_models_client_is_litellm(monkeypatch):
+    import litellm
+
+    monkeypatch.setattr(litellm, "api_base", None)
+    client = copy.deepcopy(choose_model("openai/a")).client
+    client.api_base = "http://127.0.0.1:1"
+    assert litellm.api_base == client.api_base == "http://127.0.0.1:1"
+    assert client.completion is litellm.completion

@@ -46,3 +46,10 @@ def test_the_libraries_that_load_it_can_still_be_imported(env_file):
     offline = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=offline, check=False)
     assert (ended.returncode, f"{env_file} is not UTF-8 text. Save it as UTF-8." in ended.stderr) == (0, True)
+
+
+def test_its_settings_for_litellm_beat_the_packages_own(env_file):
+    env_file.write_text("LITELLM_OFFLINE_MODE=false\n")
+    program = "import os, reflexion_agent; print(os.environ['LITELLM_OFFLINE_MODE'])"
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("LITELLM_")}
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, env=variables) == "false\n"
