@@ -15,6 +15,7 @@ MAX_REMINDER_CHARS = 300
 MAX_FINDINGS_CHARS = 2_000
 SHORT_ARGUMENTS_CHARS = 100
 ROOM_FOR_LONG_ARGUMENTS = 5
+LEAST_USEFUL_CHARS = 200
 
 
 def summarise_findings(trial: Trial, limit: int = MAX_FINDINGS_CHARS) -> str:
@@ -67,6 +68,26 @@ def account_of_calls(calls: Iterable[ToolCall], failed_answers: str, limit: int)
         for call in calls
     )
     return _fit(list(dict.fromkeys(lines)), limit)
+
+
+def account_of_look_ups(trials: Iterable[Iterable[ToolCall]], failed_answers: str, limit: int) -> str:
+    """Each trial's new calls share the room that earlier trials left, so what was told once stays in a prompt cache.
+
+    A call that a later trial made again is told with its later results.
+    """
+    latest: dict[str, list[ToolCall]] = {}
+    first_made: list[list[str]] = []
+    for calls in trials:
+        made: dict[str, list[ToolCall]] = {}
+        for call in calls:
+            made.setdefault(f"{call.name}({_arguments(call)})", []).append(call)
+        first_made.append([request for request in made if request not in latest])
+        latest |= made
+    told = ""
+    for requests in filter(None, first_made):
+        if (room := limit - len(told)) >= LEAST_USEFUL_CHARS:
+            told += account_of_calls((call for each in requests for call in latest[each]), failed_answers, room) + "\n"
+    return told.removesuffix("\n")
 
 
 def account_of_effects(calls: Iterable[ToolCall], limit: int) -> str:
