@@ -1,0 +1,68 @@
+import pytest
+
+from reflexion_agent.testing import answer, code
+from tests.mock_provider import Fault
+
+PAGE = "tools-with-effects.md"
+REFUND = code("print(refund(1042, 35))")
+BODY = "We have refunded 35 dollars for order 1042. We are sorry about the kettle."
+DONE = answer("I refunded order 1042 and mailed Ann.")
+
+
+def mail(body, to="ann@example.org"):
+    return code(f"mail({to!r}, {body!r})")
+
+
+def always(*lines):
+    """Every trial tries each of these lines, and then claims success."""
+    source = "".join(f"try:\n    {line}\nexcept Exception:\n    pass\n" for line in lines) + "final_answer('Done.')"
+    return lambda prompt: code(source) if "New task:" in prompt else "Try again."
+
+
+def lines_of(reader, name):
+    path = reader.folder / name
+    return path.read_text().splitlines() if path.exists() else []
+
+
+def test_the_page(reader):
+    replies = [
+        code("print(look_up(1042))"),
+        REFUND,
+        mail("Order 1042 is refunded."),
+        answer("I looked up the order, found that it was a kettle, refunded the full price and then mailed Ann."),
+        "Next time: report in one short sentence.",
+        REFUND,
+        mail(BODY),
+        DONE,
+    ]
+    assert len(reader.follow(PAGE, *replies)) == len(replies)
+
+
+@pytest.mark.parametrize(
+    ("lines", "refunds"),
+    [
+        (["refund(7, 35)", "refund(1042, 350)", "mail('ann@example.org', 'Refunded 1042.')"], 0),
+        (["refund(1042, 35)", "mail('bo@example.org', 'Refunded 1042.')"], 1),
+        (["refund(1042, 35)", "mail('ann@example.org', 'On 1042.')", "mail('ann@example.org', 'Again 1042.')"], 1),
+    ],
+    ids=["wrong refunds", "a wrong address", "two mails"],
+)
+def test_a_claim_of_success_is_not_enough(reader, lines, refunds):
+    reader.copy(PAGE)
+    done = reader.run("python support.py", always(*lines))
+    assert "A person must finish this job." in done.stderr
+    assert (len(lines_of(reader, "refunds.txt")), lines_of(reader, "outbox.txt")) == (refunds, [])
+
+
+def test_a_run_that_crashed_after_the_refund_goes_on_and_repeats_nothing(reader):
+    reader.copy(PAGE)
+    assert "ModelError" in reader.run("python support.py", REFUND, Fault(401)).stderr
+    assert reader.run("python support.py", REFUND, mail(BODY), mail(BODY), DONE).returncode == 0
+    assert (len(lines_of(reader, "refunds.txt")), len(lines_of(reader, "outbox.txt"))) == (1, 1)
+
+
+def test_a_resumed_run_need_not_call_refund_again(reader):
+    reader.copy(PAGE)
+    reader.run("python support.py", REFUND, Fault(401))
+    done = reader.run("python support.py", mail(BODY), DONE)
+    assert done.stdout.startswith("Trial 1: success"), done.stderr
