@@ -66,7 +66,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         if sum(isinstance(each, Agreement) for each in self.evaluators) > 1:
-            raise ValueError("A run takes one Agreement. Give it a key that returns all that must be the same.")
+            raise ValueError(
+                "A run can have only one Agreement. To compare several things, have its key function return them all."
+            )
 
     def check_trials(self) -> None:
         if self.agreement and self.agreement.needed > self.max_trials:
@@ -80,7 +82,9 @@ class Settings:
         strategy, tries_again = self.strategy, adds_trials or self.max_trials > 1
         has_reader = self.lessons is not None or (tries_again and self.max_reflections)
         if not self.reflection_model and (self.reflect_on_success or (strategy.reflects and has_reader)):
-            raise ValueError('Reflecting needs a model. Pass model=, or choose strategy="feedback", which calls none.')
+            raise ValueError(
+                'Writing reflections needs a model. Pass model=, or use strategy="feedback", which needs none.'
+            )
         if not self.judge_model and needs_judge(self.checks):
             raise ValueError("Some of the criteria or evaluators need a model to judge them. Pass model=.")
 
@@ -150,7 +154,7 @@ def _as_model(model: ModelLike | None) -> Model | None:
 
 def _as_escalation(model: ModelLike | None, after: int) -> Escalation | None:
     if isinstance(model, str):
-        raise TypeError(f"escalate_to takes a model, such as choose_model({model!r}), and not its name.")
+        raise TypeError(f"escalate_to takes a model object, not a name. Pass escalate_to=choose_model({model!r}).")
     return None if model is None else Escalation(as_model(model), after)
 
 
@@ -176,7 +180,7 @@ def check_task(task: object) -> None:
     if len(task) > MAX_TASK_CHARS:
         raise ValueError(
             f"The task has {len(task):,} characters; the limit is {MAX_TASK_CHARS:,}. "
-            "Offer long material through a tool."
+            "Pass long material in additional_args, or give the agent a tool that reads it."
         )
 
 

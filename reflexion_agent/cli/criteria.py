@@ -18,12 +18,19 @@ from reflexion_agent.report.terminal import plain, verdict_table
 
 
 def criteria(
-    given: Annotated[list[str] | None, typer.Argument(metavar="[CRITERIA]...", help="In plain English.")] = None,
+    given: Annotated[
+        list[str] | None, typer.Argument(metavar="[CRITERIA]...", help="The criteria, in plain English.")
+    ] = None,
     criteria_file: CriteriaFile = None,
-    answer: Annotated[str | None, typer.Option("--answer", help="An answer to check.")] = None,
-    answer_file: Annotated[Path | None, typer.Option("--answer-file", help="A text file to check.")] = None,
+    answer: Annotated[str | None, typer.Option("--answer", help="Check this answer against the criteria.")] = None,
+    answer_file: Annotated[
+        Path | None, typer.Option("--answer-file", help="Check the answer in this text file.")
+    ] = None,
 ) -> None:
-    """Show how each criterion is read, and check an answer. No model is called."""
+    """Show which criteria code can check, and which need a judge model.
+
+    This command calls no model. If you give an answer, the exit status is 0 only if code passes every criterion.
+    """
     items = split_criteria(gather_criteria(given, criteria_file))
     if not items:
         raise ValueError("Give the criteria as an argument or with --criteria-file.")
@@ -50,14 +57,16 @@ def _readings(items: tuple[str, ...]) -> Table:
     for number, item in enumerate(items, start=1):
         rule = read_rule(item)
         decider = plain("code", "green") if rule else plain("judge", "yellow")
-        table.add_row(str(number), plain(item), decider, plain(rule or "Not wholly understood by code."))
+        table.add_row(str(number), plain(item), decider, plain(rule or "Code has no rule for this wording."))
     return table
 
 
 def _verdict(item: str, answer: str) -> Verdict:
     if rule := read_rule(item):
         return replace(rule.evaluate(answer), criterion=item)
-    return Verdict(None, "It needs a judge, and this command calls no model.", criterion=item, decider="judge")
+    return Verdict(
+        None, "This criterion needs a judge model, and this command calls none.", criterion=item, decider="judge"
+    )
 
 
 def _check(items: tuple[str, ...], answer: str, console: Console) -> bool:

@@ -29,13 +29,22 @@ _MEANINGS = {
 
 
 def judge_check(
-    file: Annotated[Path, typer.Argument(help="JSONL, JSON, YAML or CSV: criterion, answer, label and task.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help="A JSON Lines, JSON, YAML or CSV file. Each record has a criterion, an answer, a label that says "
+            "whether the answer meets the criterion, and optionally a task."
+        ),
+    ],
     model: options.ModelName = None,
     api_base: options.ApiBase = None,
-    decoy_test: Annotated[bool, typer.Option("--decoy-test", help="Test the judge on decoys first.")] = False,
+    decoy_test: Annotated[
+        bool,
+        typer.Option("--decoy-test", help="Trust the judge only on criteria where it rejects two worthless answers."),
+    ] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Run a judge over labelled answers, and print how often it is wrong."""
+    """Measure how often a judge model is wrong on labelled answers."""
     stderr = Console(stderr=True)
 
     def notify(text: str) -> None:
@@ -87,5 +96,5 @@ def _mistake_table(mistakes: Sequence[Judged]) -> Table:
         texts = (" ".join(each.case.criteria), each.case.answer, each.reason)
         table.add_row("accepted" if each.passed else "rejected", *(plain(cut(text, 200)) for text in texts))
     if len(mistakes) > MISTAKES_SHOWN:
-        table.caption = f"{MISTAKES_SHOWN} of {len(mistakes)}; --json lists every answer."
+        table.caption = f"These are {MISTAKES_SHOWN} of the {len(mistakes)} mistakes. --json lists every answer."
     return table

@@ -16,9 +16,11 @@ from reflexion_agent.store import Lesson, LessonStore
 
 _RUNS_SHOWN = 3
 
-Examples = Annotated[bool, typer.Option("--examples", help="Show worked examples in place of lessons.")]
+Examples = Annotated[bool, typer.Option("--examples", help="Show saved examples of solved tasks, not lessons.")]
 
-app = typer.Typer(help="List, search and forget lessons and worked examples.", rich_markup_mode=None)
+app = typer.Typer(
+    help="List, search and delete the advice that runs have saved for later tasks.", rich_markup_mode=None
+)
 
 
 @app.command("list")
@@ -28,7 +30,11 @@ def list_lessons(
     as_json: options.AsJson = False,
     examples: Examples = False,
 ) -> None:
-    """List the newest lessons, and how the runs that were given them turned out."""
+    """List the newest lessons.
+
+    Each lesson shows how many runs were given it, how many of those runs passed, and how many it helped to pass in
+    fewer trials. A lesson that seldom helps is retired, and is no longer given to runs.
+    """
     found = [] if options.nothing_stored_yet(store) else _open(store).lessons(limit, examples=examples)
     _show(found, store, as_json, examples)
 
@@ -47,14 +53,17 @@ def list_by_default(
 
 @app.command()
 def search(
-    words: Annotated[list[str], typer.Argument(help="Words that the lesson, or its task, must all have.")],
-    as_task: Annotated[bool, typer.Option("--task", help="Read them as a task: show what it would be given.")] = False,
+    words: Annotated[list[str], typer.Argument(help="The words to look for.")],
+    as_task: Annotated[
+        bool,
+        typer.Option("--task", help="Treat the words as a task, and show the lessons that its run would be given."),
+    ] = False,
     store: options.StoreFile = None,
     limit: options.Limit = 20,
     as_json: options.AsJson = False,
     examples: Examples = False,
 ) -> None:
-    """Find lessons."""
+    """Find the lessons whose text or task contains all of the words."""
     found: list[Lesson] = []
     if not options.nothing_stored_yet(store):
         lessons, query = _open(store), " ".join(words)
@@ -66,9 +75,10 @@ def search(
 
 @app.command()
 def forget(
-    ids: Annotated[list[int], typer.Argument(help="The lessons' ids.")], store: options.StoreFile = None
+    ids: Annotated[list[int], typer.Argument(help="The ids that `reflexion lessons list` shows.")],
+    store: options.StoreFile = None,
 ) -> None:
-    """Delete lessons or examples, with their records."""
+    """Delete lessons or examples, and the record of how they were used."""
     _open(store).forget(*ids)
     print(f"Forgot {', '.join(map(str, ids))}.")
 
@@ -94,4 +104,4 @@ def _show(lessons: list[Lesson], store: Path | None, as_json: bool, examples: bo
 def _origin(lesson: Lesson) -> str:
     others = len(lesson.runs) - _RUNS_SHOWN
     runs = ", ".join(lesson.runs[:_RUNS_SHOWN]) + (f" and {others} more" if others > 0 else "")
-    return f"From {runs}, first on: {cut(' '.join(lesson.task.split()), 200)}"
+    return f"From {runs}. First learned on the task: {cut(' '.join(lesson.task.split()), 200)}"

@@ -15,14 +15,18 @@ from reflexion_agent.tools.workspace.entries import in_short, is_folder
 from reflexion_agent.tools.workspace.history import History, Snapshot, check_folder
 from reflexion_agent.tools.workspace.timeline import Timeline
 
-app = typer.Typer(help="Get back files that a run replaced.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Restore files that a run changed or rolled back.", no_args_is_help=True, rich_markup_mode=None)
 
-Folder = Annotated[Path, typer.Option("--folder", help="The folder that was given as workspace=.")]
+Folder = Annotated[Path, typer.Option("--folder", help="The folder that was the run's workspace.")]
 
 
 @app.command("list")
 def list_snapshots(folder: Folder = Path(), limit: options.Limit = 20, as_json: options.AsJson = False) -> None:
-    """List the newest snapshots, with the paths that a trial changed, or else that differ from the start of the run."""
+    """List the newest snapshots of a folder.
+
+    A trial's snapshot shows the paths that the trial changed. Any other snapshot shows the paths that differ from the
+    start of its run.
+    """
     history = History(folder)
     rows = [_row(snapshot) for snapshot in history.snapshots()[-limit:]]
     if as_json:
@@ -37,26 +41,41 @@ def list_snapshots(folder: Folder = Path(), limit: options.Limit = 20, as_json: 
 
 @app.command()
 def restore(
-    number: Annotated[int, typer.Argument(help="The snapshot, as `list` numbers it.")],
-    paths: Annotated[list[str] | None, typer.Argument(help="Only these, counted from the folder.")] = None,
+    number: Annotated[int, typer.Argument(help="The snapshot's number, from `reflexion workspace list`.")],
+    paths: Annotated[list[str] | None, typer.Argument(help="Restore only these paths, relative to the folder.")] = None,
     folder: Folder = Path(),
 ) -> None:
-    """Bring back a snapshot, or a trial's changes. What is there now is saved first."""
+    """Restore a snapshot, or apply a trial's changes.
+
+    The folder's current files are saved as a new snapshot first, so you can undo this command.
+    """
     history = History(folder)
     snapshot = next((snapshot for snapshot in history.snapshots() if snapshot.number == number), None)
     if snapshot is None:
-        raise ValueError(f"{history.root} has no snapshot {number}. See `reflexion workspace list`, and --folder.")
+        raise ValueError(
+            f"{history.root} has no snapshot {number}. `reflexion workspace list` shows its snapshots, "
+            "and --folder names another folder."
+        )
     history.root.mkdir(parents=True, exist_ok=True)
     check_folder(history.root)
     only = [os.path.relpath(history.root / path, history.root) for path in paths or ()]
     with history.locked():
         before = Timeline.load(history, snapshot.start).restore(snapshot, [] if "." in only else only)
-    print(f"Restored. What was there is snapshot {before.number}." if before else "Nothing differs.")
+    print(
+        f"Restored. What was there is snapshot {before.number}."
+        if before
+        else "The files already match that snapshot, so nothing was changed."
+    )
 
 
 @app.command()
-def forget(folder: Folder = Path(), yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
-    """Delete all snapshots of the folder, to free their space. Its runs can then no longer go on."""
+def forget(
+    folder: Folder = Path(), yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False
+) -> None:
+    """Delete all snapshots of a folder, to free disk space.
+
+    The runs that used the folder can then no longer be resumed or reopened.
+    """
     history = History(folder)
     if not history.home.exists():
         raise ValueError(f"There are no snapshots of {history.root}.")

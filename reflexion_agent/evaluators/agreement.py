@@ -47,7 +47,10 @@ class Agreement:
         return f"Agreement({self.needed}, key={self.key and name_of(self.key)})"
 
     def evaluate(self, answer: Any, context: Context) -> Verdict:
-        raise BadVerdictError("Agreement counts a run's trials. List it in the run's own evaluators, not in another.")
+        raise BadVerdictError(
+            "Agreement compares the trials of a run, so it cannot be used alone or inside another evaluator. "
+            "Put it directly in evaluators=[...]."
+        )
 
     def vote(self, answer: Any, earlier: Sequence[Trial], context: Context) -> Verdict:
         """The verdict on a new answer, given the trials before it."""

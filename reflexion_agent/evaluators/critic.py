@@ -49,9 +49,9 @@ class Critic:
         if not isinstance(instructions, str) or not 0 < len(instructions.strip()) <= MAX_CRITERIA_CHARS:
             raise ValueError(f"instructions must say what to look for, in 1 to {MAX_CRITERIA_CHARS:,} characters.")
         if isinstance(model, MultiStepAgent) or not (model is None or callable(model)):
-            raise TypeError("model must be a smolagents model or a function of messages. An agent goes in agent=.")
+            raise TypeError("model must be a smolagents model or a function of messages. Pass an agent as agent=.")
         if agent is not None and (model is not None or not isinstance(agent, MultiStepAgent)):
-            raise TypeError("agent must be a smolagents agent. It brings its own model, so leave out model=.")
+            raise TypeError("agent must be a smolagents agent, and cannot be combined with model=.")
         if not isinstance(threshold, int | float) or not 0 < threshold <= 1:
             raise ValueError(f"threshold must be a number above 0 and at most 1, not {threshold!r}.")
         self.instructions = instructions

@@ -17,7 +17,7 @@ Verdicts = Verdict | Sequence[Verdict]
 
 def _outside_a_run(model: ModelLike | None) -> Model:
     if not isinstance(model, Model):
-        raise TypeError("Outside a run, there is no judge: pass Context(judge=lambda _: your_model).")
+        raise TypeError("This evaluator needs a judge model. Outside a run, pass Context(judge=lambda _: your_model).")
     return model
 
 

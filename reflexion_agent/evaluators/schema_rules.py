@@ -42,8 +42,8 @@ def faults_under(rule: Rule, value: Any, context: Context) -> list[Finding]:
         case [*findings] if all(isinstance(finding, Finding) for finding in findings):
             return findings
     raise BadVerdictError(
-        f"The rule {name_of(rule)} gave {outcome if outcome is None else shown(outcome)}. A rule yields Finding "
-        "objects, only asserts, or returns a bool on every path: write bool(re.match(...)), say."
+        f"The rule {name_of(rule)} gave {outcome if outcome is None else shown(outcome)}. A rule must yield Finding "
+        "objects, use only assert, or return a bool on every path, as in `return bool(re.match(...))`."
     )
 
 

@@ -45,5 +45,9 @@ def _class_for_flags(saved: dict[str, Any]) -> str:
     on = {flag for flag in ("findings", "reflects", "revises", "tidies", "rewords") if saved.get(flag)}
     kind = next(kind for kind, flags in _FLAGS.items() if on - {"tidies", "rewords"} <= flags)
     if on != _FLAGS[kind]:
-        logger.warning("The strategy %r was saved with flags. The nearest, %s, takes its place.", saved["name"], kind)
+        logger.warning(
+            "No strategy has the options that %r was saved with. The closest one, %s, takes its place.",
+            saved["name"],
+            kind,
+        )
     return kind

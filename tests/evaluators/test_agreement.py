@@ -118,7 +118,7 @@ def test_only_the_last_vote_sends_its_mail():
         (lambda: Agreement(1), "at least 2"),
         (lambda: run(1, 1, evaluators=[Agreement(3)]), "max_trials of at least 3"),
         (lambda: run(1, 1, evaluators=[Agreement(2), Agreement(2)]), "one Agreement"),
-        (lambda: run(1, 1, evaluators=[Panel([Agreement(2), bool])]), "run's own evaluators"),
+        (lambda: run(1, 1, evaluators=[Panel([Agreement(2), bool])]), "directly in evaluators"),
     ],
 )
 def test_what_could_never_pass_is_refused(make, cause):

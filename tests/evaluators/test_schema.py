@@ -149,7 +149,7 @@ def test_a_rule_that_returns_anything_else_is_the_callers_mistake(outcome):
     agent = ReflexionAgent(
         [], ScriptedModel(code(f"final_answer({BILL})")), evaluators=[Schema(Bill, [lambda _: outcome])]
     )
-    with pytest.raises(TypeError, match="yields Finding"):
+    with pytest.raises(TypeError, match="must yield Finding"):
         agent.run("Make a bill.")
 
 

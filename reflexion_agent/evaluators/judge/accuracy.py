@@ -83,7 +83,10 @@ def rates_of(judged: Sequence[Judged]) -> dict[str, Rate]:
 def _case(record: Record) -> LabelledAnswer:
     task, answer = _text(record.get("task") or ""), _text(record["answer"])
     if len(task) > MAX_TASK_CHARS or len(answer) > MAX_ANSWER_CHARS:
-        raise record.error(f"a task may have {MAX_TASK_CHARS:,} characters and an answer {MAX_ANSWER_CHARS:,}.")
+        raise record.error(
+            f"the task or the answer is too long. A task may have {MAX_TASK_CHARS:,} characters, "
+            f"and an answer {MAX_ANSWER_CHARS:,}."
+        )
     try:
         criteria = split_criteria(record["criterion"])
     except (TypeError, ValueError) as error:
