@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -36,6 +37,34 @@ StoreFile = Annotated[
         "--store", help="The file of runs and lessons. Default: in REFLEXION_DATA_DIR, else your data folder."
     ),
 ]
+Concurrency = Annotated[
+    int, typer.Option(min=1, help="How many tasks run at a time. The embedded model takes one for each of its slots.")
+]
+BudgetTokens = Annotated[int | None, typer.Option(min=1, help="Stop after this many tokens, over all tasks.")]
+BudgetCalls = Annotated[int | None, typer.Option(min=1, help="Stop after this many model calls, over all tasks.")]
+BudgetSeconds = Annotated[float | None, typer.Option(help="Stop after this many seconds, over all tasks.")]
+BudgetDollars = Annotated[float | None, typer.Option(help="Stop after this many dollars, over all tasks.")]
+RequestsPerMinute = Annotated[float | None, typer.Option(help="The most requests a minute, for all workers together.")]
+Cluster = Annotated[str | None, typer.Option(help="Run on Dask: a scheduler's address, or 'local'.")]
+
+
+def _rate(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise typer.BadParameter(f"it takes a share from 0 to 1, such as 0.9 for 90%, and not {value:g}.")
+    return value
+
+
+FailUnder = Annotated[
+    float | None,
+    typer.Option(metavar="RATE", callback=_rate, help="Exit with status 1 if a smaller share passes, such as 0.9."),
+]
+
+
+def gate(passed: int, total: int, fail_under: float | None) -> None:
+    """Exit with status 1 if too few passed. `total` counts all that were planned, finished or not."""
+    if fail_under is not None and (not total or passed / total < fail_under):
+        print(f"{passed:,} of {total:,} passed, which is under the --fail-under of {fail_under:g}.", file=sys.stderr)
+        raise typer.Exit(1)
 
 
 def store_path(given: Path | None) -> Path:

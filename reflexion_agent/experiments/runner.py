@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 
 from smolagents import Model, MultiStepAgent
 
 from reflexion_agent.arguments import PathLike, as_budget
 from reflexion_agent.core.budget import Budget
+from reflexion_agent.core.errors import MissingExtraError
 from reflexion_agent.experiments.arms import SINGLE, as_arms
-from reflexion_agent.experiments.coordination.experiment import Experiment, ExperimentResult, Resources
+from reflexion_agent.experiments.coordination.experiment import Experiment, ExperimentResult
 from reflexion_agent.experiments.coordination.folder import ExperimentFolder
+from reflexion_agent.experiments.coordination.resources import Resources
 from reflexion_agent.experiments.factory import AgentFactory
 from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.selection import select_tasks
 from reflexion_agent.experiments.tasks import Task, TaskSet
-from reflexion_agent.experiments.workers.jobs import Job
+from reflexion_agent.experiments.workers.arm import Job
 from reflexion_agent.strategies.base import Strategy
 
 DEFAULT_ARMS = ("single", "retry", "reflect")
@@ -64,6 +67,8 @@ def run_experiment(
         agree=agree,
     )
     resources = Resources(concurrency, as_budget(budget), requests_per_minute, cluster, progress)
+    if not all(map(find_spec, ("scipy", "matplotlib", "cloudpickle"))):
+        raise MissingExtraError.of("An experiment", "bench")
     if not callable(make_agent) or isinstance(make_agent, Model | MultiStepAgent):
         raise TypeError("make_agent must be a function that takes a task and returns a new ReflexionAgent.")
     task_set = select_tasks(tasks, start, limit)

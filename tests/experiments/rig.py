@@ -10,7 +10,7 @@ import pytest
 
 from reflexion_agent import ReflexionAgent
 from reflexion_agent.experiments import Task
-from reflexion_agent.experiments.coordination.experiment import Resources
+from reflexion_agent.experiments.coordination.resources import Resources
 from reflexion_agent.experiments.workers.run import run_job
 from reflexion_agent.testing import ScriptedModel, answer
 

@@ -180,7 +180,7 @@ def test_ctrl_c_writes_the_results_so_far(tmp_path, monkeypatch, request, no_rep
     # A job in the background inherits a handler that ignores the signal.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
-    monkeypatch.setattr("reflexion_agent.experiments.coordination.coordinator.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("reflexion_agent.experiments.coordination.dispatcher.GRACE_SECONDS", 0.1)
     (tmp_path / "stall").touch()
     threading.Thread(target=press_ctrl_c, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):

@@ -1,7 +1,7 @@
 import pytest
 
 from reflexion_agent import Budget
-from reflexion_agent.experiments.coordination.experiment import Resources
+from reflexion_agent.experiments.coordination.resources import Resources
 
 
 @pytest.mark.parametrize(

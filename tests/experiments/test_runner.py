@@ -294,9 +294,7 @@ def test_mistakes_are_refused_before_any_call(tmp_path, mistake, complaint):
 
 
 def test_a_missing_extra_shows_before_any_call(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "reflexion_agent.experiments.coordination.experiment.find_spec", lambda name: name != "matplotlib"
-    )
+    monkeypatch.setattr("reflexion_agent.experiments.runner.find_spec", lambda name: name != "matplotlib")
     with pytest.raises(MissingExtraError, match="bench"):
         run_experiment(rig.tasks(1), rig.learner, tmp_path)
 

@@ -3,26 +3,23 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from reflexion_agent.core.errors import ModelError
+from reflexion_agent.core.events import AttemptFinished, EffectNoted, VerdictGiven
+from reflexion_agent.core.state import Progress
 from reflexion_agent.experiments.arms import PLAIN, SINGLE
+from reflexion_agent.experiments.coordination.dispatcher import Dispatcher
 from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.tracker import RunTracker
 from reflexion_agent.experiments.outcomes import Outcome, trial_outcomes, unfinished_usage
 from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.experiments.workers.jobs import GivenLessons, Job, Report, Workers
-from reflexion_agent.experiments.workers.model_calls import HOPELESS
+from reflexion_agent.experiments.workers.arm import GivenLessons, Job
+from reflexion_agent.experiments.workers.jobs import Report, Workers
 from reflexion_agent.store.lessons import LessonStore
 from reflexion_agent.strategies.base import Strategy
-
-OUTAGES_IN_A_ROW = 10
-GRACE_SECONDS = 5
-"""How long the calls under way may take to come back after Ctrl-C."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,34 @@ def draws(plan: Plan, tasks: tuple[Task, ...]) -> Iterator[Draw]:
             yield Draw(place, task, repeat)
 
 
+class ArmTracker(RunTracker):
+    """Also keeps the hidden grades."""
+
+    def __init__(self, run_id: str, folder: ExperimentFolder, limits: SharedLimits) -> None:
+        super().__init__(run_id, folder, limits)
+        self.grades = folder.grades(run_id)
+        self._folder = folder
+
+    def begin_from(self, first: "ArmTracker", *, strategy: str, max_trials: int) -> None:
+        """Take over another run's first attempt, verdict and grade, so that they are not bought again."""
+        if not first.progress.events:
+            return
+        if 1 in first.grades:
+            self.grade(1, first.grades[1])
+        started = replace(first.progress.started, run_id=self.run_id, strategy=strategy, max_trials=max_trials)
+        kinds = AttemptFinished, VerdictGiven, EffectNoted
+        shared = [event for event in first.progress.events if isinstance(event, kinds)]
+        self.progress = Progress([started, *shared])
+        self._folder.save_events(self.progress.events)
+
+    def graded(self) -> set[int]:
+        return set(self.grades)
+
+    def grade(self, trial: int, passed: bool | None) -> None:
+        self.grades[trial] = passed
+        self._folder.save_grade(self.run_id, trial, passed)
+
+
 class Coordinator:
     def __init__(
         self,
@@ -55,34 +80,16 @@ class Coordinator:
         on_outcome: Callable[[Outcome], None],
     ) -> None:
         self._template, self._plan, self._tasks = template, template.plan, tasks
-        self._folder, self._limits, self._workers = folder, limits, workers
+        self._folder, self._limits = folder, limits
+        self._dispatcher = Dispatcher(workers, limits, self._plan.time_limit)
         self._on_outcome = on_outcome
-        self._outages_in_a_row = 0
         self._lock = threading.Lock()
         self._lesson_store = cache(lambda name: LessonStore(folder.path / "lessons" / f"{name}.db", busy_seconds=30))
         self._times_set = Counter(task.task for task in tasks)
 
     def run(self, concurrency: int) -> None:
         """Returns when every run is done or the budget is spent. Raises ModelError if the model is beyond use."""
-        under_way: set[Future[None]] = set()
-        with ThreadPoolExecutor(concurrency, thread_name_prefix="experiment") as threads:
-            try:
-                for draw in draws(self._plan, self._tasks):
-                    _wait_until_at_most(concurrency - 1, under_way)
-                    if self._limits.stopped.is_set():
-                        break
-                    under_way.add(threads.submit(self._run_arms, draw))
-                _wait_until_at_most(0, under_way)
-            except BaseException:
-                self._wind_down(under_way)
-                raise
-
-    def _wind_down(self, under_way: set[Future[None]]) -> None:
-        self._limits.stop("The experiment was interrupted.")
-        try:
-            wait(under_way, timeout=GRACE_SECONDS)
-        finally:
-            self._workers.close()
+        self._dispatcher.for_each(self._run_arms, draws(self._plan, self._tasks), concurrency)
 
     def _run_arms(self, draw: Draw) -> None:
         first_attempt = cache(partial(self._first_attempt, draw))
@@ -117,38 +124,28 @@ class Coordinator:
                 return
         self._send(draw, arm, tracker, lessons)
 
-    def _tracker(self, run_id: str) -> RunTracker:
-        return RunTracker(run_id, self._folder, self._limits)
+    def _tracker(self, run_id: str) -> ArmTracker:
+        return ArmTracker(run_id, self._folder, self._limits)
 
     def _send(
-        self, draw: Draw, arm: Strategy, tracker: RunTracker, lessons: GivenLessons | None = None
+        self, draw: Draw, arm: Strategy, tracker: ArmTracker, lessons: GivenLessons | None = None
     ) -> Outcome | None:
         """Have a worker take the run to its end. None if the experiment was stopped first."""
         job = replace(
             self._template, task=draw.task, arm=arm, repeat=draw.repeat, run_id=tracker.run_id, lessons=lessons
         )
-        report = self._workers.run(job.pickled(), self._plan.time_limit, tracker)
-        if report.ending == "timed_out" and (silence := tracker.seconds_unanswered) > self._plan.time_limit / 2:
-            report = Report("outage", f"The model gave no reply in {silence:,.0f} s. {report.error}")
-        tracker.write_off_lost_calls()
+        report = self._dispatcher.send(job.pickled(), tracker)
         if store := self._lessons_of(draw, arm):
             store.learn(tracker.progress)
         if outcome := _outcome(draw, arm, tracker, report):
             self._keep(arm, outcome)
-        self._check_model(report)
+        self._dispatcher.check_model(report)
         return outcome
 
     def _keep(self, arm: Strategy, outcome: Outcome) -> None:
         self._folder.save_outcome(outcome)
         if arm in self._plan.arms:
             self._on_outcome(outcome)
-
-    def _check_model(self, report: Report) -> None:
-        with self._lock:
-            self._outages_in_a_row = self._outages_in_a_row + 1 if report.ending == "outage" else 0
-            if report.fault in HOPELESS or self._outages_in_a_row >= OUTAGES_IN_A_ROW:
-                self._limits.stop("The model failed.")
-                raise ModelError(report.error)
 
     def _lessons_of(self, draw: Draw, arm: Strategy) -> LessonStore | None:
         keeps_lessons = self._plan.lessons and arm.takes_notes
@@ -164,7 +161,7 @@ class Coordinator:
         return GivenLessons(tuple(store.recall(task)))
 
 
-def _outcome(draw: Draw, arm: Strategy, tracker: RunTracker, report: Report) -> Outcome | None:
+def _outcome(draw: Draw, arm: Strategy, tracker: ArmTracker, report: Report) -> Outcome | None:
     if report.ending == "stopped":
         return None
     ended = tracker.progress.ended if report.ending == "finished" else None
@@ -180,11 +177,3 @@ def _outcome(draw: Draw, arm: Strategy, tracker: RunTracker, report: Report) -> 
         trials=trial_outcomes(tracker.progress, tracker.grades),
         unfinished_usage=unfinished_usage(tracker.progress, tracker.unrecorded),
     )
-
-
-def _wait_until_at_most(count: int, under_way: set[Future[None]]) -> None:
-    while len(under_way) > count:
-        # With a time-out, since on Windows Ctrl-C does not end a wait.
-        for done in wait(under_way, timeout=1, return_when=FIRST_COMPLETED).done:
-            under_way.remove(done)
-            done.result()

@@ -2,25 +2,23 @@
 
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from reflexion_agent.arguments import whole_number
-from reflexion_agent.core.budget import Budget
-from reflexion_agent.core.errors import MissingExtraError, ModelError
+from reflexion_agent.core.errors import ModelError
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.arms import AGREE, BUILT_IN, describe_arm
 from reflexion_agent.experiments.coordination.coordinator import Coordinator, draws
 from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.progress_bar import progress_bar
+from reflexion_agent.experiments.coordination.resources import Resources
 from reflexion_agent.experiments.factory import PlainAgents, announce_effects
 from reflexion_agent.experiments.outcomes import Outcome
-from reflexion_agent.experiments.plan import check_positive
 from reflexion_agent.experiments.recognition import describe_code, describe_factory, describe_parts
 from reflexion_agent.experiments.tasks import Task, TaskSet
-from reflexion_agent.experiments.workers.jobs import Job, Report, Workers
+from reflexion_agent.experiments.workers.arm import Job
+from reflexion_agent.experiments.workers.jobs import Report, Workers
 from reflexion_agent.experiments.workers.pool import SETUP_SECONDS, Pool
 
 _MODEL_SETTINGS = ("model", "judge model", "reflection model", "loop's model", "stronger model", "model options")
@@ -37,41 +35,6 @@ class ExperimentResult:
     """Why the experiment ended early, if it did."""
     spent: Usage
     """The calls really made, reruns included: a shared first attempt counts once, and a cached reply not at all."""
-
-
-@dataclass(frozen=True)
-class Resources:
-    """How an experiment is run. These may change when it is resumed."""
-
-    concurrency: int
-    budget: Budget
-    requests_per_minute: float | None
-    cluster: str | None
-    progress: bool
-
-    def __post_init__(self) -> None:
-        whole_number("concurrency", self.concurrency, least=1)
-        if self.requests_per_minute is not None:
-            check_positive("requests_per_minute", self.requests_per_minute)
-        if self.cluster is not None and not (isinstance(self.cluster, str) and self.cluster.strip()):
-            raise ValueError(f"cluster must be a Dask scheduler's address or 'local', not {self.cluster!r}.")
-        if self.cluster and not find_spec("distributed"):
-            raise MissingExtraError.of("An experiment on a cluster", "cluster")
-        if not all(map(find_spec, ("scipy", "matplotlib", "cloudpickle"))):
-            raise MissingExtraError.of("An experiment", "bench")
-
-    def concurrency_for(self, slots: int | None) -> int:
-        """The embedded model uses every core of its machine, so only runs that share its one engine may overlap."""
-        if slots is None or self.cluster not in (None, "local"):
-            return self.concurrency
-        return 1 if self.cluster else min(self.concurrency, slots)
-
-    def workers(self) -> Workers:
-        if self.cluster is None:
-            return Pool(self.concurrency)
-        from reflexion_agent.experiments.workers.cluster import Cluster
-
-        return Cluster(self.cluster, self.concurrency)
 
 
 class Experiment:

@@ -1,25 +1,30 @@
-"""One budget and one rate limit, for all of an experiment's workers."""
+"""One budget and one rate limit, for all the workers of an experiment or a batch."""
 
 import threading
 import time
-from typing import Literal
+from typing import Literal, Protocol
 
 from reflexion_agent.core.budget import Budget
 from reflexion_agent.core.usage import Usage
-from reflexion_agent.experiments.coordination.folder import ExperimentFolder
 
 Permission = Literal["go", "wait", "stop"]
 LONGEST_WAIT_SECONDS = 1.0
 
 
-class SharedLimits:
-    """The budget covers the experiment from its start: a rerun goes on counting where the last one stopped."""
+class Account(Protocol):
+    """Where the spending is kept, so that a rerun goes on counting where the last one stopped."""
 
-    def __init__(self, folder: ExperimentFolder, budget: Budget, requests_per_minute: float | None) -> None:
-        self.spent, earlier_seconds = folder.spent()
+    def spent(self) -> tuple[Usage, float]: ...
+
+    def save_spent(self, usage: Usage, seconds: float) -> None: ...
+
+
+class SharedLimits:
+    def __init__(self, account: Account | None, budget: Budget, requests_per_minute: float | None) -> None:
+        self.spent, earlier_seconds = account.spent() if account else (Usage(), 0.0)
         self.stopped = threading.Event()
         self.why_stopped: str | None = None
-        self._folder, self._budget = folder, budget
+        self._account, self._budget = account, budget
         self._interval = 60 / requests_per_minute if requests_per_minute else 0.0
         self._next_request = time.monotonic()
         self._began = time.monotonic() - earlier_seconds
@@ -50,7 +55,7 @@ class SharedLimits:
         return "wait"
 
     def count(self, usage: Usage) -> bool:
-        """Says whether the experiment may go on."""
+        """Says whether the runs may go on."""
         with self._lock:
             self._calls_under_way += 1
             self.spend(usage)
@@ -72,4 +77,5 @@ class SharedLimits:
 
     def _save(self) -> None:
         # With the calls under way, which are charged for even if this process is killed before they come back.
-        self._folder.save_spent(self.spent + Usage(calls=self._calls_under_way), time.monotonic() - self._began)
+        if self._account:
+            self._account.save_spent(self.spent + Usage(calls=self._calls_under_way), time.monotonic() - self._began)

@@ -58,7 +58,7 @@ class Cluster:
                 raise
             raise OSError(
                 f"The cluster failed ({type(error).__name__}: {error}). Check that the scheduler is up and that every "
-                "worker has this version of reflexion-agent, then run the experiment again to resume it."
+                "worker has this version of reflexion-agent, then run the same command again to go on."
             ) from error
 
     def close(self) -> None:

@@ -18,13 +18,10 @@ from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.cache import CachedModel
 from reflexion_agent.models.chat import Ending, ModelLike, Options, Reply, is_embedded
 from reflexion_agent.models.failures import Failure, Kind
+from reflexion_agent.models.outages import PROMPTS_FAULT
 from reflexion_agent.models.reliable import Monitor
 from reflexion_agent.models.wrapper import ModelWrapper, name_of
 
-HOPELESS = ("key", "forbidden", "unknown_model", "credit", "daily_quota")
-"""Failures that every other run would meet too."""
-PROMPTS_FAULT = ("context", "policy")
-"""Failures that come of the arm's own prompt. Left out as outages, they would flatter an arm that writes too much."""
 _SPOILT_BY: dict[Ending, Kind] = {"cut_off": "context", "refused": "policy", "filtered": "policy"}
 
 # Kept for the process, or every run would spend a place in the rate limit on learning it again.
@@ -54,7 +51,7 @@ class CallMonitor(Monitor):
         return self._failed[-1][1] if self._failed else spoilt
 
     def raise_trouble(self) -> None:
-        """The loop carries on without a judge or a reflector. In an experiment that would pass for the arm's result."""
+        """The loop carries on without a judge or a reflector. Here the run can wait for a rerun, which has them."""
         if self._refusal:
             raise self._refusal
         for name, failure in self._failed:
@@ -73,7 +70,7 @@ class CallMonitor(Monitor):
         while (permission := self._ask(("permission",))) == "wait":
             pass
         if permission == "stop":
-            self._refusal = RunStopped("interrupted", "The experiment was stopped.")
+            self._refusal = RunStopped("interrupted", "The run was stopped before its next model call.")
             raise self._refusal
 
     def after_request(self, usage: Usage) -> None:
