@@ -16,7 +16,7 @@ DOCUMENTS = {
 }
 QUESTION = "How long is the warranty on the Heron kettle? Search the documents. Answer in a sentence, with the link."
 KEY_TERMS = {"warranty", "heron"}
-PERIOD = re.compile(r"\w+ (?:year|month|day)s?")
+PERIOD = re.compile(r"[\w-]+ (?:year|month|day)s?")
 
 
 def words(text: str) -> set[str]:
@@ -34,21 +34,22 @@ def search(query: str) -> str:
     return f"{DOCUMENTS[link]} Source: {link}"
 
 
-def cited_documents(answer: object) -> list[str]:
-    return [text for link, text in DOCUMENTS.items() if link in str(answer)]
+def relevant_sources(answer: object) -> list[str]:
+    """The documents that the answer cites, and that are about what was asked."""
+    return [text for link, text in DOCUMENTS.items() if link in str(answer) and words(text) >= KEY_TERMS]
 
 
 def sources_cover_the_question(answer: object) -> tuple[bool, str]:
     """A real link is not enough: the document behind it must be about what was asked."""
-    if any(words(text) >= KEY_TERMS for text in cited_documents(answer)):
+    if relevant_sources(answer):
         return True, "A cited document covers the question."
     return False, f"No cited document covers the question. Search again for: {' '.join(sorted(KEY_TERMS))}."
 
 
 def repeats_its_source(answer: object) -> tuple[bool, str]:
     """Without this, a bare link would pass, and so would the right link beside a wrong answer."""
-    periods = [period for text in cited_documents(answer) for period in PERIOD.findall(text)]
-    if any(period in str(answer).lower() for period in periods):
+    stated = set(PERIOD.findall(str(answer).lower()))
+    if stated and stated <= set(PERIOD.findall(" ".join(relevant_sources(answer)))):
         return True, "It gives the period that its source gives."
     return False, "Say how long the warranty lasts, in the words of your source, and then give the link."
 

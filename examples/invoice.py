@@ -51,10 +51,16 @@ def dates_in_order(invoice: Invoice) -> Iterator[Finding]:
 
 def copied_from_the_document(invoice: Invoice) -> Iterator[Finding]:
     """Invented figures can agree with each other too."""
-    printed = {"issued": invoice.issued, "due": invoice.due, "total": f"Total: {invoice.total:.2f}"}
-    for field, value in printed.items():
-        if str(value) not in DOCUMENT:
-            yield Finding(field, "a value from the invoice", str(value), "Copy it exactly.")
+    printed = {
+        "issued": f"Issued: {invoice.issued}",
+        "due": f"Due: {invoice.due}",
+        "total": f"Total: {invoice.total:.2f}",
+    }
+    for index, line in enumerate(invoice.lines):
+        printed[f"lines[{index}]"] = f"quantity {line.quantity}, price {line.price:.2f}, amount {line.amount:.2f}"
+    for field, text in printed.items():
+        if text not in DOCUMENT:
+            yield Finding(field, "a value from the invoice", text, "Copy it exactly.")
 
 
 def main(model: Model) -> ReflexionResult:

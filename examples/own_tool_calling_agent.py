@@ -1,5 +1,7 @@
 """Put the loop round a smolagents ToolCallingAgent. Its tokens and tool calls are counted with no help."""
 
+import re
+
 from smolagents import Model, ToolCallingAgent, tool
 
 from reflexion_agent import Reflexion, ReflexionResult, choose_model, show_result
@@ -18,9 +20,13 @@ def stock(item: str) -> int:
     return {"bell": 12, "pump": 3}.get(item.lower().removesuffix("s"), 0)
 
 
+def gives_the_stock(answer: object) -> tuple[bool, str]:
+    return re.findall(r"\d+", str(answer)) == [str(stock("bell"))], "Look up the stock, and give it in digits."
+
+
 def main(model: Model) -> ReflexionResult:
     agent = ToolCallingAgent([read_only(stock)], model, max_steps=4)
-    result = Reflexion(agent, success_criteria="At most 3 words.", max_trials=3).run(TASK)
+    result = Reflexion(agent, success_criteria="At most 3 words.", evaluators=[gives_the_stock], max_trials=3).run(TASK)
     show_result(result)
     return result
 

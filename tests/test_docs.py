@@ -8,9 +8,15 @@ import pytest
 from markdown_it import MarkdownIt
 
 from reflexion_agent.testing import ScriptedModel, answer
+from tests.guide.outputs import reads_as
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "examples" / "README.md",
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
 MARKDOWN = MarkdownIt().enable("table")
 
 
@@ -19,7 +25,9 @@ def name_of(page):
 
 
 def examples_in(page):
-    return re.findall(r"^```python\n(.*?)^```$", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    """Each example, and its output if "This prints:" shows it. The guide's titled files run in tests/guide."""
+    pattern = r"^```python\n(.*?)^```$(?:\s+This prints:\s+```text\n(.*?)^```$)?"
+    return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def stand_in(*args, **kwargs):
@@ -27,16 +35,19 @@ def stand_in(*args, **kwargs):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples_in(page)], ids=name_of)
-def test_the_python_examples_run(page, monkeypatch, tmp_path):
+def test_the_python_examples_run_and_print_what_is_shown(page, monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.chdir(tmp_path)
     for name in ("smolagents.LiteLLMModel", "reflexion_agent.LocalModel", "reflexion_agent.choose_model"):
         monkeypatch.setattr(name, stand_in)
     namespace = {"__name__": "__main__"}
-    for number, example in enumerate(examples_in(page)):
+    for number, (example, shown) in enumerate(examples_in(page)):
         # In a file, because smolagents' @tool reads its function's source.
         script = tmp_path / f"example_{number}.py"
         script.write_text(example, encoding="utf-8")
         exec(compile(example, script, "exec"), namespace)
+        printed = capsys.readouterr().out
+        assert not shown or reads_as(printed, shown), f"The page shows:\n{shown}\nBut this was printed:\n{printed}"
 
 
 def links_in(page):

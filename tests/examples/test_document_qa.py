@@ -17,6 +17,15 @@ def test_it_retrieves_again_when_the_sources_fall_short(first_try):
     assert "Search again" in model.prompts[-1]
 
 
-@pytest.mark.parametrize(("words", "passes"), [("", False), ("One year.", False), ("Three years.", True)])
+@pytest.mark.parametrize(
+    ("words", "passes"),
+    [
+        ("", False),
+        ("One year.", False),
+        ("One year. https://docs.example/toaster", False),
+        ("Three years or six months.", False),
+        ("Three years.", True),
+    ],
+)
 def test_the_right_link_needs_the_right_answer_beside_it(words, passes):
     assert document_qa.repeats_its_source(f"{words} https://docs.example/warranty")[0] is passes

@@ -16,6 +16,8 @@ RIGHT = {"issued": "2026-03-02", "due": "2026-04-01", "lines": LINES, "tax": 5.4
         ({"lines": LINES[:1]}, "tax: expected 2.46"),
         ({"total": 32.41}, "total: expected 32.4, found 32.41"),
         ({"issued": "2026-04-01", "due": "2026-03-02"}, "due: expected 2026-04-01 or later"),
+        ({"due": "2026-03-02"}, "due: expected a value from the invoice"),
+        ({"lines": [{"quantity": 1, "price": 27, "amount": 27}]}, "lines[0]: expected a value from the invoice"),
         ({"lines": [], "tax": 0, "total": 0}, "total: expected a value from the invoice"),
     ],
 )

@@ -8,7 +8,6 @@
 In the output, `...` stands for any text. A command must exit with 0, unless the next one is `echo $?`.
 """
 
-import doctest
 import os
 import re
 import subprocess
@@ -18,6 +17,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.guide.outputs import reads_as
 from tests.mock_provider import KEY, MockProvider, Said
 
 ROOT = Path(__file__).parents[2]
@@ -63,7 +63,7 @@ class Reader:
             status = done.returncode
             report = f"$ {command}\n{done.stdout}\nExit status {status}. Standard error:\n{done.stderr}"
             assert status == 0 or following == "echo $?", report
-            if not doctest.OutputChecker().check_output(_trimmed(shown), _trimmed(done.stdout), doctest.ELLIPSIS):
+            if not reads_as(done.stdout, shown):
                 pytest.fail(f"The page shows:\n{shown}\nBut this was printed:\n{report}", pytrace=False)
 
     def _run(self, command, provider):
@@ -106,7 +106,3 @@ def _provider(replies):
         return respond
 
     return MockProvider(*map(counted, replies))
-
-
-def _trimmed(text):
-    return "\n".join(line.rstrip() for line in text.strip().splitlines())

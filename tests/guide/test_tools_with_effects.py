@@ -28,7 +28,7 @@ def test_the_page(reader):
     replies = [
         code("print(look_up(1042))"),
         REFUND,
-        mail("Order 1042 is refunded."),
+        mail("Order 1042: $35 refunded."),
         answer("I looked up the order, found that it was a kettle, refunded the full price and then mailed Ann."),
         "Next time: report in one short sentence.",
         REFUND,
@@ -41,11 +41,11 @@ def test_the_page(reader):
 @pytest.mark.parametrize(
     ("lines", "refunds"),
     [
-        (["refund(7, 35)", "refund(1042, 350)", "mail('ann@example.org', 'Refunded 1042.')"], 0),
-        (["refund(1042, 35)", "mail('bo@example.org', 'Refunded 1042.')"], 1),
-        (["refund(1042, 35)", "mail('ann@example.org', 'On 1042.')", "mail('ann@example.org', 'Again 1042.')"], 1),
+        (["refund(7, 35)", "refund(1042, 350)", f"mail('ann@example.org', {BODY!r})"], 0),
+        (["refund(1042, 35)", f"mail('bo@example.org', {BODY!r})", "mail('ann@example.org', '1042: $350')"], 1),
+        (["refund(1042, 35)", "mail('ann@example.org', '1042: $35')", "mail('ann@example.org', '$35: 1042')"], 1),
     ],
-    ids=["wrong refunds", "a wrong address", "two mails"],
+    ids=["wrong refunds", "wrong mails", "two mails"],
 )
 def test_a_claim_of_success_is_not_enough(reader, lines, refunds):
     reader.copy(PAGE)
@@ -59,6 +59,24 @@ def test_a_run_that_crashed_after_the_refund_goes_on_and_repeats_nothing(reader)
     assert "ModelError" in reader.run("python support.py", REFUND, Fault(401)).stderr
     assert reader.run("python support.py", REFUND, mail(BODY), mail(BODY), DONE).returncode == 0
     assert (len(lines_of(reader, "refunds.txt")), len(lines_of(reader, "outbox.txt"))) == (1, 1)
+
+
+def test_a_failed_run_can_be_given_more_trials_without_a_second_refund(reader):
+    reader.copy(PAGE)
+    assert reader.run("python support.py", always("refund(1042, 35)")).returncode == 1
+    program = reader.folder / "support.py"
+    program.write_text(program.read_text().replace("agent.run(TASK, run_id=", "agent.reopen(more_trials=2, run_id="))
+    assert reader.run("python support.py", REFUND, mail(BODY), DONE).returncode == 0
+    assert (len(lines_of(reader, "refunds.txt")), len(lines_of(reader, "outbox.txt"))) == (1, 1)
+
+
+def test_a_refund_that_times_out_is_listed_and_not_tried_again(reader):
+    reader.copy(PAGE)
+    program = reader.folder / "support.py"
+    program.write_text(program.read_text().replace('return "Refunded."', 'raise TimeoutError("The bank is slow.")'))
+    done = reader.run("python support.py", always("refund(1042, 35)", f"mail('ann@example.org', {BODY!r})"))
+    assert "Trial 1 called refund: TimeoutError: The bank is slow." in done.stdout
+    assert (done.returncode, len(lines_of(reader, "refunds.txt")), lines_of(reader, "outbox.txt")) == (1, 1, [])
 
 
 def test_a_resumed_run_need_not_call_refund_again(reader):
