@@ -47,9 +47,17 @@ class RunModels:
     def reflector(self, trial: int, model: ModelLike | None = None) -> ReliableModel:
         return self._for(model or self._reflector, "reflector", trial)
 
+    def actor_reflecting(self, trial: int, model: ModelLike) -> ReliableModel:
+        """Sends as the actor does, so that the provider's cache serves it, and is counted as the reflector."""
+        return self._reliable_for(model, "actor").charging(Account(self.meter, "reflector", trial, self._draws, []))
+
     def _for(self, model: ModelLike | None, role: Role, trial: int, frame: Frame | None = None) -> ReliableModel:
         if model is None:
             raise ModelError(f"The {role} needs a model, and none was given. Pass model=.")
+        account = Account(self.meter, role, trial, self._draws, self._actor_failures if role == "actor" else [])
+        return self._reliable_for(model, role).charging(account, frame)
+
+    def _reliable_for(self, model: ModelLike, role: Role) -> ReliableModel:
         with self._lock:
             if (id(model), role) not in self._reliable:
                 is_own = model is not self._model
@@ -57,5 +65,4 @@ class RunModels:
                     as_model(model), role=role, notify=logger.warning, pause=self.meter.pause, keep_limits=is_own
                 )
                 self._reliable[id(model), role] = model, reliable
-        account = Account(self.meter, role, trial, self._draws, self._actor_failures if role == "actor" else [])
-        return self._reliable[id(model), role][1].charging(account, frame)
+        return self._reliable[id(model), role][1]
