@@ -15,20 +15,31 @@ from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.text import as_money, cut, printable
 from reflexion_agent.core.usage import total
 from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.report.phrases import answer_title, as_call, effect_lines, effects_warning, move_of, shown
-from reflexion_agent.store.run_tables import Overview
+from reflexion_agent.report.failures import Failures
+from reflexion_agent.report.phrases import (
+    answer_title,
+    as_call,
+    effect_lines,
+    effects_warning,
+    headline,
+    move_of,
+    shown,
+)
 
 # Comparing takes quadratic time at worst, so long answers are compared by line, and very long ones not at all.
 MAX_COMPARED_PIECES = 2_000
-MAX_HEADLINE_CHARS = 120
+MAX_CAUSES_IN_FULL = 12
+MAX_CAUSES = 100
 
 
 def run_page(progress: Progress, *, hidden: Sequence[bool | None] = (), back: str = "") -> str:
     return render_page("run.html", run=progress, hidden=hidden, back=back)
 
 
-def overview_page(overview: Overview, runs: Sequence[Progress]) -> str:
-    return render_page("overview.html", overview=overview, runs=runs)
+def failures_page(failures: Failures) -> str:
+    anchors = {run.started.run_id: f"run-{number}" for number, (_, run) in enumerate(failures.in_full, start=1)}
+    limits = {"max_causes": MAX_CAUSES, "max_causes_in_full": MAX_CAUSES_IN_FULL}
+    return render_page("failures.html", failures=failures, causes=failures.causes, anchors=anchors, **limits)
 
 
 def render_page(template: str, **values: Any) -> str:
@@ -38,12 +49,6 @@ def render_page(template: str, **values: Any) -> str:
 def safe_text(value: Any) -> Any:
     """Text with its control characters spelled out. Any other value is left as it is."""
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-def headline(task: str) -> str:
-    """The start of the task's first line."""
-    line = task.strip().partition("\n")[0].rstrip()
-    return line if len(line) <= MAX_HEADLINE_CHARS else line[: MAX_HEADLINE_CHARS - 1].rstrip() + "…"
 
 
 def verdict_grid(trials: Sequence[Trial]) -> list[tuple[str, list[Verdict | None]]]:

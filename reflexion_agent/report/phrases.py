@@ -8,6 +8,8 @@ from reflexion_agent.core.results import ReflexionResult
 from reflexion_agent.core.text import as_text, cut, printable
 from reflexion_agent.support.redaction import redact
 
+MAX_HEADLINE_CHARS = 120
+
 
 def shown(value: object) -> str:
     """An object first becomes text here, so this is where a key inside it is removed."""
@@ -16,6 +18,16 @@ def shown(value: object) -> str:
 
 def excerpt(value: object, limit: int) -> str:
     return printable(cut(shown(value), limit))
+
+
+def one_line(value: object, limit: int = 600) -> str:
+    return " ".join(excerpt(value, limit).split())
+
+
+def headline(task: str) -> str:
+    """The start of the task's first line."""
+    line = task.strip().partition("\n")[0].rstrip()
+    return line if len(line) <= MAX_HEADLINE_CHARS else line[: MAX_HEADLINE_CHARS - 1].rstrip() + "…"
 
 
 @dataclass(frozen=True)

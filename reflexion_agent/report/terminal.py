@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rich.console import Console, ConsoleOptions, ConsoleRenderable, Group, RenderHook
+from rich.padding import Padding
 from rich.panel import Panel
 from rich.segment import Segment
 from rich.syntax import Syntax
@@ -26,6 +27,7 @@ from reflexion_agent.core.events import (
 from reflexion_agent.core.results import Metrics, ReflexionResult
 from reflexion_agent.core.text import as_money, printable
 from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.report.failures import Cause, Failures
 from reflexion_agent.report.phrases import (
     answer_title,
     as_call,
@@ -33,6 +35,7 @@ from reflexion_agent.report.phrases import (
     effects_warning,
     excerpt,
     move_of,
+    one_line,
     outcome,
     shown,
 )
@@ -41,6 +44,9 @@ from reflexion_agent.support.redaction import redact
 MAX_CALLS_SHOWN = 20
 MAX_EFFECTS_SHOWN = 50
 MAX_DIFF_CHARS = 4_000
+MAX_CAUSES_SHOWN = 10
+MAX_CAUSES_EXPLAINED = 3
+MAX_FAILED_RUNS_SHOWN = 20
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _STYLES = {"pass": "green", "fail": "red", "unjudged": "yellow", "lacks_votes": "cyan"}
@@ -121,6 +127,26 @@ def show_result(result: ReflexionResult, console: Console | None = None) -> None
     console.print(plain(outcome(result), "bold green" if result.success else "bold red"))
 
 
+def show_failures(failures: Failures, console: Console, *, rest: str = "") -> None:
+    """Print what failed in many runs, and why. `rest` says where to find the failed runs that do not fit."""
+    console.print(plain(failures.outcome, "bold red" if failures.failed else "bold green"))
+    if causes := failures.causes:
+        console.print(_cause_table(causes))
+    for number, cause in enumerate(causes[:MAX_CAUSES_EXPLAINED], start=1):
+        console.print(
+            plain(f"{number}. {cause.title}", "bold"), Padding(Group(*_explanation(cause)), (0, 0, 1, 3), expand=False)
+        )
+    if listed := failures.listed[:MAX_FAILED_RUNS_SHOWN]:
+        table = _table("Runs that did not pass", "run", "task", "why")
+        for run in listed:
+            why = one_line("; ".join(title.rstrip(".") for title, _ in run.reasons), 200)
+            table.add_row(plain(run.name), plain(one_line(run.task, 60)), plain(why))
+        console.print(table)
+        if failures.failed > len(listed):
+            console.print(plain(f"{failures.failed - len(listed):,} more did not pass. {rest}".rstrip()))
+    console.print(plain(failures.spending))
+
+
 def show_effects(result: ReflexionResult, console: Console) -> None:
     if not (lines := effect_lines(result)):
         return
@@ -171,6 +197,25 @@ def _call_table(attempt: Attempt, title: str) -> Table:
     if len(attempt.tool_calls) > MAX_CALLS_SHOWN:
         table.caption = f"and {len(attempt.tool_calls) - MAX_CALLS_SHOWN:,} more"
     return table
+
+
+def _cause_table(causes: Sequence[Cause]) -> Table:
+    table = _table("What failed, and in how many runs", "cause", "trial 1", "the end", "mended", "retries cost")
+    for number, cause in enumerate(causes[:MAX_CAUSES_SHOWN], start=1):
+        counts = (f"{count:,}" for count in (cause.in_trial_1, cause.in_the_end, cause.mended))
+        table.add_row(plain(f"{number}. {cause.title}"), *counts, str(cause.retries))
+    if len(causes) > MAX_CAUSES_SHOWN:
+        table.caption = f"and {len(causes) - MAX_CAUSES_SHOWN:,} more"
+    return table
+
+
+def _explanation(cause: Cause) -> Iterator[Text]:
+    for example in cause.examples[:2]:
+        yield Text.assemble(plain(f"{example.run}: ", "red"), plain(one_line(example.finding, 300)))
+    for mend in cause.mends[:2]:
+        yield Text.assemble(plain(f"{mend.label}: ", "green"), plain(one_line(mend.text, 400)))
+    if cause.advice:
+        yield plain(cause.advice, "cyan")
 
 
 def _vote_table(result: ReflexionResult) -> Table:

@@ -88,7 +88,7 @@ def test_the_report_command(reflexion, tmp_path, monkeypatch):
         return " ".join(Page((tmp_path / out.split()[-1]).read_text(encoding="utf-8")).text.split())
 
     assert "Reflection 1." in text_of("a/1")
-    assert re.search(r"Approval rate: 75%.*trial 1 ?2 trial 2 ?1 The newest 2", text_of("--limit", 2))
+    assert re.search(r"Approval rate: 75%.*trial 1 ?2 trial 2 ?1 2 of the runs in full", text_of("--limit", 2))
     assert "Approval rate: 50%" in text_of("b", "c")
     assert reflexion("report", "absent", "--store", "runs.db")[0] == 2
     assert reflexion("report", "b", "--store", "runs.db", "--out", "runs.db")[0] == 2
