@@ -83,13 +83,17 @@ def _overheard(model: Any, messages: list[ChatMessage], *args: Any, **options: A
 
     def listen(request: Callable[..., Any], *args: Any, **settings: Any) -> Iterator[Any]:
         chunks = []
-        for chunk in model.retryer(request, *args, **settings):
+        for chunk in (stream := model.retryer(request, *args, **settings)):
             chunks.append(chunk)
             part = chat.field(chunk, "choices", 0)
             raw.update(_present(chunk, "usage", "model", "service_tier"))
             choice.update(_present(part, "finish_reason", "provider_specific_fields"))
             choice["message"].update(_present(chat.field(part, "delta"), "refusal"))
             yield chunk
+        # LiteLLM ends with a usage of its own, without what OpenRouter says of the user's own key. It keeps the chunks.
+        for chunk in getattr(stream, "chunks", ()):
+            if any(chat.field(chunk, "usage", name) is not None for name in ("is_byok", "cost_details")):
+                raw["usage"] = chunk.usage
         if "finish_reason" not in choice and all(chat.field(chunk, "choices") is not None for chunk in chunks):
             choice["finish_reason"] = "network_error"
 

@@ -230,9 +230,8 @@ def test_a_reply_through_a_clouds_own_client_is_priced(kind, name, listed):
     assert usage_of(model, reply).dollars == pytest.approx(list_price(LiteLLMModel(listed), 3000, 500))
 
 
-@pytest.mark.parametrize(
-    ("route", "stream_outputs"), [("openrouter/a/b", False), ("own client", False), ("own client", True)]
-)
+@either_way
+@pytest.mark.parametrize("route", ["openrouter/a/b", "own client"])
 @pytest.mark.parametrize(
     ("usage", "dollars"),
     [
