@@ -18,8 +18,10 @@ def tracing_hooks(agent_name: str | None) -> list[Hook]:
             return []
         tracer = provider.get_tracer("reflexion_agent")
 
-    from reflexion_agent.report.tracing import Tracing
+    from reflexion_agent.report.tracing import Tracing, remove_keys_from_spans_of
 
+    if theirs:
+        remove_keys_from_spans_of(theirs)
     capture = os.environ.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "").lower()
     captures = capture in ("true", "span_only", "span_and_event")
     return [Tracing(tracer, agent_name, openinference=theirs is not None, captures_content=captures)]

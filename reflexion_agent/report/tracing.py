@@ -13,6 +13,7 @@ from opentelemetry.trace import (
     NonRecordingSpan,
     Span,
     SpanContext,
+    Status,
     StatusCode,
     Tracer,
     get_current_span,
@@ -27,8 +28,20 @@ from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.usage import Usage, total
 from reflexion_agent.core.verdicts import Verdict
 from reflexion_agent.report.phrases import excerpt
+from reflexion_agent.support.redaction import redact_data
 
 MAX_TEXT_CHARS = 10_000
+_PARTS_OF_A_SPAN = (
+    "name",
+    "context",
+    "parent",
+    "resource",
+    "links",
+    "kind",
+    "start_time",
+    "end_time",
+    "instrumentation_scope",
+)
 
 # OpenTelemetry would record an exception's message, which may quote a key.
 _current = partial(use_span, record_exception=False, set_status_on_exception=False)
@@ -152,6 +165,31 @@ class Tracing(Hook):
         if self._captures_content:
             fields["explanation"] = _text(verdict.reason)
         return {f"gen_ai.evaluation.{name}": value for name, value in fields.items()}
+
+
+def remove_keys_from_spans_of(tracer: Any) -> None:
+    """OpenInference records what a tool takes, returns and raises before a run can remove a key from it."""
+    tracer = getattr(tracer, "_tracer", tracer)  # It is a proxy if it was made before its provider was set.
+    processor = getattr(tracer, "span_processor", None)
+    if processor and not isinstance(processor, _WithoutKeys):
+        tracer.span_processor = _WithoutKeys(processor)
+
+
+class _WithoutKeys:
+    """Stands before a span processor of the SDK, which gives it a read-only copy of each span that ends."""
+
+    def __init__(self, processor: Any) -> None:
+        self._processor = processor
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._processor, name)
+
+    def on_end(self, span: Any) -> None:
+        parts = {name: getattr(span, name) for name in _PARTS_OF_A_SPAN}
+        events = [type(each)(each.name, redact_data(dict(each.attributes)), each.timestamp) for each in span.events]
+        status = Status(span.status.status_code, redact_data(span.status.description))
+        attributes = redact_data(dict(span.attributes))
+        self._processor.on_end(type(span)(**parts, attributes=attributes, events=events, status=status))
 
 
 class _Pending(NonRecordingSpan):

@@ -10,13 +10,13 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from smolagents import ActionStep, CodeAgent
+from smolagents import ActionStep, CodeAgent, ToolCallingAgent, tool
 
 from reflexion_agent import ModelError, Reflexion
 from reflexion_agent.core.events import VerdictGiven
 from reflexion_agent.report.tracers import tracing_hooks
 from reflexion_agent.testing import ScriptedModel, answer, code
-from reflexion_agent.tools import deferred
+from reflexion_agent.tools import deferred, read_only
 from tests.helpers import capital, is_right, make_agent, never
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
@@ -234,3 +234,32 @@ assert Reflexion(lambda task, guidance: "right", strategy="retry").run("Go.").su
 print(*(name for name in sys.modules if name.startswith(("opentelemetry", "gradio", "reflexion_agent.report.tracing"))))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+@pytest.mark.parametrize("kind", [CodeAgent, ToolCallingAgent])
+@pytest.mark.parametrize("wrap", [lambda tool: tool, read_only])
+def test_a_key_that_a_tool_returns_or_raises_is_in_no_span(kind, wrap, recording, instrument, monkeypatch):
+    @tool
+    def settings(fails: bool) -> dict:
+        """Reads the settings.
+
+        Args:
+            fails: Whether it raises.
+        """
+        if fails:
+            raise PermissionError(f"{KEY} has expired")
+        return {"key": KEY}
+
+    def call(name, **arguments):
+        return (
+            code(f"{name}(**{arguments})") if kind is CodeAgent else json.dumps({"name": name, "arguments": arguments})
+        )
+
+    monkeypatch.setenv("SOME_API_KEY", KEY)
+    instrument()
+    model = ScriptedModel(call("settings", fails=False), call("settings", fails=True), call("final_answer", answer="x"))
+    assert Reflexion(kind([wrap(settings)], model, verbosity_level=-1)).run("Go.").success
+    returned, raised = (span for span in recording.spans if span.name == "SimpleTool")
+    assert returned.attributes["output.value"] == '{"key": "[redacted]"}'
+    assert raised.status.description == "PermissionError: [redacted] has expired"
+    assert KEY not in recording.text
