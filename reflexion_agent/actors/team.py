@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any
 
-from smolagents import Model, MultiStepAgent
+from smolagents import AgentError, Model, MultiStepAgent
 
 from reflexion_agent.actors.watching import Swap, staff_of, watching
 from reflexion_agent.core.seams import Brief
@@ -47,7 +47,8 @@ def _swapped(swaps: list[Swap]) -> Iterator[None]:
     finally:
         for (owner, name, stand_in), original in reversed(list(zip(swaps, originals, strict=True))):
             if getattr(owner, name) is stand_in:  # Else the user has set another since.
-                setattr(owner, name, original)
+                is_method = getattr(original, "__self__", None) is owner  # A copy of the agent must not inherit it.
+                delattr(owner, name) if is_method else setattr(owner, name, original)
 
 
 def objection_to(answer: Any, agent: MultiStepAgent) -> str:
@@ -102,7 +103,16 @@ def _read(outcome: Any) -> tuple[bool, str]:
 
 def _watching(agent: MultiStepAgent, *, is_manager: bool) -> list[Swap]:
     checks = [_strict(each) for each in agent.final_answer_checks]
-    return [(agent, "final_answer_checks", checks), *watching(agent, is_manager=is_manager)]
+    swaps = [(agent, "final_answer_checks", checks), *watching(agent, is_manager=is_manager)]
+    # smolagents calls the checks inside an `assert`, which `python -O` removes.
+    if type(agent)._validate_final_answer is MultiStepAgent._validate_final_answer:
+        swaps.append((agent, "_validate_final_answer", partial(_validate_final_answer, agent)))
+    return swaps
+
+
+def _validate_final_answer(agent: MultiStepAgent, answer: Any) -> None:
+    if objection := objection_to(answer, agent):
+        raise AgentError(objection, agent.logger)
 
 
 def _strict(check: Callable[..., Any]) -> Callable[..., Any]:

@@ -2,9 +2,12 @@
 
 import json
 import re
+from inspect import getsource
+from textwrap import dedent
+from typing import Any
 
 import pytest
-from smolagents import CodeAgent, ToolCallingAgent
+from smolagents import CodeAgent, MultiStepAgent, ToolCallingAgent
 
 from reflexion_agent import Finding, Reflexion, ReflexionAgent, Verdict
 from reflexion_agent.testing import ScriptedModel, answer, code
@@ -85,3 +88,16 @@ def test_the_answer_after_the_last_step_is_held_to_them_too():
 )
 def test_what_cannot_be_read_as_a_yes_is_a_no(no):
     assert run("own", lambda value, memory, agent: value > 5 or no)[0] == 9
+
+
+def test_they_hold_when_python_leaves_out_assertions(monkeypatch):
+    """smolagents' method is compiled as under `python -O`, which spares compiling every library again."""
+    namespace = {}
+    exec(
+        compile(dedent(getsource(MultiStepAgent._validate_final_answer)), "", "exec", optimize=1),
+        {"Any": Any},
+        namespace,
+    )
+    monkeypatch.setattr(MultiStepAgent, "_validate_final_answer", namespace["_validate_final_answer"])
+    kinds = ["own", "code", "tool calling", "managed"]
+    assert [run(kind, lambda value, memory, agent: value > 5)[0] for kind in kinds] == [9] * 4
