@@ -12,6 +12,7 @@ from reflexion_agent.core.seams import Actor, Brief
 from reflexion_agent.prompts import render
 from reflexion_agent.support.redaction import redact
 from reflexion_agent.support.supervision import supervised
+from reflexion_agent.tools.ledger import Held
 from reflexion_agent.tools.scope import scope_of_attempt
 
 _CATEGORIES: dict[type[Exception], Category] = {
@@ -54,8 +55,10 @@ class FunctionActor(Actor):
             raise
         except Exception as error:
             cause = redact(f"{type(error).__name__}: {error}")
-            is_a_tools = any(call.error == cause for call in scope.calls)
-            step = Step("", error=cause, category="tool_error" if is_a_tools else _category_of(error))
+            tool = next((call.name for call in scope.calls if call.error == cause), None)
+            if tool and isinstance(error, Held):
+                scope.ask_user_to_declare(tool)
+            step = Step("", error=cause, category="tool_error" if tool else _category_of(error))
             return Attempt(None, (step,), crashed=True)
 
 

@@ -51,10 +51,7 @@ class Recorder:
         return bool(failing) and max(len(repeats), self.steps.count(failing[0])) >= STUCK_AFTER
 
     def printed_by_tools(self) -> tuple[str, ...]:
-        """Tools in a sandbox cannot be watched. The nearest thing is printed text that the code did not spell out."""
-        code = "\n".join(step.code_action or "" for step in self.action_steps)
-        printed = [printed_by(step).splitlines() for step in self.action_steps if not step.is_final_answer]
-        return tuple(redact("\n".join(line for line in lines if line not in code)) for lines in printed)
+        return ()
 
 
 def _remove_keys(step: ActionStep) -> None:

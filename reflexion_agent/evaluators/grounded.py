@@ -145,7 +145,7 @@ class _Result:
 def _results(context: Context) -> Iterator[_Result]:
     calls = [call for call in (*context.tool_calls, *context.earlier_tool_calls) if not call.error]
     results = [_Result(as_text(call.result), tuple(_texts(call.arguments))) for call in calls]
-    # Calls in a sandbox cannot be watched, and only what they printed is known.
+    # An actor of the user's own may report its observations without the calls.
     watched = {result.text for result in results}
     results += [_Result(text) for text in context.observations if text not in watched]
     return (result for result in results if not _reports_a_failure(result.text))

@@ -10,6 +10,7 @@ from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import EvaluatorLike, as_evaluator, check
 from reflexion_agent.evaluators.inspection import requirements_of
 from reflexion_agent.evaluators.protocol import Context, Evaluator
+from reflexion_agent.evaluators.rules import Rule
 from reflexion_agent.support.redaction import redact_data
 
 Checks = str | EvaluatorLike | Sequence[str | EvaluatorLike]
@@ -39,13 +40,15 @@ class ArgumentCheck:
         return " ".join(" ".join(requirements_of(self.evaluators, task="")).split())
 
     def objections(self, value: Any, context: Context) -> str:
+        if value is None and any(isinstance(each, Criteria | Rule) for each in self.evaluators):
+            return f"{self.argument}, which was not given:\n{self.requirement}"  # They would judge the word "None".
         value = redact_data(value)
         verdicts = [verdict for each in self.evaluators for verdict in check(each, snapshot(value), context)]
         unmet = [verdict for verdict in verdicts if not verdict.passed]
-        return f"{self.argument}:\n{summarise_verdicts(unmet)}" if unmet else ""
+        which = f"{self.argument}, which was not given" if value is None else self.argument
+        return f"{which}:\n{summarise_verdicts(unmet)}" if unmet else ""
 
 
 def enforce(checks: Sequence[ArgumentCheck], tool: str, arguments: Mapping[str, Any], context: Context) -> None:
-    given = (each for each in checks if each.argument in arguments)
-    if found := "\n".join(filter(None, (each.objections(arguments[each.argument], context) for each in given))):
+    if found := "\n".join(filter(None, (each.objections(arguments.get(each.argument), context) for each in checks))):
         raise CheckFailed(f"{tool} was not called. Mend this, and call it again.\n{found}")

@@ -49,10 +49,12 @@ class Guard:
     declared: Kind | None = None
     key: Callable[..., object] | None = None
     checks: tuple[ArgumentCheck, ...] = ()
+    given_as: str = ""
+    """The name by which the actor knows a function that came as an input."""
 
     def __post_init__(self) -> None:
         self.inner = inner = read_by_spec(self.inner)
-        self.name, self.identity = _names_of(inner)
+        self.name, self.identity = (self.given_as, self.given_as) if self.given_as else _names_of(inner)
         self.kind = self.declared or _kind_by_nature(inner)
         self.parameters = ToolParameters(inner) if isinstance(inner, Tool) else FunctionParameters(inner)
 
@@ -124,9 +126,7 @@ class Guard:
     def _check(self, call: Call, scope: AttemptScope | None) -> None:
         if not self.checks or call.settled:
             return
-        unset = {name for name, default in self.parameters.defaults.items() if default is None}
         given = self.parameters.spread(call.arguments)
-        given = {name: value for name, value in given.items() if value is not None or name not in unset}
         context = scope.context() if scope else Context()
         made = tuple(each for each in scope.calls if each is not call.as_begun) if scope else ()
         with off_the_clock():
@@ -157,8 +157,8 @@ class Guard:
         if self.kind in ("undeclared", "once", "deferred") and may_be_an_actors_thread():
             raise RuntimeError(
                 f"{self.name} was not called, because this thread belongs to no attempt, and the call could be made "
-                "twice. In an actor, run a thread's work with contextvars.copy_context().run. Elsewhere, call the "
-                "tool without its wrapper."
+                "twice. In an actor, run a thread's work with contextvars.copy_context().run, or declare the tool "
+                "read_only() if it has no effects. Elsewhere, call the tool without its wrapper."
             )
 
     def _refuse_a_namesake(self, scope: AttemptScope) -> None:

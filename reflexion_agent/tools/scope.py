@@ -1,5 +1,6 @@
 """The attempt under way, as its tools and its actor see it."""
 
+import logging
 import threading
 import uuid
 import weakref
@@ -17,6 +18,8 @@ from reflexion_agent.models.wrapper import name_of
 from reflexion_agent.support.redaction import redact_data
 from reflexion_agent.support.supervision import Leash, Watch, on_leash, stop_if_left_behind
 from reflexion_agent.tools.ledger import Call, EffectLedger
+
+logger = logging.getLogger(__name__)
 
 _scope: ContextVar["AttemptScope | None"] = ContextVar("reflexion_scope", default=None)
 _live: weakref.WeakSet["AttemptScope"] = weakref.WeakSet()
@@ -82,6 +85,17 @@ class AttemptScope:
                 scope.calls[place] = ended
                 scope.ledger.has_hidden_a_key |= redact_data(call.result) is not call.result
             stop_if_left_behind()
+
+    def ask_user_to_declare(self, name: str) -> None:
+        """For a held tool whose caller cannot pass `again=True`. The user is told once in a run."""
+        told = self.chain[-1].ledger.named_to_user
+        if name not in told:
+            told.add(name)
+            logger.warning(
+                "%s is held in later trials, since it may have effects, and this actor cannot ask to call it again. "
+                "If it only reads, pass read_only(%s). If it does have effects, pass once(%s).",
+                *[name] * 3,
+            )
 
     def add(self, call: ToolCall) -> int:
         with self._lock:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
-from smolagents import Tool
+from smolagents import Tool, local_python_executor
 
 from reflexion_agent.tools.checks import ArgumentCheck, Checks
 from reflexion_agent.tools.guard import Guard
@@ -96,6 +96,26 @@ def guard_of(tool: object) -> Guard | None:
 def guard_for(tool: Callable[..., Any]) -> Guard:
     """Its own, or that of a tool that nobody has declared."""
     return guard_of(tool) or Guard(tool)
+
+
+def is_function(value: object) -> bool:
+    """Classes and other objects that can be called are not, since a wrapper would hide their attributes."""
+    return inspect.isroutine(value) or isinstance(value, functools.partial)
+
+
+def is_tool(value: object) -> bool:
+    """Whether it is a smolagents tool, or a function in one of our wrappers."""
+    return isinstance(value, Tool) or (is_function(value) and guard_of(value) is not None)
+
+
+def guarded(value: Any, name: str = "") -> Any:
+    """A tool or a function that nobody has declared, wrapped so that it can be held. Anything else is given back."""
+    if not (isinstance(value, Tool) or is_function(value)) or guard_of(value):
+        return value
+    if getattr(value, "__module__", None) == local_python_executor.__name__:  # Generated code, whose tools are watched.
+        return value
+    guard = Guard(value, given_as="" if isinstance(value, Tool) else name)
+    return _wrap(value, guard) if guard.kind == "undeclared" else value
 
 
 def has_effects(tool: Callable[..., Any]) -> bool:

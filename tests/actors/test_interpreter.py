@@ -2,12 +2,14 @@ import contextlib
 import io
 
 import pytest
-from smolagents import AgentLogger, FinalAnswerTool, LocalPythonExecutor
+from smolagents import AgentLogger, FinalAnswerTool, LocalPythonExecutor, tool
 from smolagents.local_python_executor import CodeOutput
 from smolagents.remote_executors import RemotePythonExecutor
 
 from reflexion_agent import ReflexionAgent
+from reflexion_agent.evaluators import Grounded
 from reflexion_agent.testing import answer, code
+from reflexion_agent.tools import read_only
 from tests.helpers import is_right, make_agent, never
 
 DEFINE = code("def vat(x):\n    return x / 5\ntotal = 10\nfinal_answer('wrong')")
@@ -101,3 +103,46 @@ def test_a_sandbox_that_the_agent_made_is_made_anew_for_each_trial(monkeypatch):
     assert result.success
     assert len(result.metrics["trials"][1]["step_errors"]) == 1
     assert [sandbox.cleaned for sandbox in made] == [True, False]
+
+
+@tool
+def visit(url: str) -> str:
+    """Reads a page.
+
+    Args:
+        url: Its address.
+    """
+    if "gone" in url:
+        raise ValueError("No such page.")
+    return f"You asked for {url} and it links to https://shop.example/returns"
+
+
+@pytest.mark.parametrize(
+    ("action", "link", "is_grounded"),
+    [
+        ("print(visit('https://shop.example/made-up'))", "made-up", False),
+        ("print(visit(url='https://shop.example/' + 'made-up'))", "made-up", False),
+        ("print('See', 'https://shop.example/made-up')", "made-up", False),
+        ("print(visit('https://shop.example'))", "returns", True),
+        ("page = visit('https://shop.example')\ntry: visit('gone')\nexcept ValueError: pass", "returns", True),
+    ],
+)
+def test_in_a_sandbox_only_what_a_tool_found_is_a_source(action, link, is_grounded):
+    replies = code(action), answer(f"See https://shop.example/{link}")
+    agent = make_agent(*replies, tools=[read_only(visit)], evaluators=[Grounded()], executor=Sandbox(), max_trials=1)
+    assert agent.run("Go.").success is is_grounded
+
+
+def test_a_sandboxs_tool_calls_are_on_record_once_even_if_the_step_fails():
+    replies = code("visit('gone')"), answer("wrong"), code("visit(url='a')"), answer("right")
+    options = {"evaluators": [is_right], "executor": Sandbox(), "strategy": "continue"}
+    first, second = make_agent(*replies, tools=[read_only(visit)], **options).run("Go.").history
+    assert [(call["arguments"], call["error"]) for call in (*first["tool_calls"], *second["tool_calls"])] == [
+        ({"url": "gone"}, "ValueError: No such page."),
+        ({"url": "a"}, ""),
+    ]
+
+
+def test_a_function_with_effects_is_not_sent_to_a_sandbox():
+    with pytest.raises(ValueError, match=r"read_only\(save\)"):
+        make_agent(answer(1), executor=Sandbox()).run("Go.", additional_args={"save": [].append})

@@ -52,10 +52,22 @@ def test_a_refused_call_holds_nothing_and_no_check_is_paid_for_a_call_that_is_he
     assert (done, seen) == (["Good."], ["Bad.", "Good."])
 
 
-def test_an_optional_argument_is_checked_only_when_it_is_given(mail, done):
-    replies = code("mail('Ann', 'One.')"), code("mail('Ann', 'Two.', cc='Bo')"), answer("x")
-    make_agent(*replies, tools=[checked(mail, cc=is_customer)]).run("Mail.")
-    assert done == ["One."]
+@pytest.mark.parametrize("check", [is_customer, "Exactly 1 word.", lambda cc: cc.startswith("A")])
+def test_an_optional_argument_is_checked_also_when_it_is_left_out(mail, done, check):
+    calls = "mail('Ann', 'One.')", "mail('Ann', 'Two.', None)", "mail('Ann', 'Three.', cc='Ann')"
+    agent = make_agent(*map(code, calls), answer("x"), tools=[checked(mail, cc=check)])
+    agent.run("Mail.")
+    assert done == ["Three."] and "cc, which was not given" in agent.model.prompts[1]
+
+
+def test_a_function_may_allow_an_argument_to_be_left_out(mail):
+    assert checked(mail, cc=lambda cc: cc in (None, "Ann"))("Ann", "Hi.") == "Sent."
+
+
+def test_a_keyword_that_the_function_does_not_name_is_checked_when_it_is_left_out(done):
+    with pytest.raises(ValueError, match="was not called"):
+        checked(lambda **options: done.append(options), to=is_customer)(body="Hi.")
+    assert done == []
 
 
 def test_an_async_tool_may_have_an_async_check(done):

@@ -9,6 +9,7 @@ import pytest
 
 from reflexion_agent import Reflexion
 from reflexion_agent.testing import code
+from reflexion_agent.tools import read_only
 from tests.helpers import make_agent, never
 
 
@@ -107,7 +108,7 @@ def test_data_is_copied_round_a_connection_or_a_function_that_it_holds():
         hooks["note"](order.database)
         return order.price
 
-    assert twice(actor, order=Order(100, connection), hooks={"note": seen.append}) == [90, 90]
+    assert twice(actor, order=Order(100, connection), hooks={"note": read_only(seen.append)}) == [90, 90]
     assert seen == [connection, connection]
 
 
