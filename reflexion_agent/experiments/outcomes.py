@@ -42,6 +42,8 @@ class Outcome:
     repeat: int
     """Counted from 1."""
     run_id: str
+    agent: str | None = None
+    """The agent's name, where several are compared."""
     ending: Ending = "finished"
     """An outage is the provider's fault and says nothing of the arm. A run that timed out, crashed or was refused (a
     prompt was too long, or against the provider's policy) keeps the trials that had a verdict by then, if any."""

@@ -13,7 +13,7 @@ from typing import Any
 
 from reflexion_agent.experiments.recognition import is_users_package
 
-_CALLERS = ("reflexion_agent", "smolagents", "importlib")
+_CALLERS = ("reflexion_agent", "smolagents", "linecache")
 """What these open is their own, even if the user's code called them."""
 _LARGEST_BYTES = 20_000_000
 
@@ -37,7 +37,8 @@ def contents_of(path: str) -> str | None:
         if (file := Path(path)).is_file():
             if (status := file.stat()).st_size > _LARGEST_BYTES:
                 return f"{status.st_size} bytes at {status.st_mtime_ns}"
-            return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+            # The system's files, such as those in /proc, have no size and never read the same twice.
+            return hashlib.sha256(file.read_bytes() if status.st_size else b"").hexdigest()[:16]
     return None
 
 
@@ -49,23 +50,28 @@ def _listen() -> None:
 def _note(event: str, arguments: tuple[Any, ...]) -> None:
     if event != "open" or (files := _opened.get()) is None or isinstance(arguments[0], int):
         return
-    path = Path(os.path.abspath(os.fsdecode(arguments[0])))
-    if is_near := path.is_relative_to(folder := Path.cwd()):
-        path = path.relative_to(folder)  # So that a project can be moved with its results.
-    libraries = _libraries_below_user()
+    if (libraries := _libraries_below_user()) is None:
+        return
+    path = Path(os.fsdecode(arguments[0]))
+    with suppress(ValueError, OSError):
+        path = path.relative_to(Path.cwd())  # So that a project can be moved with its results.
     # A library reads templates and tables for the user. Elsewhere it reads its own settings, keys and caches.
-    is_visible = is_near and not any(part.startswith(".") or part == "site-packages" for part in path.parts)
-    if libraries is not None and (is_visible or not libraries):
+    is_visible = not path.is_absolute() and not any(
+        part.startswith(".") or part == "site-packages" for part in path.parts
+    )
+    if is_visible or not libraries:
         files[str(path)] = files.get(str(path), False) or bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
 
 
 def _libraries_below_user() -> list[str] | None:
     """The installed packages through which the user's code is opening a file. None if it is not their code."""
-    libraries = []
-    for frame, _ in walk_stack(sys._getframe(2)):
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        # What a module reads as it loads is in its globals. Counted here, it would tie all of its agents together.
-        if package in (*_CALLERS, "linecache") or frame.f_code.co_name == "<module>":
+    modules = [str(frame.f_globals.get("__name__")) for frame, _ in walk_stack(sys._getframe(2))]
+    # What a module reads as it loads is in its globals. Counted here, it would tie the module's agents together.
+    if "importlib._bootstrap" in modules:
+        return None
+    libraries: list[str] = []
+    for package in (module.partition(".")[0] for module in modules):
+        if package in _CALLERS:
             break
         if is_users_package(package):
             return libraries

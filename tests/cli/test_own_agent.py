@@ -222,5 +222,5 @@ def test_bench_resumes_only_with_the_same_factory(reflexion):
     assert sys.modules["shop"].made[0].max_steps == 2
     Path("shop.py").write_text(SHOP.replace('answer("one two three")', 'answer("one")'))
     del sys.modules["shop"]
-    status, _, err = reflexion(*command)
-    assert status == 2 and "agent's code" in err
+    status, out, _ = reflexion(*command)
+    assert status == 0 and "REPLAY" not in out and "Earlier commands made" in out

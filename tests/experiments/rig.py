@@ -45,6 +45,7 @@ def no_report(monkeypatch):
 
     monkeypatch.setattr("reflexion_agent.experiments.analysis.summary.summarise", summarise)
     monkeypatch.setattr("reflexion_agent.experiments.reporting.files.write_experiment", lambda *arguments: None)
+    monkeypatch.setattr("reflexion_agent.experiments.reporting.tables.headline", lambda summary: "")
     return shown
 
 

@@ -1,7 +1,5 @@
 """An experiment says which effects it repeats, and repeats no more of them than it must."""
 
-from types import SimpleNamespace
-
 import pytest
 from smolagents import CodeAgent, Tool, tool
 
@@ -15,7 +13,11 @@ from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 pytestmark = pytest.mark.usefixtures("in_this_process", "no_report")
 
 
-BANK = SimpleNamespace()
+class Bank:
+    """Unlike the fields of a record, its count is no part of the agent."""
+
+
+BANK = Bank()
 
 
 @pytest.fixture(autouse=True)

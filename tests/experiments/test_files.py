@@ -22,7 +22,8 @@ def reports(folder):
 
 @pytest.mark.parametrize("opening", [b"{", b"# Does", b"<?xml", b"<!doctype"], ids=["json", "md", "chart", "page"])
 def test_a_full_disk_leaves_the_old_report_and_no_draft(tmp_path, monkeypatch, opening):
-    run_experiment(rig.tasks(1), rig.learner, tmp_path, arms="retry")
+    for _ in range(2):  # So that the report is that of a replay already.
+        run_experiment(rig.tasks(1), rig.learner, tmp_path, arms="retry")
     before, write = reports(tmp_path), Path.write_bytes
 
     def fill_up(path, data):

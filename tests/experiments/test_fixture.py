@@ -66,12 +66,29 @@ def test_the_arms_that_still_exist_go_on_beside_those_that_do_not(second, tmp_pa
     [
         ({"arms": [Strategy("flagged")]}, "arm flagged was"),
         ({"arms": [Strategy("repair")]}, "arm repair was"),
-        ({"arms": "retry", "factory": make.make_agent}, "agent factory was"),
     ],
 )
-def test_old_results_are_not_given_for_another_arm_or_agent(second, changed, named):
+def test_old_results_are_not_given_for_another_arm(second, changed, named):
     with pytest.raises(ValueError, match=named):
         make_2.drinks(second / "finished", **changed)
+
+
+def test_old_results_are_kept_beside_those_of_another_agent(second):
+    folder = second / "finished"
+    other = make_2.drinks(folder, "retry", make.make_agent)
+
+    assert (other.replayed, other.is_verified, len(other.outcomes)) == (0, True, 6)
+    assert len(json.loads((folder / "agents/1/results.json").read_text(encoding="utf-8"))["outcomes"]) == 21
+    assert make_2.drinks(folder, "retry").replayed == 3
+
+
+def test_results_of_other_built_in_prompts_say_so_every_time(second):
+    for _ in range(2):
+        result = make_2.drinks(second / "finished", make_2.LASTING_ARMS)
+
+        assert not result.is_verified
+        assert [notice.partition(":")[0] for notice in result.notices] == ["REPLAY", "OLD RESULTS"]
+        assert "OLD RESULTS" in (result.folder / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.usefixtures("no_report")
@@ -80,7 +97,7 @@ def test_an_experiment_with_lambdas_goes_on_and_says_what_it_cannot_compare(seco
     fresh = make_2.lambdas(tmp_path / "new")
 
     assert (grades(resumed), resumed.spent.calls) == (grades(fresh), fresh.spent.calls)
-    assert caplog.text.count("An earlier version began") == 1
+    assert caplog.text.count("an earlier release began") == 1
 
 
 @pytest.mark.usefixtures("no_report")

@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from collections import UserDict
 from contextlib import closing
 from dataclasses import replace
 
@@ -20,8 +21,8 @@ from tests.experiments.rig import in_this_process, no_report  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("in_this_process", "no_report")
 
-FAILING = {}
-"""The error with which each role's model fails, on prompts that hold a text."""
+FAILING = UserDict()
+"""The error with which each role's model fails, on prompts that hold a text. A dict would be part of the agent."""
 
 
 @pytest.fixture(autouse=True)
@@ -199,7 +200,6 @@ def test_an_error_in_one_tasks_set_up_or_grader_is_recorded(tmp_path):
         ({"seed": 1}, "seed was 0"),
         ({"arms": [Strategy("mine", notice="Again.")]}, "arm mine was"),
         ({"arms": [Strategy("mine"), "retry"]}, "'retry' is new"),
-        ({"make_agent": rig.learner}, "agent factory was"),
         ({"tasks": rig.tasks(2)}, "'n2' is new"),
         ({"tasks": [replace(rig.tasks(1)[0], expected="x")]}, "'n1' has changed"),
     ],
@@ -213,7 +213,7 @@ def test_changed_settings_are_refused_by_name(tmp_path, change, named):
     assert run_experiment(**arguments) == first
 
 
-def test_a_changed_agent_is_refused_though_its_factory_looks_the_same(tmp_path, monkeypatch):
+def test_a_changed_agent_is_run_afresh_though_its_factory_looks_the_same(tmp_path, monkeypatch, caplog):
     def make_agent(task, steps):
         import os
 
@@ -221,11 +221,11 @@ def test_a_changed_agent_is_refused_though_its_factory_looks_the_same(tmp_path, 
 
     monkeypatch.setenv("WHICH", "small")
     run_experiment(rig.tasks(2), functools.partial(make_agent, steps=2), tmp_path, budget={"calls": 1}, concurrency=1)
-    with pytest.raises(ValueError, match="agent's steps was 2 and is now 3"):
-        run_experiment(rig.tasks(2), functools.partial(make_agent, steps=3), tmp_path)
+    assert run_experiment(rig.tasks(2), functools.partial(make_agent, steps=3), tmp_path).replayed == 0
+    assert "agent's steps was 2 and is now 3" in caplog.text
     monkeypatch.setenv("WHICH", "large")
-    with pytest.raises(ValueError, match="model was 'small' and is now 'large'"):
-        run_experiment(rig.tasks(2), functools.partial(make_agent, steps=2), tmp_path)
+    assert run_experiment(rig.tasks(2), functools.partial(make_agent, steps=3), tmp_path).replayed == 0
+    assert "model was 'small' and is now 'large'" in caplog.text
 
 
 def test_a_changed_grader_is_refused(tmp_path):
@@ -234,7 +234,7 @@ def test_a_changed_grader_is_refused(tmp_path):
         return run_experiment([task], rig.learner, tmp_path, arms="single")
 
     assert run(lambda self, text: text == self.expected) == run(lambda self, text: text == self.expected)
-    with pytest.raises(ValueError, match="Mine's grader was"):
+    with pytest.raises(ValueError, match="Mine's grader has changed"):
         run(lambda self, text: text in self.expected)
 
 
@@ -335,10 +335,11 @@ def factory_with(options, default, helped):
         (({"patience": 2}, 2, "b"), "helped"),
     ],
 )
-def test_a_finished_experiment_notices_a_change_in_what_its_factory_refers_to(tmp_path, changed, named):
+def test_a_finished_experiment_notices_a_change_in_what_its_factory_refers_to(tmp_path, caplog, changed, named):
     run_experiment(rig.tasks(1), factory_with({"patience": 2}, 2, "a"), tmp_path)
-    with pytest.raises(ValueError, match=f"agent's {named} was"):
-        run_experiment(rig.tasks(1), factory_with(*changed), tmp_path)
+
+    assert run_experiment(rig.tasks(1), factory_with(*changed), tmp_path).replayed == 0
+    assert f"agent's {named} " in caplog.text
 
 
 def test_a_factorys_strings_are_not_written_down_since_any_may_be_a_key(tmp_path):

@@ -192,7 +192,7 @@ def test_the_names_in_stored_results_stay_as_they_are():
         "calls tokens dollars",
         "wrong_answers false_accepts right_answers false_rejects",
         "arm tasks at_equal_trials at_equal_tokens tokens",
-        "task_id arm repeat run_id ending stop_reason error gradable trials unfinished_usage",
+        "task_id arm repeat run_id agent ending stop_reason error gradable trials unfinished_usage",
         "status score answered hidden hidden_best usage reflection_usage error_type failed_criteria",
     ]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from reflexion_agent.core.usage import Role, add_up
+from reflexion_agent.core.usage import Role, Usage, add_up
 from reflexion_agent.experiments.analysis.comparison import CONTROL, Comparison, compare, lead_over
 from reflexion_agent.experiments.analysis.conclusion import conclude
 from reflexion_agent.experiments.analysis.curves import approved, curve, passed
@@ -142,7 +142,7 @@ def _arm_summary(runs: list[Outcome], trials: int, plain: list[Outcome] | None) 
         wrong_successes=_wrong_successes(runs),
         by_trial=by_trial,
         mean_trials=len(every_trial) / len(runs),
-        cost=_mean_cost(runs),
+        cost={role: mean_cost(used, len(runs)) for role, used in add_up(run.usage for run in runs).items()},
         evaluator=EvaluatorErrors(len(on_wrong), on_wrong.count("success"), len(on_right), on_right.count("failure")),
         errors=dict(Counter(str(trial.error_type) for trial in every_trial if trial.error_type).most_common()),
         worst_criteria=dict(failed_criteria.most_common(WORST_CRITERIA)),
@@ -155,9 +155,5 @@ def _wrong_successes(runs: list[Outcome]) -> Estimate | None:
     return share_of([(wrong[task], count) for task, count in Counter(run.task_id for run in successes).items()])
 
 
-def _mean_cost(runs: list[Outcome]) -> dict[Role, Cost]:
-    count = len(runs)
-    return {
-        role: Cost(used.calls / count, used.tokens / count, None if used.unpriced_calls else used.dollars / count)
-        for role, used in add_up(run.usage for run in runs).items()
-    }
+def mean_cost(used: Usage, runs: int) -> Cost:
+    return Cost(used.calls / runs, used.tokens / runs, None if used.unpriced_calls else used.dollars / runs)

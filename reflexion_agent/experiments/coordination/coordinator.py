@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -24,21 +24,27 @@ from reflexion_agent.strategies.base import Strategy
 
 @dataclass(frozen=True)
 class Draw:
-    """One repeat of one task, which every arm has a run of."""
+    """One repeat of one task by one agent, which every arm has a run of."""
 
     place: int
     task: Task
     repeat: int
+    agent: int
+
+    @property
+    def prefix(self) -> str:
+        """Keeps an agent's runs and lessons apart from the others' in the folder."""
+        return "" if self.agent == 1 else f"a{self.agent}-"
 
     def run_id(self, arm: str) -> str:
-        return f"t{self.place}-r{self.repeat}-{arm}"
+        return f"{self.prefix}t{self.place}-r{self.repeat}-{arm}"
 
 
-def draws(plan: Plan, tasks: tuple[Task, ...]) -> Iterator[Draw]:
-    """Every task before any is repeated, so that an experiment cut short covers as many as it can."""
+def draws(plan: Plan, tasks: tuple[Task, ...], agents: Collection[int]) -> Iterator[Draw]:
+    """The agents take turns, and repeats come last, so that an experiment cut short has as many pairs as it can."""
     for repeat in range(1, plan.repeats + 1):
         for place, task in enumerate(tasks, 1):
-            yield Draw(place, task, repeat)
+            yield from (Draw(place, task, repeat, agent) for agent in agents)
 
 
 class ArmTracker(RunTracker):
@@ -72,14 +78,14 @@ class ArmTracker(RunTracker):
 class Coordinator:
     def __init__(
         self,
-        template: Job,
+        templates: Mapping[int, Job],
         tasks: tuple[Task, ...],
         folder: ExperimentFolder,
         limits: SharedLimits,
         workers: Workers,
         on_outcome: Callable[[Outcome], None],
     ) -> None:
-        self._template, self._plan, self._tasks = template, template.plan, tasks
+        self._templates, self._plan, self._tasks = templates, next(iter(templates.values())).plan, tasks
         self._folder, self._limits = folder, limits
         self._dispatcher = Dispatcher(workers, limits, self._plan.time_limit)
         self._on_outcome = on_outcome
@@ -89,7 +95,7 @@ class Coordinator:
 
     def run(self, concurrency: int) -> None:
         """Returns when every run is done or the budget is spent. Raises ModelError if the model is beyond use."""
-        self._dispatcher.for_each(self._run_arms, draws(self._plan, self._tasks), concurrency)
+        self._dispatcher.for_each(self._run_arms, draws(self._plan, self._tasks, self._templates), concurrency)
 
     def _run_arms(self, draw: Draw) -> None:
         first_attempt = cache(partial(self._first_attempt, draw))
@@ -131,10 +137,10 @@ class Coordinator:
         self, draw: Draw, arm: Strategy, tracker: ArmTracker, lessons: GivenLessons | None = None
     ) -> Outcome | None:
         """Have a worker take the run to its end. None if the experiment was stopped first."""
-        job = replace(
-            self._template, task=draw.task, arm=arm, repeat=draw.repeat, run_id=tracker.run_id, lessons=lessons
-        )
+        template = self._templates[draw.agent]
+        job = replace(template, task=draw.task, arm=arm, repeat=draw.repeat, run_id=tracker.run_id, lessons=lessons)
         report = self._dispatcher.send(job.pickled(), tracker)
+        self._folder.note_files(draw.agent, report.files)
         if store := self._lessons_of(draw, arm):
             store.learn(tracker.progress)
         if outcome := _outcome(draw, arm, tracker, report):
@@ -150,7 +156,7 @@ class Coordinator:
     def _lessons_of(self, draw: Draw, arm: Strategy) -> LessonStore | None:
         keeps_lessons = self._plan.lessons and arm.takes_notes
         with self._lock:
-            return self._lesson_store(f"{arm.name}-{draw.repeat}") if keeps_lessons else None
+            return self._lesson_store(f"{draw.prefix}{arm.name}-{draw.repeat}") if keeps_lessons else None
 
     def _recall(self, draw: Draw, arm: Strategy) -> GivenLessons | None:
         if not (store := self._lessons_of(draw, arm)):

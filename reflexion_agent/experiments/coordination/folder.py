@@ -1,7 +1,6 @@
 """An experiment's folder. Only the coordinator that holds it writes there."""
 
 import json
-import logging
 import reprlib
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,16 +14,14 @@ from reflexion_agent.core.events import AttemptFinished, EffectNoted, Event
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.arms import BUILT_IN, SINGLE
 from reflexion_agent.experiments.outcomes import Outcome
-from reflexion_agent.experiments.recognition import NO_SOURCE
+from reflexion_agent.experiments.reads import contents_of
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.store import RunStore
 from reflexion_agent.support.database import Database, Migration
 from reflexion_agent.support.redaction import redact_data
 
-logger = logging.getLogger(__name__)
-
 FILE = "experiment.db"
-_PARTIAL = "recorded in part"
+PARTIAL = "recorded in part"
 """Marks the settings of an earlier format, which knew less of the user's code."""
 
 
@@ -40,7 +37,22 @@ def _record_each_arm_apart(connection: sqlite3.Connection) -> None:
     plan = facts.get("plan", {})
     arms, flags = plan.pop("arms", []), "findings=False, reflects=False, revises=False, tidies=False, rewords=False, "
     facts |= {name: {name: plan.pop(name, BUILT_IN).replace(flags, "")} for name in (f"arm {arm}" for arm in arms)}
-    facts = {name: comparable(settings) | {_PARTIAL: True} for name, settings in facts.items()} | {"arms": arms}
+    facts = {name: comparable(settings) | {PARTIAL: True} for name, settings in facts.items()} | {"arms": arms}
+    for name, value in facts.items():
+        connection.execute("INSERT OR REPLACE INTO experiment_facts VALUES (?, ?)", [name, json.dumps(value)])
+
+
+def _record_each_agent_apart(connection: sqlite3.Connection) -> None:
+    """The folder's one agent becomes its first. The plan had held that agent's factory."""
+    facts = {name: json.loads(value) for name, value in connection.execute("SELECT name, value FROM experiment_facts")}
+    if "plan" not in facts:
+        return
+    factory = {name: facts["plan"].pop(name) for name in list(facts["plan"]) if name.startswith("agent")}
+    agent = {name: value for name, value in facts.pop("agent", {}).items() if name != PARTIAL}
+    described = {"factory": factory, "agent": agent, PARTIAL: True}
+    facts = {name: value | {PARTIAL: True} for name, value in facts.items() if name.startswith(("plan", "arm "))}
+    facts |= {"agents": [{"number": 1, "name": None, "described": described, "is_verified": False}], "shown": [1]}
+    connection.execute("DELETE FROM experiment_facts WHERE name = 'agent'")
     for name, value in facts.items():
         connection.execute("INSERT OR REPLACE INTO experiment_facts VALUES (?, ?)", [name, json.dumps(value)])
 
@@ -55,6 +67,14 @@ _MIGRATIONS = [
         ],
     ),
     Migration("record each arm apart", [_record_each_arm_apart]),
+    Migration(
+        "record each agent apart",
+        [
+            "CREATE TABLE experiment_files (agent INTEGER, path TEXT, contents TEXT, written INTEGER, "
+            "PRIMARY KEY (agent, path))",
+            _record_each_agent_apart,
+        ],
+    ),
 ]
 _OUTCOME = TypeAdapter(Outcome)
 _brief = reprlib.Repr()
@@ -83,39 +103,50 @@ class ExperimentFolder:
 
     def pin(self, name: str, settings: Mapping[str, Any]) -> None:
         """Record the settings, or refuse them if the folder holds work done under others."""
-        new, old = json.loads(json.dumps(redact_data(dict(settings)))), self.fact(name)
-        if old is not None and self._has_work():
-            is_partial = old.pop(_PARTIAL, False)
-            if changes := list(_changes(old, new, is_partial)):
-                raise self._mixing("settings", changes)
-            if is_partial and name == "plan":
-                logger.warning(
-                    "An earlier version began %s, and kept no record of its tools' and evaluators' code.",
-                    self.path,
-                )
-            if unread := [key for key, value in new.items() if f"({NO_SOURCE}," in str(value)]:
-                logger.warning("Python has no source text for %s, so an edit there may go unseen.", ", ".join(unread))
-        self._set_fact(name, new)
+        new, old = as_stored(settings), self.fact(name)
+        if old is not None and self.has_work() and (changes := changes_between(old, new)):
+            raise self._mixing("settings", changes)
+        self.set_fact(name, new)
 
     def pin_arms(self, arms: list[str]) -> None:
         """A rerun may leave arms out. It may add none, since the model may have changed in between."""
-        if not self._has_work():
-            self._set_fact("arms", arms)
+        if not self.has_work():
+            self.set_fact("arms", arms)
         if added := [name for name in arms if name not in (*self.fact("arms"), SINGLE.name)]:
             raise self._mixing("arms", [f"{name!r} is new" for name in added])
 
     def pin_tasks(self, tasks: Sequence[Task]) -> None:
         new, old = {task.id: task.fingerprint() for task in tasks}, self.fact("tasks")
-        if old is not None and list(old.items()) != list(new.items()) and self._has_work():
+        if old is not None and list(old.items()) != list(new.items()) and self.has_work():
             changes = [f"{name!r} is new" for name in new if name not in old]
             changes += [f"{name!r} is gone" for name in old if name not in new]
             changes += [f"{name!r} has changed" for name in new if old.get(name, new[name]) != new[name]]
             raise self._mixing("tasks", changes or ["their order has changed"])
-        self._set_fact("tasks", new)
+        self.set_fact("tasks", new)
 
     def fact(self, name: str) -> Any:
         rows = self._read("SELECT value FROM experiment_facts WHERE name = ?", name)
         return json.loads(rows[0][0]) if rows else None
+
+    def set_fact(self, name: str, value: Any) -> None:
+        self._write("INSERT OR REPLACE INTO experiment_facts VALUES (?, ?)", name, json.dumps(value))
+
+    def note_files(self, agent: int, opened: Mapping[str, bool]) -> None:
+        """Keeps what each file held when the agent first read it. A file that the agent writes to is no input."""
+        for path, is_written in opened.items():
+            key = agent, json.dumps(path)  # A file's name need not be Unicode.
+            known = self._read("SELECT written FROM experiment_files WHERE agent = ? AND path = ?", *key)
+            if is_written and not (known and known[0][0]):
+                self._write("INSERT OR REPLACE INTO experiment_files VALUES (?, ?, NULL, 1)", *key)
+            elif not known:
+                self._write("INSERT OR IGNORE INTO experiment_files VALUES (?, ?, ?, 0)", *key, contents_of(path))
+
+    def forget_files(self) -> None:
+        self._write("DELETE FROM experiment_files")
+
+    def changed_files(self, agent: int) -> list[str]:
+        rows = self._read("SELECT path, contents FROM experiment_files WHERE agent = ? AND NOT written", agent)
+        return [path for name, contents in rows if contents_of(path := json.loads(name)) != contents]
 
     def spent(self) -> tuple[Usage, float]:
         """The calls really made and the seconds taken, by this coordinator and those before it."""
@@ -123,7 +154,7 @@ class ExperimentFolder:
         return Usage(**usage), seconds
 
     def save_spent(self, usage: Usage, seconds: float) -> None:
-        self._set_fact("spent", [vars(usage), seconds])
+        self.set_fact("spent", [vars(usage), seconds])
 
     def events(self, run_id: str) -> list[Event]:
         return self._runs.events(run_id) if run_id in self._runs else []
@@ -152,18 +183,16 @@ class ExperimentFolder:
         text = json.dumps(_OUTCOME.dump_python(outcome))
         self._write("INSERT OR REPLACE INTO experiment_outcomes VALUES (?, ?, ?)", outcome.run_id, outcome.ending, text)
 
-    def _has_work(self) -> bool:
+    def has_work(self) -> bool:
         """Until something is attempted, a mistyped setting can simply be corrected."""
         return bool(
             self._runs.runs(limit=1) or self._read("SELECT 1 FROM experiment_outcomes WHERE ending != 'outage'")
         )
 
     def _mixing(self, what: str, changes: list[str]) -> ValueError:
-        listed = "; ".join(changes[:5]) + (f"; and {len(changes) - 5:,} more" if len(changes) > 5 else "")
-        return ValueError(f"{self.path} holds results for other {what}: {listed}. Undo that, or use another folder.")
-
-    def _set_fact(self, name: str, value: Any) -> None:
-        self._write("INSERT OR REPLACE INTO experiment_facts VALUES (?, ?)", name, json.dumps(value))
+        return ValueError(
+            f"{self.path} holds results for other {what}: {listed(changes)}. Undo that, or use another folder."
+        )
 
     def _read(self, query: str, *values: Any) -> list[Any]:
         with self._database.read() as connection:
@@ -174,11 +203,27 @@ class ExperimentFolder:
             connection.execute(statement, values)
 
 
+def as_stored(settings: Mapping[str, Any]) -> dict[str, Any]:
+    stored: dict[str, Any] = json.loads(json.dumps(redact_data(dict(settings))))
+    return stored
+
+
+def changes_between(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """Settings of an earlier format are compared only in what they have."""
+    return list(_changes({name: each for name, each in old.items() if name != PARTIAL}, new, PARTIAL in old))
+
+
+def listed(changes: list[str]) -> str:
+    return "; ".join(changes[:5]) + (f"; and {len(changes) - 5:,} more" if len(changes) > 5 else "")
+
+
 def _changes(old: dict[str, Any], new: dict[str, Any], is_partial: bool) -> Iterator[str]:
     for key in old if is_partial else old | new:
         was, now = old.get(key), new.get(key)
         if isinstance(was, dict) and isinstance(now, dict):
-            yield from (f"{key}: {change}" for change in _changes(was, now, is_partial))
+            yield from _changes(was, now, is_partial)
+        elif was != now and "digest " in f"{was}{now}":
+            yield f"{key} has changed"
         elif was != now:
             yield f"{key} was {_brief.repr(was)} and is now {_brief.repr(now)}"
 

@@ -1,4 +1,4 @@
-"""An experiment's figures as tables of text, for the HTML report and as Markdown."""
+"""An experiment's figures as tables of text, for the HTML report, Markdown and the terminal."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from reflexion_agent.core.text import as_money, cut
 from reflexion_agent.core.usage import ROLES
+from reflexion_agent.experiments.analysis.agents import AgentComparison
 from reflexion_agent.experiments.analysis.statistics import Estimate
 from reflexion_agent.experiments.analysis.summary import ArmSummary, Cost, Summary
 from reflexion_agent.report.pages import safe_text
@@ -19,7 +20,9 @@ class Table:
     rows: Sequence[Sequence[str]]
 
 
-def tables_of(summary: Summary) -> list[Table]:
+def tables_of(summary: Summary | AgentComparison) -> list[Table]:
+    if isinstance(summary, AgentComparison):
+        return [table for table in (_agents(summary), _against_baseline(summary), _settings(summary)) if table.rows]
     builders = (
         _arms,
         _against_plain,
@@ -35,12 +38,29 @@ def tables_of(summary: Summary) -> list[Table]:
     return [table for build in builders if (table := build(summary)).rows]
 
 
-def results_markdown(title: str, tables: Sequence[Table], charts: Mapping[str, str], conclusion: str) -> str:
+def headline(summary: Summary | AgentComparison) -> str:
+    """The pass rates and the differences, in columns."""
+    if isinstance(summary, AgentComparison):
+        tables = _agents(summary), _against_baseline(summary)
+    else:
+        tables = _arms(summary), _against_retry(summary)
+    return "\n\n".join(_in_columns(table) for table in tables if table.rows)
+
+
+def _in_columns(table: Table) -> str:
+    rows = [table.headings, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join([table.title, *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)])
+
+
+def results_markdown(
+    title: str, notices: Sequence[str], tables: Sequence[Table], charts: Mapping[str, str], conclusion: str
+) -> str:
     """`charts` gives each file's description."""
-    blocks = [f"# {_escaped(title)}"]
+    blocks = [f"# {_escaped(title)}", *(f"**{_escaped(notice)}**" for notice in notices)]
     for table in tables:
         rows = [_row(table.headings), "|" + "---|" * len(table.headings), *map(_row, table.rows)]
-        blocks += [f"## {table.title}", _escaped(table.note), "\n".join(rows)]
+        blocks += [f"## {_escaped(table.title)}", _escaped(table.note), "\n".join(rows)]
     blocks += [f"![{description}]({file})" for file, description in charts.items()]
     blocks += ["## Conclusion", _escaped(conclusion)]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -55,7 +75,7 @@ def _escaped(text: str) -> str:
     return escaped.replace("\n", "<br>")
 
 
-def _arms(summary: Summary) -> Table:
+def _how_graded(summary: Summary | AgentComparison) -> str:
     hidden, tasks = summary.tasks_with_hidden_answer, summary.tasks
     note = {0: "Graded by the loop's own verdicts.", tasks: "Graded on the hidden answers."}.get(
         hidden, f"{hidden} of {tasks} tasks are graded on a hidden answer, and the others by the loop's own verdict."
@@ -63,7 +83,34 @@ def _arms(summary: Summary) -> Table:
     if summary.settings.get("oracle"):
         note += " Oracle: runs stopped on the hidden answer, as no real run can."
     if summary.settings.get("runs_to_do"):
-        note += " Unfinished: only tasks that every arm finished are counted, and those tend to be the easy ones."
+        note += " Unfinished: only the tasks with every run done are counted, and those tend to be the easy ones."
+    return note
+
+
+def _agents(comparison: AgentComparison) -> Table:
+    note = _how_graded(comparison)
+    if comparison.tasks_with_hidden_answer < comparison.tasks:
+        note += " An agent with looser checks or a kinder judge passes more, so give all of them the same."
+    rows = [
+        (each.arm, each.agent, _rate(each.pass_rate), f"{each.cost.calls:.1f}", _spent([each.cost]), f"{each.runs:,}")
+        for each in comparison.standings
+    ]
+    headings = ("arm", "agent", "passed (95% interval)", "calls a run", "tokens a run", "runs")
+    return Table("Pass rates and cost", note, headings, rows)
+
+
+def _against_baseline(comparison: AgentComparison) -> Table:
+    note = "Paired differences in pass rate, whatever each agent spent."
+    rows = [
+        (each.arm, each.agent, _points(each.estimate), f"{each.better_on:,}", f"{each.worse_on:,}", f"{each.tasks:,}")
+        for each in comparison.differences
+    ]
+    headings = ("arm", "agent", "points (95% interval)", "better on", "worse on", "of tasks")
+    return Table(f"Against {comparison.settings['agents'][0]}", note, headings, rows)
+
+
+def _arms(summary: Summary) -> Table:
+    note = _how_graded(summary)
     if unjudged := [f"{arm.unjudged:,} in {arm.arm}" for arm in summary.arms if arm.unjudged]:
         note += f" Runs that stopped because a check could not decide: {', '.join(unjudged)}."
     rows = [
@@ -154,9 +201,11 @@ def _endings(summary: Summary) -> Table:
     return Table("How runs ended", note, ("arm", *(each.replace("_", " ") for each in endings)), rows)
 
 
-def _settings(summary: Summary) -> Table:
+def _settings(summary: Summary | AgentComparison) -> Table:
     settings = {name: value for name, value in summary.settings.items() if value not in (None, [])}
-    rows = [(name.replace("_", " "), _setting(name, value)) for name, value in settings.items()]
+    rows = [
+        (name if ": " in name else name.replace("_", " "), _setting(name, value)) for name, value in settings.items()
+    ]
     return Table("Settings", "", ("setting", "value"), rows)
 
 
