@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from reflexion_agent.reflexion import Reflexion as Reflexion
     from reflexion_agent.report.terminal import show_event as show_event
     from reflexion_agent.report.terminal import show_result as show_result
+    from reflexion_agent.running.many import map_tasks as map_tasks
     from reflexion_agent.small import LocalModel as LocalModel
     from reflexion_agent.strategies.base import Strategy as Strategy
     from reflexion_agent.tools.scope import current_trial as current_trial
@@ -41,6 +42,7 @@ else:
         "Verdict": "core.verdicts",
         "choose_model": "choosing",
         "current_trial": "tools.scope",
+        "map_tasks": "running.many",
         "show_event": "report.terminal",
         "show_result": "report.terminal",
     }

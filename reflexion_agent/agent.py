@@ -28,7 +28,7 @@ from reflexion_agent.models.chat import ModelLike
 from reflexion_agent.models.wrapper import name_of
 from reflexion_agent.report.chat import Chat, is_read_by_chat_page
 from reflexion_agent.report.terminal import PrintableOnly, show_effects, show_event
-from reflexion_agent.running.request import RunRequest
+from reflexion_agent.running.request import Criteria, Evaluators, RunRequest, for_one_run
 from reflexion_agent.running.run import Run
 from reflexion_agent.strategies.built_in import as_strategy
 from reflexion_agent.tools.mcp import read_by_spec
@@ -96,6 +96,8 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         max_steps: int | None = None,
         return_full_result: bool | None = None,
         *,
+        success_criteria: Criteria = None,
+        evaluators: Evaluators = None,
         run_id: str | None = None,
     ) -> ReflexionResult: ...
 
@@ -112,16 +114,22 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         max_steps: int | None = None,
         return_full_result: bool | None = None,
         *,
+        success_criteria: Criteria = None,
+        evaluators: Evaluators = None,
         run_id: str | None = None,
     ) -> ReflexionResult | Generator[Any, None, None]:
-        """Try the task until an answer passes or a limit is reached. With `stream=True`, yield the events."""
+        """Try the task until an answer passes or a limit is reached. With `stream=True`, yield the events.
+
+        `success_criteria` and `evaluators` replace the agent's own, for this run only.
+        """
         request = RunRequest(
             task=task, images=images, additional_args=additional_args, max_steps=max_steps, run_id=run_id
         )
+        settings = for_one_run(self.frozen_settings(self.model), success_criteria, evaluators)
         if not stream:
-            return self._run_to_end(request, reset, return_full_result)
+            return self._run_to_end(request, settings, reset, return_full_result)
         with self._one_run_at_a_time():
-            return self._start(request, reset, return_full_result)[1]
+            return self._start(request, settings, reset, return_full_result)[1]
 
     async def arun(
         self,
@@ -133,6 +141,8 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         max_steps: int | None = None,
         return_full_result: bool | None = None,
         *,
+        success_criteria: Criteria = None,
+        evaluators: Evaluators = None,
         run_id: str | None = None,
     ) -> ReflexionResult:
         """`run` in a worker thread. Cancelling it lets the model call under way finish, and makes no other."""
@@ -141,7 +151,8 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         request = RunRequest(
             task=task, images=images, additional_args=additional_args, max_steps=max_steps, run_id=run_id
         )
-        return await request.in_thread(lambda _: self._run_to_end(request, reset, return_full_result))
+        settings = for_one_run(self.frozen_settings(self.model), success_criteria, evaluators)
+        return await request.in_thread(lambda _: self._run_to_end(request, settings, reset, return_full_result))
 
     def reopen(
         self,
@@ -149,12 +160,14 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         feedback: str | None = None,
         more_trials: int = 0,
         *,
+        evaluators: Evaluators = None,
         images: list[Any] | None = None,
         additional_args: dict[str, Any] | None = None,
     ) -> ReflexionResult:
         """Go on with a stored run: ask again what was unjudged, or reject its answer with `feedback` and try more."""
-        settings, request = RunRequest.to_reopen(self.frozen_settings(self.model), run_id, feedback, more_trials)
-        return self._run_to_end(replace(request, images=images, additional_args=additional_args), settings=settings)
+        own = for_one_run(self.frozen_settings(self.model), None, evaluators)
+        settings, request = RunRequest.to_reopen(own, run_id, feedback, more_trials)
+        return self._run_to_end(replace(request, images=images, additional_args=additional_args), settings)
 
     def interrupt(self) -> None:
         """Make no further model call. The run returns its best attempt, with `stop_reason="interrupted"`."""
@@ -223,16 +236,16 @@ class ReflexionAgent(SteeredCodeAgent, Options):
             self._busy.release()
 
     def _run_to_end(
-        self, request: RunRequest, reset: bool = True, full: bool | None = None, settings: Settings | None = None
+        self, request: RunRequest, settings: Settings, reset: bool = True, full: bool | None = None
     ) -> ReflexionResult:
         with self._one_run_at_a_time():
-            run, stream = self._start(request, reset, full, settings)
+            run, stream = self._start(request, settings, reset, full)
             for _ in stream:
                 pass
             return self._result_of(run)
 
     def _start(
-        self, request: RunRequest, reset: bool, full: bool | None, settings: Settings | None = None
+        self, request: RunRequest, settings: Settings, reset: bool, full: bool | None
     ) -> tuple[Run, Generator[Any, None, None]]:
         if self._stream:
             self._stream.close()
@@ -240,7 +253,7 @@ class ReflexionAgent(SteeredCodeAgent, Options):
         if self._actor.agent is not self:  # This is a shallow copy.
             self._actor = CodeAgentActor(self)
         notes = () if reset else self._notes()
-        run = Run(self._actor, name_of(self.model), settings or self.frozen_settings(self.model), request, notes)
+        run = Run(self._actor, name_of(self.model), settings, request, notes)
         if reset:
             self.memory.steps = []
         self._actor.resets, self._wants_full_result = reset, full

@@ -1,7 +1,7 @@
 """Reflexion: the loop round any actor."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,19 +11,16 @@ from smolagents import MultiStepAgent
 from reflexion_agent.actors.agents import AgentActor
 from reflexion_agent.actors.function import FunctionActor
 from reflexion_agent.actors.watching import check_team
-from reflexion_agent.arguments import Options, Settings, as_criteria, as_evaluators
+from reflexion_agent.arguments import Options, Settings, whole_number
 from reflexion_agent.core.events import Event
 from reflexion_agent.core.results import ReflexionResult
 from reflexion_agent.core.seams import Actor
-from reflexion_agent.evaluators.functions import EvaluatorLike
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import ModelLike
 from reflexion_agent.models.wrapper import name_of
-from reflexion_agent.running.request import RunRequest
+from reflexion_agent.running.many import Tasks, as_calls, run_calls
+from reflexion_agent.running.request import Criteria, Evaluators, RunRequest, for_one_run
 from reflexion_agent.running.run import Run
-
-Criteria = str | Sequence[str] | None
-Evaluators = Sequence[EvaluatorLike] | None
 
 
 @dataclass(eq=False, repr=False)
@@ -80,6 +77,21 @@ class Reflexion(Options):
         settings = self._settings(success_criteria, evaluators)
         return await request.in_thread(lambda _: self._run(settings, request))
 
+    def map(self, tasks: Tasks, concurrency: int = 4) -> list[ReflexionResult]:
+        """Run each task, `concurrency` at a time, and return the results in the tasks' order.
+
+        A task is a string, or a dict of the arguments of `run`. One task's failure does not stop the rest. A smolagents
+        agent, an `Actor` or a workspace serves one run at a time; `map_tasks` gives each task its own.
+        """
+        whole_number("concurrency", concurrency, least=1)
+        calls = as_calls(tasks)
+        for call in calls:
+            settings = self._settings(call.get("success_criteria"), call.get("evaluators"))
+            settings.check_trials()
+            settings.check_models()
+        has_state = isinstance(self.actor, MultiStepAgent | Actor) or self.workspace is not None
+        return run_calls(lambda: self, calls, 1 if has_state else concurrency)
+
     def reopen(
         self,
         run_id: str,
@@ -102,10 +114,7 @@ class Reflexion(Options):
 
     def _settings(self, success_criteria: Criteria, evaluators: Evaluators) -> Settings:
         actors_own = self.actor.model if isinstance(self.actor, MultiStepAgent) else None
-        settings = self.frozen_settings(self.model or actors_own)
-        if success_criteria is not None:
-            settings = replace(settings, criteria=as_criteria(success_criteria, decoy_test=self.decoy_test))
-        return settings if evaluators is None else replace(settings, evaluators=tuple(as_evaluators(evaluators)))
+        return for_one_run(self.frozen_settings(self.model or actors_own), success_criteria, evaluators)
 
     def _actor_for(self, inputs: dict[str, Any] | None) -> Actor:
         if isinstance(self.actor, Actor):

@@ -2,18 +2,29 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from reflexion_agent.arguments import Settings, as_criteria, check_task, whole_number
+from reflexion_agent.arguments import Settings, as_criteria, as_evaluators, check_task, whole_number
 from reflexion_agent.core.keeping import Archive
 from reflexion_agent.core.reopening import Reopening
 from reflexion_agent.core.results import ReflexionResult
 from reflexion_agent.core.state import Progress
+from reflexion_agent.evaluators.functions import EvaluatorLike
 from reflexion_agent.support.redaction import redact
 from reflexion_agent.support.waiting import in_background
+
+Criteria = str | Sequence[str] | None
+Evaluators = Sequence[EvaluatorLike] | None
+
+
+def for_one_run(settings: Settings, success_criteria: Criteria, evaluators: Evaluators) -> Settings:
+    """The criteria and evaluators that are given replace those of the settings."""
+    if success_criteria is not None:
+        settings = replace(settings, criteria=as_criteria(success_criteria, decoy_test=settings.decoy_test))
+    return settings if evaluators is None else replace(settings, evaluators=tuple(as_evaluators(evaluators)))
 
 
 @dataclass(kw_only=True)
