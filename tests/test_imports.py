@@ -27,6 +27,7 @@ LAYERS = [
     "report running saving",
     "agent reflexion __init__ extending testing",
     "experiments",
+    "batches",
     "cli __main__",
 ]
 

@@ -16,6 +16,7 @@ from reflexion_agent.support.redaction import redact
 # Each is the module of that name, which holds either a function of that name or a group called `app`.
 COMMANDS = {
     "run": "Try a task until the answer meets the criteria.",
+    "batch": "Run a task for each row of a table, and write the answers.",
     "criteria": "Show how each criterion is read, and check an answer.",
     "judge-check": "Measure how often a judge is right on labelled answers.",
     "bench": "Compare strategies with plain retry on a set of tasks.",

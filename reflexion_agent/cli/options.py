@@ -10,11 +10,14 @@ from platformdirs import user_data_path
 
 from reflexion_agent.readers.text_files import read_text
 
+STRATEGY, MAX_TRIALS, MAX_STEPS = "reflect", 5, 6
+
 ModelName = Annotated[
     str | None,
     typer.Option(
         "--model",
-        help="A LiteLLM id, 'local' or 'local:GGUF'. Default: REFLEXION_MODEL, else Gemini with a key, else local.",
+        help="The model to use: a LiteLLM id, 'local', or 'local:' and a GGUF file. The default is REFLEXION_MODEL, "
+        "then Gemini if GEMINI_API_KEY is set, then the embedded model.",
     ),
 ]
 AgentFactory = Annotated[
@@ -22,21 +25,37 @@ AgentFactory = Annotated[
     typer.Option(
         "--agent",
         metavar="MODULE:FACTORY",
-        help="Your own agent: a function, found from this folder, that returns a ReflexionAgent or a Reflexion.",
+        help="Use your own agent. FACTORY is a function in MODULE that returns a ReflexionAgent or a Reflexion. "
+        "MODULE is imported from the working directory.",
     ),
 ]
-ApiBase = Annotated[str | None, typer.Option("--api-base", help="The address of the server of --model, and no other.")]
+ApiBase = Annotated[
+    str | None, typer.Option("--api-base", help="The URL of the server for --model. Other models do not use it.")
+]
 Seed = Annotated[int | None, typer.Option("--seed", help="Makes sampling repeatable, where the model takes a seed.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
-Limit = Annotated[int, typer.Option("--limit", min=1, max=1_000_000_000, help="The most to show.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+Limit = Annotated[int, typer.Option("--limit", min=1, max=1_000_000_000, help="Show at most this many.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show every step.")]
-CriteriaFile = Annotated[Path | None, typer.Option("--criteria-file", help="A text file of criteria.")]
+CriteriaFile = Annotated[Path | None, typer.Option("--criteria-file", help="Read criteria from this text file.")]
 StoreFile = Annotated[
     Path | None,
     typer.Option(
-        "--store", help="The file of runs and lessons. Default: in REFLEXION_DATA_DIR, else your data folder."
+        "--store",
+        help="The SQLite file of runs and lessons. The default is store.db in REFLEXION_DATA_DIR, or else in your user "
+        "data folder.",
     ),
 ]
+Search = Annotated[bool, typer.Option("--search", help="Let the agent search the web.")]
+MaxTrials = Annotated[int | None, typer.Option(min=1, help=f"The most trials for a task. Default: {MAX_TRIALS}.")]
+MaxSteps = Annotated[int | None, typer.Option(min=1, help=f"The most steps in each trial. Default: {MAX_STEPS}.")]
+Agree = Annotated[int | None, typer.Option(min=2, help="Pass only once this many trials give the same answer.")]
+EscalateTo = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="A stronger model, to use after a failure or a disagreement.")
+]
+EscalateAfter = Annotated[
+    int | None, typer.Option(min=1, help="How many trials must fail before --escalate-to is used. Default: 1.")
+]
+Lessons = Annotated[bool, typer.Option("--lessons", help="Use and keep lessons across tasks.")]
 Concurrency = Annotated[
     int, typer.Option(min=1, help="How many tasks run at a time. The embedded model takes one for each of its slots.")
 ]

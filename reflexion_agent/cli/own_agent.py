@@ -12,26 +12,28 @@ from typing import Any, Self
 
 from smolagents import DuckDuckGoSearchTool, LogLevel, Model, MultiStepAgent
 
-from reflexion_agent import ModelError, Reflexion, ReflexionAgent, show_event
+from reflexion_agent import ModelError, Reflexion, ReflexionAgent, choose_model, show_event
 from reflexion_agent.cli import options
+from reflexion_agent.cli.setup import Setup, name_to_choose_again
 from reflexion_agent.core.events import Event
 from reflexion_agent.evaluators import Agreement
 from reflexion_agent.experiments.factory import Agent as Agent
-from reflexion_agent.experiments.factory import PlainAgents, agreement_of, smolagent_in
+from reflexion_agent.experiments.factory import PlainAgents, agreement_of, shared_model, smolagent_in
 from reflexion_agent.experiments.recognition import describe_factory
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.store import RunStore
 from reflexion_agent.support.env_files import load_env
+from reflexion_agent.support.redaction import redact
 
 OWN_SETTINGS_KEY = "reflexion run --agent"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Overrides:
-    """The flags that were given with `--agent`. The names are part of the stored format; a new one needs a default."""
+    """The flags that shape an agent. The names are part of the stored format; a new one needs a default."""
 
     agent: str
-    """Only ever shown: reading a store imports nothing."""
+    """Empty for the command's own agent. Reading a store never imports what it names."""
     model: str | None = None
     api_base: str | None = None
     seed: int | None = None
@@ -48,6 +50,12 @@ class Overrides:
     def __post_init__(self) -> None:
         if self.model is None and (self.api_base is not None or self.seed is not None):
             raise ValueError("With --agent, the factory sets up the model. --api-base and --seed need --model too.")
+
+    def as_setup(self) -> Setup:
+        """For the command's own agent, with its defaults filled in."""
+        defaults = {"strategy": options.STRATEGY, "max_trials": options.MAX_TRIALS, "max_steps": options.MAX_STEPS}
+        given = {name: value for name, value in asdict(self).items() if name != "agent"}
+        return Setup(**given | {name: given[name] or default for name, default in defaults.items()})
 
     def apply_to(self, agent: Agent, model: Model | None, stronger: Model | None = None) -> None:
         if model:
@@ -108,6 +116,43 @@ class OwnAgents:
         model = PlainAgents(self.model, self.api_base, None)(task).model if self.model else None
         Overrides(agent=self.factory, max_steps=self.max_steps).apply_to(agent, model)
         return agent
+
+
+@dataclass(frozen=True)
+class FlaggedAgents:
+    """The agent factory of `batch`. It carries names and no key: each worker reads its own."""
+
+    flags: Overrides
+    lessons_file: Path
+
+    def __call__(self) -> Agent:
+        flags = self.flags
+        model = shared_model(flags.model, flags.api_base, flags.seed) if flags.model else None
+        # The address is for --model alone: the stronger model's key must not be sent to that server.
+        stronger = shared_model(flags.escalate_to, None, flags.seed) if flags.escalate_to else None
+        agent: Agent
+        if model and not flags.agent:
+            agent = ReflexionAgent([], model, max_steps=options.MAX_STEPS)
+        else:
+            agent = _build(flags.agent, None)
+        flags.apply_to(agent, model, stronger)
+        if flags.escalate_after and not agent.escalate_to:
+            raise ValueError("--escalate-after needs --escalate-to.")
+        if flags.criteria:  # They are templates. Each row brings its own, filled in.
+            agent.success_criteria = None
+        if flags.lessons and agent.lessons is None:
+            agent.lessons = self.lessons_file
+        return agent
+
+    def describe(self) -> dict[str, Any]:
+        flags = self.flags
+        names = {"--model": flags.model, "--api-base": redact(flags.api_base or ""), "--seed": flags.seed}
+        return names | (describe_factory(_factory(flags.agent)) if flags.agent else {})
+
+
+def announced_name(asked: str | None, api_base: str | None) -> str:
+    """Chooses a model, and gives a name that stands for the same one in a worker."""
+    return name_to_choose_again(asked, choose_model(asked, api_base=api_base))
 
 
 def build_agent(name: str) -> Agent:

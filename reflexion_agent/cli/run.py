@@ -13,13 +13,15 @@ from reflexion_agent import ModelError, ReflexionAgent, ReflexionResult, choose_
 from reflexion_agent.arguments import check_task
 from reflexion_agent.cli import options
 from reflexion_agent.cli.own_agent import Agent, Overrides, build_agent, store_for
-from reflexion_agent.cli.setup import Setup, name_to_choose_again
+from reflexion_agent.cli.setup import name_to_choose_again
 from reflexion_agent.core.text import is_json, printable
 from reflexion_agent.report.phrases import shown
 from reflexion_agent.strategies.built_in import STRATEGIES, as_strategy
 from reflexion_agent.support.redaction import remember_address
 
-STRATEGY, MAX_TRIALS, MAX_STEPS = "reflect", 5, 6
+StrategyName = Annotated[
+    str | None, typer.Option(help=f"How to try again: one of {', '.join(STRATEGIES)}. Default: {options.STRATEGY}.")
+]
 
 
 def run(
@@ -27,22 +29,20 @@ def run(
     criteria: Annotated[list[str] | None, typer.Option(help="What a good answer meets. Repeatable.")] = None,
     criteria_file: options.CriteriaFile = None,
     agent: options.AgentFactory = None,
-    search: Annotated[bool, typer.Option("--search", help="Let the agent search the web.")] = False,
+    search: options.Search = False,
     model: options.ModelName = None,
     api_base: options.ApiBase = None,
     seed: options.Seed = None,
-    strategy: Annotated[str | None, typer.Option(help=f"One of {', '.join(STRATEGIES)}. Default: {STRATEGY}.")] = None,
-    max_trials: Annotated[int | None, typer.Option(min=1, help=f"Default: {MAX_TRIALS}.")] = None,
-    max_steps: Annotated[int | None, typer.Option(min=1, help=f"Steps in each trial. Default: {MAX_STEPS}.")] = None,
-    agree: Annotated[int | None, typer.Option(min=2, help="Pass only once this many trials give one answer.")] = None,
-    escalate_to: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="A stronger model, for after a failure or a disagreement.")
-    ] = None,
-    escalate_after: Annotated[int | None, typer.Option(min=1, help="The failures before that. Default: 1.")] = None,
+    strategy: StrategyName = None,
+    max_trials: options.MaxTrials = None,
+    max_steps: options.MaxSteps = None,
+    agree: options.Agree = None,
+    escalate_to: options.EscalateTo = None,
+    escalate_after: options.EscalateAfter = None,
     store: options.StoreFile = None,
     no_store: Annotated[bool, typer.Option("--no-store", help="Do not keep this run.")] = False,
     run_id: Annotated[str | None, typer.Option(help="Name the run. A stored one is resumed or replayed.")] = None,
-    lessons: Annotated[bool, typer.Option("--lessons", help="Use and keep lessons across tasks.")] = False,
+    lessons: options.Lessons = False,
     verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -59,46 +59,30 @@ def run(
         as_strategy(strategy)
     # The address is for --model alone: the stronger model's key must not be sent to that server.
     stronger = None if escalate_to is None else choose_model(escalate_to, seed=seed)
-    escalate_to = name_to_choose_again(escalate_to, stronger) if stronger else None
+    chosen = choose_model(model, api_base=api_base, seed=seed) if agent is None or model is not None else None
+    flags = Overrides(
+        agent=agent or "",
+        model=name_to_choose_again(model, chosen) if chosen else None,
+        api_base=api_base,
+        seed=seed,
+        criteria=success_criteria,
+        strategy=strategy,
+        max_trials=max_trials,
+        max_steps=max_steps,
+        search=search,
+        lessons=lessons,
+        agree=agree,
+        escalate_to=name_to_choose_again(escalate_to, stronger) if stronger else None,
+        escalate_after=escalate_after,
+    )
     loop: Agent
-    if agent is None:
-        chosen = choose_model(model, api_base=api_base, seed=seed)
-        setup = Setup(
-            model=name_to_choose_again(model, chosen),
-            api_base=api_base,
-            seed=seed,
-            criteria=success_criteria,
-            strategy=strategy or STRATEGY,
-            max_trials=max_trials or MAX_TRIALS,
-            max_steps=max_steps or MAX_STEPS,
-            search=search,
-            lessons=lessons,
-            agree=agree,
-            escalate_to=escalate_to,
-            escalate_after=escalate_after,
-        )
+    if agent is None and chosen:
         path = options.store_path(store)
-        loop = setup.agent(chosen, stronger, path, stores_runs=not no_store, verbose=verbose)
+        loop = flags.as_setup().agent(chosen, stronger, path, stores_runs=not no_store, verbose=verbose)
     else:
-        other = None if model is None else choose_model(model, api_base=api_base, seed=seed)
-        overrides = Overrides(
-            agent=agent,
-            model=name_to_choose_again(model, other) if other else None,
-            api_base=api_base,
-            seed=seed,
-            criteria=success_criteria,
-            strategy=strategy,
-            max_trials=max_trials,
-            max_steps=max_steps,
-            search=search,
-            lessons=lessons,
-            agree=agree,
-            escalate_to=escalate_to,
-            escalate_after=escalate_after,
-        )
-        overrides.apply_to(loop := build_agent(agent), other, stronger)
+        flags.apply_to(loop := build_agent(flags.agent), chosen, stronger)
         path = options.store_path(None) if no_store else store_for(loop, store)
-        overrides.connect(loop, path, stores_runs=not no_store, verbose=verbose)
+        flags.connect(loop, path, stores_runs=not no_store, verbose=verbose)
     if escalate_after and not loop.escalate_to:
         raise ValueError("--escalate-after needs --escalate-to.")
     if not no_store:

@@ -15,7 +15,8 @@ _MARKER = re.compile(
     r"|(?P<hollow>[o§Øü]  +)"  # Word's other bullets, without the fonts that draw them.
     r"|(?P<letter>\(?(?:[a-zA-Z]|[ivx]{2,4})\) +|(?:[a-zA-H]|[ivx]{2,4}|[IVX]{2,4})\. +|I\.  +))(?=\S)"
 )
-_QUOTE_OR_NUMBER = re.compile(r"\"[^\"]*\"|“[^“”]*”|(?<!\S)(?P<open>\(?)(?P<number>\d{1,3})(?P<close>[.)]) +(?=\S)")
+_QUOTATION = re.compile(r'"[^"]*"|“[^“”]*”|«[^«»]*»|`[^`]*`')
+_QUOTE_OR_NUMBER = re.compile(rf"{_QUOTATION.pattern}|(?<!\S)(?P<open>\(?)(?P<number>\d{{1,3}})(?P<close>[.)]) +(?=\S)")
 _UNFINISHED = re.compile(
     r"(?:,|\b(?:and|or|but|nor|the|an?|of|to|than|at|in|with|for|by|from|least|most|must|should|not|no|each|every"
     r"|exactly|between|unless|if|except|is|are|be|has|have))$"
@@ -285,7 +286,7 @@ def _all_items(entries: list[_Entry]) -> list[str]:
 
 
 def _is_a_scale(lines: Sequence[str]) -> bool:
-    return sum(1 for line in lines if _DESCRIBES_A_SCORE.search(line)) > 1
+    return sum(1 for line in lines if _DESCRIBES_A_SCORE.search(_QUOTATION.sub('""', line))) > 1
 
 
 def _on_one_line(entries: list[_Entry]) -> str:

@@ -52,9 +52,19 @@ class PlainAgents:
         return cls(name, api_base, max_steps)
 
     def __call__(self, task: Task) -> ReflexionAgent:
-        with _loading:
-            model = _load(self.model, self.api_base)
+        model = shared_model(self.model, self.api_base)
         return ReflexionAgent([], model, max_steps=self.max_steps or task.max_steps or DEFAULT_MAX_STEPS)
+
+
+def shared_model(name: str, api_base: str | None, seed: int | None = None) -> Model:
+    """One for the whole process, so that its runs share an embedded model's engine."""
+    with _loading:
+        return _load(name, api_base, seed)
+
+
+def add_criteria(agent: Agent, criteria: Sequence[str]) -> None:
+    own = [agent.success_criteria] if isinstance(agent.success_criteria, str) else agent.success_criteria or ()
+    agent.success_criteria = list(dict.fromkeys(text for text in (*own, *criteria) if text.strip()))
 
 
 def smolagent_in(agent: Agent) -> MultiStepAgent | None:
@@ -90,6 +100,6 @@ def announce_effects(tools: Sequence[str]) -> None:
 
 
 @functools.cache
-def _load(name: str, api_base: str | None) -> Model:
+def _load(name: str, api_base: str | None, seed: int | None) -> Model:
     with redirect_stderr(io.StringIO()):  # The choice has been announced.
-        return choose_model(name, api_base=api_base)
+        return choose_model(name, api_base=api_base, seed=seed)

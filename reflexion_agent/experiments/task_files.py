@@ -43,9 +43,9 @@ def load_tasks(source: str | Path) -> TaskSet:
 
 def _own_tasks(records: Records, path: Path) -> TaskSet:
     check_fields(records, _REQUIRED, _OPTIONAL)
-    answers, notes = _expected(records)
+    answers, notes = expected_answers(records)
     tasks = tuple(
-        Task(record.identifier("id") or str(number), _task(record), _criteria(record), expected)
+        Task(record.identifier("id") or str(number), task_in(record), criteria_in(record), expected)
         for number, (record, expected) in enumerate(zip(records, answers, strict=True), 1)
     )
     refuse_repeated_ids((task.id, record) for task, record in zip(tasks, records, strict=True))
@@ -53,7 +53,7 @@ def _own_tasks(records: Records, path: Path) -> TaskSet:
     return TaskSet(name, tasks, (*records.notes, *notes, *_gaps(tasks)))
 
 
-def _task(record: Record) -> str:
+def task_in(record: Record) -> str:
     task = _tidy(record.text("task"))
     if record.get("expected") and task.casefold().rstrip(":") in ("total", "grand total", "subtotal", "sum"):
         raise record.error(f"{task!r} looks like a spreadsheet's total, not a task. Remove the row, or say more.")
@@ -64,8 +64,8 @@ def _task(record: Record) -> str:
     return task
 
 
-def _criteria(record: Record) -> tuple[str, ...]:
-    criteria = "" if record.get("criteria") is None else _as_list(record["criteria"])
+def criteria_in(record: Record, name: str = "criteria") -> tuple[str, ...]:
+    criteria = "" if record.get(name) is None else _as_list(record[name])
     for item in criteria if isinstance(criteria, list) else [criteria]:
         if not isinstance(item, str):
             raise record.error(f"the criterion {item!r:.80} is not text. Put it in quotes.")
@@ -100,7 +100,7 @@ def _gaps(tasks: tuple[Task, ...]) -> list[str]:
     return notes
 
 
-def _expected(records: Records) -> tuple[list[Any], list[str]]:
+def expected_answers(records: Records) -> tuple[list[Any], list[str]]:
     """Each record's expected answer, or None, and notes. A number that could be read in two ways is refused."""
     answers = [_plain(record.get("expected")) for record in records]
     texts = [answer for answer in answers if isinstance(answer, str)]

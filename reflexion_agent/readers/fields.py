@@ -7,7 +7,7 @@ from typing import Any
 
 from reflexion_agent.readers.record import Record, Records, field_name, is_record_list
 
-_CRITERIA = ("criteria", "criterion", "success_criteria")
+CRITERIA = ("criteria", "criterion", "success_criteria")
 """What the product itself calls them, in one place or another. Each stands for the others."""
 
 
@@ -16,7 +16,7 @@ def check_fields(records: Records, required: Sequence[str], optional: Sequence[s
     known = (*required, *optional)
     for record in records:
         _rename_criteria(record, known)
-        _refuse_near_misses(record, known)
+        refuse_near_misses(record, known)
         for name in required:
             if record.get(name) is None:
                 others = ", ".join(repr(other) for other in record if other != name) or "nothing"
@@ -48,7 +48,7 @@ def list_name(value: Any, known: Sequence[str], notes: list[str]) -> str | None:
 def _names_a_field(written: str, known: Sequence[str]) -> bool:
     name = field_name(written)
     is_one_word = "_" not in name  # A "task_count" says something about the file.
-    return name in _CRITERIA or (is_one_word and any(resembles(name, field) for field in known))
+    return name in CRITERIA or (is_one_word and any(resembles(name, field) for field in known))
 
 
 def refuse_repeated_ids(identified: Iterable[tuple[str, Record]]) -> None:
@@ -71,13 +71,13 @@ def resembles(name: str, field: str) -> bool:
 
 
 def _rename_criteria(record: Record, known: Sequence[str]) -> None:
-    written = [name for name in _CRITERIA if name in record]
+    written = [name for name in CRITERIA if name in record]
     for field in known:
-        if field in _CRITERIA and len(written) == 1:
+        if field in CRITERIA and len(written) == 1:
             record[field] = record.pop(written[0])
 
 
-def _refuse_near_misses(record: Record, known: Sequence[str]) -> None:
+def refuse_near_misses(record: Record, known: Sequence[str]) -> None:
     for name, value in record.items():
         if name in known or is_record_list(value):
             continue

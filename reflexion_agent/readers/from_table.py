@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, zip_longest
 from pathlib import Path
 
@@ -24,7 +25,11 @@ _QUOTING = 'Put a cell in double quotes if it has a separator, a quote or a line
 class _Header:
     line: int
     separator: str
-    names: list[str]
+    written: list[str]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [field_name(cell) for cell in self.written]
 
 
 def parse_table(text: str, path: Path, known: Sequence[str]) -> Records:
@@ -37,7 +42,7 @@ def parse_table(text: str, path: Path, known: Sequence[str]) -> Records:
     header = _find_header(lines, separators, known, path)
     rows = _rows(lines, header, path)
     next(rows)
-    records = Records((_record(cells, header, path, line) for line, cells in rows), separator=header.separator)
+    records = Records((_record(cells, header, known, path, line) for line, cells in rows), separator=header.separator)
     if above := [line.strip() for line in lines[: header.line - 1] if line.strip(_SEPARATORS + ' "\n')]:
         records.notes.append(f"Skipped what stands above the header on line {header.line}: {' / '.join(above)!r:.100}.")
     # An unquoted line break leaves a short row too, so it is not passed over in silence.
@@ -49,7 +54,7 @@ def parse_table(text: str, path: Path, known: Sequence[str]) -> Records:
 def _find_header(lines: list[str], separators: str, known: Sequence[str], path: Path) -> _Header:
     """The first of the rows that name the most known fields."""
     candidates = [
-        _Header(number, separator, [field_name(cell) for cell in cells])
+        _Header(number, separator, cells)
         for number, line in enumerate(islice(lines, MAX_ROWS_ABOVE_HEADER + 1), 1)
         for separator in separators
         for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
@@ -57,7 +62,8 @@ def _find_header(lines: list[str], separators: str, known: Sequence[str], path: 
     header = max(candidates, key=lambda candidate: _likeness(candidate.names, known))
     if not any(_likeness(header.names, known)):
         first = next(number for number, line in enumerate(lines, 1) if line.strip() or number == len(lines))
-        raise RecordError.at(path, first, f"there is no header. Add a row that names the columns: {','.join(known)}")
+        found, wanted = lines[first - 1].strip(), ",".join(known)
+        raise RecordError.at(path, first, f"there is no header with the columns {wanted}. This line is {found!r:.200}.")
     return header
 
 
@@ -89,7 +95,7 @@ def _quoted_if_plain(cell: re.Match[str]) -> str:
     return '"' + cell["plain"].replace('"', '""') + '"' if cell["plain"] else cell[0]
 
 
-def _record(cells: list[str], header: _Header, path: Path, line: int) -> Record:
+def _record(cells: list[str], header: _Header, known: Sequence[str], path: Path, line: int) -> Record:
     names = header.names
     # Even an empty extra cell is refused: it is what an unquoted separator leaves.
     if len(cells) > len(names):
@@ -101,8 +107,8 @@ def _record(cells: list[str], header: _Header, path: Path, line: int) -> Record:
         is_row_number = column == 1 and cell.isdecimal()
         if cell and not name and not is_row_number:
             raise RecordError.at(path, line, f"column {column} holds {cell!r:.60} but has no name. Name it.")
-        if _SPREADSHEET_ERROR.fullmatch(cell):
+        if _SPREADSHEET_ERROR.fullmatch(cell) and name in known:
             raise RecordError.at(path, line, f"{name!r} is the spreadsheet error {cell}. Type it again, as text.")
         if name and names.index(name) != column - 1:
             raise RecordError.at(path, header.line, f"the column {name!r} is given twice. Keep one.")
-    return Record(((name, cell) for name, cell in zip_longest(names, cells) if name), path, line)
+    return Record(((name, cell) for name, cell in zip_longest(header.written, cells) if field_name(name)), path, line)

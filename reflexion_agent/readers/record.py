@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,14 @@ class RecordError(ValueError):
 class Record(dict[str, Any]):
     """Values by `field_name`, and the line on which they start."""
 
+    __slots__ = ("line", "path", "written")
+
     def __init__(self, fields: Iterable[tuple[str, Any]], path: Path, line: int) -> None:
         super().__init__()
         self.path = path
         self.line = line
+        fields = list(fields)
+        self.written = _shared(tuple(written for written, _ in fields))
         for written, value in fields:
             if (name := field_name(written)) in self:
                 raise self.error(f"{name!r} is given twice. Keep one.")
@@ -59,7 +64,23 @@ class Records(list[Record]):
         self.separator = separator
         """What stood between the cells, if the file is a table."""
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """Every field's name, and how it was first written, in the order in which they appear."""
+        columns: dict[str, str] = {}
+        for names in dict.fromkeys(record.written for record in self):
+            for written in names:
+                columns.setdefault(field_name(written), written.replace("\ufeff", "").strip())
+        return columns
 
+
+@lru_cache(maxsize=256)
+def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    """One copy for all the records that have these names."""
+    return names
+
+
+@lru_cache(maxsize=1024)
 def field_name(written: str) -> str:
     """The name in lower case, with underscores between its words."""
     return re.sub(r"[\s-]+", "_", written.replace("\ufeff", "").replace("\u200b", "").strip().casefold())

@@ -8,7 +8,7 @@ from reflexion_agent.core.budget import Budget
 from reflexion_agent.core.errors import MissingExtraError
 from reflexion_agent.experiments.plan import check_positive
 from reflexion_agent.experiments.workers.jobs import Workers
-from reflexion_agent.experiments.workers.pool import Pool
+from reflexion_agent.experiments.workers.pool import RUNS_WORTH_A_PROCESS, Pool
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Resources:
             raise ValueError(f"cluster must be a Dask scheduler's address or 'local', not {self.cluster!r}.")
         if self.cluster and not find_spec("distributed"):
             raise MissingExtraError.of("Running on a cluster", "cluster")
+
+    @property
+    def has_many_processes(self) -> bool:
+        return self.cluster is not None or self.concurrency > RUNS_WORTH_A_PROCESS
 
     def concurrency_for(self, slots: int | None) -> int:
         """The embedded model uses every core of its machine, so only runs that share its one engine may overlap."""

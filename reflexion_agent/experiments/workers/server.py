@@ -17,6 +17,7 @@ def main(address: str) -> None:
     # The line says that this process has its watchdog. Without one, nothing would end it if its parent were killed.
     if not sys.stdin.readline():
         return
+    sys.stdout = sys.stderr  # The command's standard output is for its result, which may be JSON.
     _warn_of_each_thing_once()
     with Listener(address, backlog=1024) as listener:
         while True:

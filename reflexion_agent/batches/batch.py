@@ -1,0 +1,267 @@
+"""A batch, new or resumed: run the rows that have no finished run, and then write every row's result from the store."""
+
+import hashlib
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from reflexion_agent.batches.history import History
+from reflexion_agent.batches.jobs import DescribeJob, Description, Factory, RowJob
+from reflexion_agent.batches.output import CORRECT, Output, Result, result_for
+from reflexion_agent.batches.table import Row, Table
+from reflexion_agent.core.errors import ModelError
+from reflexion_agent.core.events import Event, RunComplete, RunStarted
+from reflexion_agent.core.state import Progress
+from reflexion_agent.core.text import as_money
+from reflexion_agent.core.usage import Usage
+from reflexion_agent.experiments.coordination.dispatcher import Dispatcher
+from reflexion_agent.experiments.coordination.limits import SharedLimits
+from reflexion_agent.experiments.coordination.progress_bar import bar
+from reflexion_agent.experiments.coordination.resources import Resources
+from reflexion_agent.experiments.coordination.tracker import RunTracker
+from reflexion_agent.experiments.workers.jobs import Report, Workers
+from reflexion_agent.experiments.workers.pool import SETUP_SECONDS
+from reflexion_agent.report.failures import NAME_KEY, TEMPLATES_KEY, Failures
+from reflexion_agent.report.pages import failures_page
+from reflexion_agent.store import RunStore, codec
+from reflexion_agent.store.locks import RunLock
+from reflexion_agent.support.files import replacing
+
+RUNS_SHOWN_IN_FULL = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    table: Table
+    output: Output
+    make_agent: Factory
+    name: str
+    store: Callable[[Path | None], Path]
+    """Gives the store's path, from that of the agent's own if it has one."""
+    settings: Mapping[str, Any]
+    """To keep with each run."""
+    resources: Resources
+    time_limit: float
+    repeats_effects: bool
+    verbose: bool
+    tell: Callable[[str], None]
+
+    @property
+    def page(self) -> Path:
+        return self.output.path.with_suffix(".report.html")
+
+    def run(self) -> "Tally":
+        """The results so far are written whatever ends it, Ctrl-C and `ModelError` included."""
+        with ExitStack() as stack:
+            workers = stack.enter_context(closing(self.resources.workers()))
+            agent = self._describe_agent(workers)
+            store = stack.enter_context(closing(RunStore(self.store(agent.own_store), busy_seconds=30)))
+            history = stack.enter_context(closing(History(store.path, self.name, self.output.path, agent.agent)))
+            concurrency = self.resources.concurrency_for(agent.slots)
+            if agent.slots and self.resources.cluster in (None, "local") and self.resources.has_many_processes:
+                workers.close()  # Each process would load the embedded model.
+                alone = replace(self.resources, cluster=None, concurrency=concurrency)
+                workers = stack.enter_context(closing(alone.workers()))
+            return _Running(self, agent, store, history).run(workers, concurrency)
+
+    def _describe_agent(self, workers: Workers) -> Description:
+        report = workers.run(pickle.dumps(DescribeJob(self.make_agent)), SETUP_SECONDS, lambda request: None)
+        if report.ending == "outage":
+            raise ModelError(report.error)
+        if not isinstance(report, Description):
+            raise ValueError(f"The agent could not be built. {(report.error or '').removeprefix('ValueError: ')}")
+        return report
+
+
+@dataclass
+class Tally:
+    failures: Failures
+    replayed: int
+    spent: Usage
+    """The calls that this command made."""
+    stopped: str | None
+    """Why rows were left, if the budget did not reach them."""
+    passed: int = 0
+    """The rows that passed their checks, less those in `wrong`."""
+    unfinished: int = 0
+    wrong: list[str] = field(default_factory=list)
+    """The rows that passed their checks with another answer than the expected one."""
+
+
+class _Running:
+    def __init__(self, batch: Batch, agent: Description, store: RunStore, history: History) -> None:
+        self._batch, self._table, self._agent = batch, batch.table, agent
+        self._store, self._history = store, history
+        self._limits = SharedLimits(None, batch.resources.budget, batch.resources.requests_per_minute)
+        self._run_ids = history.run_ids(self._table)
+        self._mishaps: dict[str, Report] = {}
+        self._replayed = self._passed = 0
+
+    def run(self, workers: Workers, concurrency: int) -> Tally:
+        to_do = self._rows_to_do()
+        self._announce(to_do)
+        self._history.begin(self._table, self._run_ids)
+        try:
+            if to_do:
+                self._run_rows(to_do, Dispatcher(workers, self._limits, self._batch.time_limit), concurrency)
+        except (KeyboardInterrupt, ModelError, OSError):
+            if self._has_answers():  # A mistyped key must not replace the last answers with empty rows.
+                self._write_results()
+            raise
+        if len(self._mishaps) == len(self._table) and all(each.ending == "outage" for each in self._mishaps.values()):
+            raise ModelError(self._mishaps[self._run_ids[-1]].error)
+        return self._write_results()
+
+    def _rows_to_do(self) -> list[int]:
+        """Those that failed to finish before come last, or ten that always fail would stop every rerun at once."""
+        new, begun = [], []
+        for place, run_id in enumerate(self._run_ids):
+            if run_id not in self._store:
+                new.append(place)
+            elif (run := self._store.summary(run_id)).finished:
+                self._replayed += 1
+                self._passed += run.status == "passed"
+            else:
+                begun.append(place)
+        return new + begun
+
+    def _announce(self, to_do: Sequence[int]) -> None:
+        tell, changes = self._batch.tell, ", ".join(self._history.changes())
+        if to_do and not self._batch.repeats_effects:
+            self._refuse_to_repeat_effects(to_do, f" What has changed: {changes:.300}." if changes else "")
+        if to_do and changes:
+            tell(f"The agent has changed since the last batch, so its earlier answers are not used: {changes:.300}.")
+        if not self._agent.has_checks and (unchecked := sum(not row.criteria for row in self._table)):
+            tell(f"{unchecked:,} of {len(self._table):,} rows have no criteria, so any answer to them passes.")
+        tell(f"Rows: {len(to_do):,} to run, and {self._replayed:,} to replay from {self._store.path}.")
+
+    def _refuse_to_repeat_effects(self, to_do: Sequence[int], changes: str) -> None:
+        harmless = set(self._agent.agent.get("tools", ())) - set(self._agent.tools_with_effects)
+        rows, tools = dict[str, None](), set[str]()
+        for row, run_id in self._history.superseded(self._table, self._run_ids, to_do):
+            if called := {each.call.name for each in Progress(_events(self._store, run_id)).effects_made} - harmless:
+                rows[row.name] = None
+                tools |= called
+        if rows:
+            raise ValueError(
+                f"Nothing was run. {len(rows):,} of the rows, first the one on {next(iter(rows))}, called "
+                f"{', '.join(sorted(tools))} under another task, criteria or agent, and would do so again.{changes} "
+                "Undo the change, wrap tools that only read in read_only(), or pass --repeat-effects."
+            )
+
+    def _run_rows(self, to_do: Sequence[int], dispatcher: Dispatcher, concurrency: int) -> None:
+        passes = count(self._passed + 1)
+        with bar(self._replayed, len(self._table), "rows", shown=self._batch.resources.progress) as advance:
+
+            def run_row(place: int) -> None:
+                run, report = self._send(self._table.row(place), self._run_ids[place], dispatcher)
+                if report.ending != "stopped":
+                    self._passed = max(next(passes) if run.passed else 0, self._passed)
+                    advance(f"{self._passed:,} passed, {cost_of(self._limits.spent)}")
+                dispatcher.check_model(report)
+
+            dispatcher.for_each(run_row, to_do, concurrency)
+
+    def _send(self, row: Row, run_id: str, dispatcher: Dispatcher) -> tuple[Progress, Report]:
+        batch = self._batch
+        job = RowJob(
+            make_agent=batch.make_agent,
+            run_id=run_id,
+            task=row.task,
+            criteria=tuple(row.criteria),
+            verbose=batch.verbose,
+        )
+        settings = {**batch.settings, NAME_KEY: f"{self._table.path.name}, {row.name}", TEMPLATES_KEY: row.templates}
+        with self._claim(row, run_id):
+            tracker = RunTracker(run_id, _StoredRuns(self._store, settings), self._limits)
+            report, run = dispatcher.send(pickle.dumps(job), tracker), tracker.progress
+            self._history.note_files(run_id, report.files)
+            if report.error and not run.finished:
+                self._mishaps[run_id] = replace(report, files={})
+                if run.events and (not run.ended or run.ended.stop_reason == "interrupted"):
+                    tracker.record(codec.encode(RunComplete("interrupted", report.error)))
+        return run, report
+
+    @contextmanager
+    def _claim(self, row: Row, run_id: str) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(RunLock(self._store.path, f"{run_id} in a batch"))
+            except ValueError:
+                raise ValueError(f"Another batch is running the row on {row.name}. Let that batch end first.") from None
+            yield
+
+    def _has_answers(self) -> bool:
+        return any(run_id in self._store and self._store.summary(run_id).trials for run_id in self._run_ids)
+
+    def _write_results(self) -> Tally:
+        failures = Failures(max_listed=None, max_in_full=RUNS_SHOWN_IN_FULL)
+        tally, output = Tally(failures, self._replayed, self._limits.spent, None), self._batch.output
+        with self._replacing(output.path) as draft, draft.open("wb") as file:
+            output.write(self._results(tally), file)
+        with self._replacing(self._batch.page) as draft:
+            draft.write_bytes(failures_page(failures).encode())
+        return replace(tally, stopped=self._limits.why_stopped if tally.unfinished else None)
+
+    def _results(self, tally: Tally) -> Iterator[tuple[Row, Result]]:
+        for row, run_id in zip(self._table, self._run_ids, strict=True):
+            run, mishap = (
+                Progress(_events(self._store, run_id) or [RunStarted(run_id, row.task)]),
+                self._mishaps.get(run_id),
+            )
+            error = mishap.error if mishap else None if run.finished else self._limits.why_stopped
+            result = result_for(row, run, error)
+            crash = mishap.error if mishap and not (run.ended and run.ended.stop_reason == "model_error") else None
+            tally.failures.add(run, name=row.name, templates=row.templates, error=crash or "")
+            tally.unfinished += not run.finished
+            if result["success"] and result[CORRECT] is False:
+                tally.wrong.append(row.name)
+            else:
+                tally.passed += result["success"]
+            yield row, result
+
+    @contextmanager
+    def _replacing(self, path: Path) -> Iterator[Path]:
+        """A file is set aside first, unless it is as a batch on this table left it: it may hold the user's edits."""
+        fact = f"{path.resolve()} written from {self._table.path.resolve()}"
+        with replacing(path) as draft:
+            yield draft
+            new, old = _contents(draft), _contents(path) if path.is_file() and path.stat().st_size else None
+            if old not in (None, new, *(self._history.fact(fact) or ())):
+                copies = (path.with_suffix(f".{number}{path.suffix}") for number in count(1))
+                (copy := next(each for each in copies if not each.exists())).write_bytes(path.read_bytes())
+                self._batch.tell(f"{path} was edited, or came from another batch. It is kept as {copy}.")
+            self._history.set_fact(fact, [old, new])
+
+
+@dataclass(frozen=True)
+class _StoredRuns:
+    store: RunStore
+    settings: Mapping[str, Any]
+
+    def events(self, run_id: str) -> list[Event]:
+        return _events(self.store, run_id)
+
+    def save_events(self, events: Sequence[Event]) -> None:
+        if events[1:]:
+            self.store.save(events)
+        else:  # A store keeps its settings with the runs that begin in it.
+            with closing(RunStore(self.store.path, settings=self.settings, busy_seconds=30)) as store:
+                store.save(events)
+
+
+def _events(store: RunStore, run_id: str) -> list[Event]:
+    return store.events(run_id) if run_id in store else []
+
+
+def _contents(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def cost_of(used: Usage) -> str:
+    return f"{used.tokens:,} tokens" + ("" if used.unpriced_calls else f", {as_money(used.dollars)}")

@@ -1,0 +1,130 @@
+"""What a store remembers of batches, beside their runs: which row had which run, and what was written where.
+
+A run's id is a digest of its task, its criteria and the agent, and then a number that tells equal rows apart. So a row
+finds its run wherever it stands in whichever file, and never finds one that was made with anything else.
+"""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from reflexion_agent.batches.table import Row, Table, as_json
+from reflexion_agent.experiments.reads import contents_of
+from reflexion_agent.support.database import Database, Migration, column_text
+
+_MIGRATIONS = [
+    Migration(
+        "create batches",
+        [
+            "CREATE TABLE batch_rows (key TEXT, run TEXT, PRIMARY KEY (key, run)) WITHOUT ROWID",
+            """CREATE TABLE batch_reads (
+                agent TEXT, path TEXT, run TEXT, contents TEXT, is_written INTEGER, PRIMARY KEY (agent, path, run)
+            ) WITHOUT ROWID""",
+            "CREATE TABLE batch_facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        ],
+    )
+]
+
+
+class History:
+    """As one batch sees it. A batch with another `name` shares nothing with it."""
+
+    def __init__(self, store: Path, name: str, out: Path, agent: Mapping[str, Any]) -> None:
+        self._database = Database(store, "batches", _MIGRATIONS)
+        self._name, self._out = name, str(out.resolve())
+        self._settings = {setting: _digest(value) for setting, value in agent.items()}
+        self._agent = _digest(self._settings)
+        self._contents_of = lru_cache(maxsize=1024)(contents_of)
+        self._stale, self._changed_files = self._outdated_by_files()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def run_ids(self, table: Table) -> list[str]:
+        """Of rows with the same task, each keeps the run that it had. The others get the first that is free."""
+        stems, kept, taken = [], {}, set(self._stale)
+        for place, (row, cells_key, _) in enumerate(self._keyed(table)):
+            stems.append(stem := f"{self._name}-{_digest([self._agent, row.task, sorted(row.criteria)])}")
+            if had := [run for run in self._runs_of(cells_key) if run.startswith(stem) and run not in taken]:
+                kept[place] = had[0]
+                taken.add(had[0])
+        numbers = Counter[str]()
+
+        def free(stem: str) -> str:
+            for number in count(numbers[stem] + 1):
+                if (run_id := stem if number == 1 else f"{stem}-{number}") not in taken:
+                    break
+            numbers[stem] = number
+            return run_id
+
+        return [kept.get(place) or free(stem) for place, stem in enumerate(stems)]
+
+    def superseded(self, table: Table, run_ids: Sequence[str], places: Iterable[int]) -> Iterator[tuple[Row, str]]:
+        """The runs that the rows at `places` had before their task, their criteria or the agent was changed."""
+        wanted, current = set(places), set(run_ids)
+        for place, (row, *keys) in enumerate(self._keyed(table)):
+            if place in wanted:
+                yield from ((row, run) for run in self._runs_of(*keys) if run not in current)
+
+    def changes(self) -> list[str]:
+        """The settings that differ from the last batch's with this output, and the files that do."""
+        old, new = self.fact(f"agent of {self._out}") or self._settings, self._settings
+        return [name for name in old | new if old.get(name) != new.get(name)] + self._changed_files
+
+    def begin(self, table: Table, run_ids: Sequence[str]) -> None:
+        pairs = ((key, run) for (_, *keys), run in zip(self._keyed(table), run_ids, strict=True) for key in keys)
+        with self._database.write() as connection:
+            connection.executemany("INSERT OR IGNORE INTO batch_rows VALUES (?, ?)", pairs)
+        self.set_fact(f"agent of {self._out}", self._settings)
+
+    def note_files(self, run_id: str, files: Mapping[str, bool]) -> None:
+        """The files that the user's code opened in a run, and whether it wrote to each."""
+        if rows := [
+            (self._agent, column_text(path), run_id, None if is_written else self._contents_of(path), is_written)
+            for path, is_written in files.items()
+        ]:
+            with self._database.write() as connection:
+                connection.executemany("INSERT OR REPLACE INTO batch_reads VALUES (?, ?, ?, ?, ?)", rows)
+
+    def fact(self, name: str) -> Any:
+        with self._database.read() as connection:
+            row = connection.execute("SELECT value FROM batch_facts WHERE name = ?", [_digest(name)]).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def set_fact(self, name: str, value: Any) -> None:
+        with self._database.write() as connection:
+            connection.execute("INSERT OR REPLACE INTO batch_facts VALUES (?, ?)", [_digest(name), json.dumps(value)])
+
+    def _keyed(self, table: Table) -> Iterator[tuple[Row, str, str]]:
+        """A row is known again by its cells, if the task was reworded, and by its task, if other cells changed."""
+        seen = Counter[str]()
+        for row in table:
+            keys = [_digest([self._name, self._out, as_json(row.cells)]), _digest([self._name, row.task])]
+            seen.update(keys)
+            yield row, f"{keys[0]} {seen[keys[0]]}", f"{keys[1]} {seen[keys[1]]}"
+
+    def _runs_of(self, *keys: str) -> list[str]:
+        query = f"SELECT DISTINCT run FROM batch_rows WHERE key IN ({', '.join('?' * len(keys))}) ORDER BY run"
+        with self._database.read() as connection:
+            return [run for (run,) in connection.execute(query, keys)]
+
+    def _outdated_by_files(self) -> tuple[set[str], list[str]]:
+        """The runs that read a file which has changed, and those files. One that any run wrote to is no input."""
+        query = """SELECT run, path, contents FROM batch_reads WHERE agent = :agent
+            AND path NOT IN (SELECT path FROM batch_reads WHERE agent = :agent AND is_written)"""
+        runs, paths = set(), set()
+        with self._database.read() as connection:
+            for run, path, contents in connection.execute(query, {"agent": self._agent}):
+                if contents != self._contents_of(path):
+                    runs.add(run)
+                    paths.add(path)
+        return runs, sorted(paths)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:16]
