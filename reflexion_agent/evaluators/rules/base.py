@@ -9,6 +9,7 @@ from reflexion_agent.core.text import MAX_ANSWER_CHARS, as_text, is_media
 from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules.document import Passage, document_of
+from reflexion_agent.evaluators.rules.prose import folded
 
 MAX_FINDINGS = 10
 _FINDINGS_IN_A_REASON = 3
@@ -55,9 +56,10 @@ class Rule(ABC):
             return self._verdict(None, str(doubt))
         if not findings:
             return self._verdict(True, self.observed(document))
-        faults = [f"{each.where}: expected {each.expected}, found {each.found}" for each in findings]
-        if len(faults) > _FINDINGS_IN_A_REASON:
-            faults[_FINDINGS_IN_A_REASON:] = [f"and {len(faults) - _FINDINGS_IN_A_REASON:,} more"]
+        named = findings[:_FINDINGS_IN_A_REASON]
+        faults = [f"{each.where}: expected {each.expected}, found {each.found}" for each in named]
+        if others := len(findings) - len(named):
+            faults.append(f"and {others:,} more")
         return self._verdict(False, "; ".join(faults), tuple(findings[:MAX_FINDINGS]))
 
     def _verdict(self, passed: bool | None, reason: str, findings: tuple[Finding, ...] = ()) -> Verdict:
@@ -100,7 +102,7 @@ def _sentence(clause: str) -> str:
 
 def excerpt(text: str, from_end: bool = False, limit: int = 40) -> str:
     """The start or the end of the text, in quotes, on one line."""
-    text = " ".join(text.split())
+    text = " ".join(text.rsplit(maxsplit=limit)[-limit:] if from_end else text.split(maxsplit=limit)[:limit])
     if len(text) > limit:
         text = f"...{text[-limit:]}" if from_end else f"{text[:limit]}..."
     return f'"{text}"' if text else "nothing"
@@ -115,6 +117,6 @@ def checked_rule(rule: object) -> Rule:
 def checked_text(text: object) -> str:
     if not isinstance(text, str):
         raise TypeError(f"A rule's text must be a string, not {text!r}.")
-    if not text.strip():
+    if not folded(text):
         raise ValueError("A rule's text is empty: give the words to look for.")
     return text

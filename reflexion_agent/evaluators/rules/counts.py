@@ -10,10 +10,9 @@ from reflexion_agent.evaluators.rules.addresses import hosts, leads_somewhere
 from reflexion_agent.evaluators.rules.base import NeedsAReader, Rule, checked_text, excerpt
 from reflexion_agent.evaluators.rules.document import Passage, title_key
 from reflexion_agent.evaluators.rules.prose import folded
+from reflexion_agent.evaluators.rules.searching import Phrase
 from reflexion_agent.evaluators.rules.units import UNITS, amount, identity
 
-# Scripts written without spaces have no word boundaries to look for.
-_SPACED_LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u9fff]"
 _ADDRESSES = ("links", "URLs", "Markdown links", "bare URLs", "HTTPS links")
 
 
@@ -87,11 +86,11 @@ class Count(Tally):
 
     def count(self, passage: Passage) -> int:
         unit = UNITS[self.unit]
-        found = (unit.find_forbidden if unit.find_forbidden and self.at_most == 0 else unit.find)(passage)
+        found = passage.found(unit.find_forbidden if unit.find_forbidden and self.at_most == 0 else unit.find)
         # One address written four times is not the four that were asked for, and nor are four that lead nowhere.
-        if self.unit in _ADDRESSES and (real := len(set(map(identity, filter(leads_somewhere, found))))) < self.low:
+        if self.unit in _ADDRESSES and (real := passage.found(_real_addresses, self.unit)) < self.low:
             return real
-        return len(set(map(identity, found))) if self.distinct else len(found)
+        return len(passage.found(_uses, self.unit) if self.distinct else found)
 
     def amount(self, number: int) -> str:
         return amount(number, self.unit).replace(" ", " distinct " if self.distinct else " ", 1)
@@ -129,11 +128,11 @@ class Mentions(Tally):
         super().__post_init__()
 
     def count(self, passage: Passage) -> int:
-        pattern = phrase_pattern(self.text, self.match_case)
-        found = len(pattern.findall(passage.searchable))
+        phrase = Phrase(self.text, match_case=self.match_case)
+        found = len(phrase.places_in(passage))
         if re.fullmatch(r"[\w\s',-]+", folded(self.text)):
             return found
-        return max(found, len(pattern.findall(folded(passage.source))))  # It may be an address, or Markdown.
+        return max(found, len(phrase.places_in(passage, as_written=True)))  # It may be an address, or Markdown.
 
     def amount(self, number: int) -> str:
         return f'{number:,} use{"" if number == 1 else "s"} of "{self.text}"{" (same case)" if self.match_case else ""}'
@@ -171,8 +170,7 @@ class Heading(Tally):
         super().__post_init__()
 
     def count(self, passage: Passage) -> int:
-        headings = (block for block in passage.of_kind("heading") if self.level in (None, block.level))
-        return [title_key(block.text) for block in headings].count(title_key(self.title))
+        return passage.found(_heading_titles, self.level)[title_key(self.title)]
 
     def amount(self, number: int) -> str:
         level = f"level-{self.level} " if self.level else ""
@@ -189,7 +187,7 @@ class LinksTo(Tally):
     site: str
 
     def count(self, passage: Passage) -> int:
-        return sum(f".{host}".endswith(f".{self.site}") for host in hosts(passage))
+        return sum(f".{host}".endswith(f".{self.site}") for host in passage.found(hosts))
 
     def amount(self, number: int) -> str:
         return f"{amount(number, 'links')} to {self.site}"
@@ -228,11 +226,8 @@ class Repeats(Tally):
 
     unit: str
 
-    def _uses(self, passage: Passage) -> Counter[str]:
-        return Counter(map(identity, UNITS[self.unit].find(passage)))
-
     def count(self, passage: Passage) -> int:
-        return max(self._uses(passage).values(), default=0)
+        return max(passage.found(_uses, self.unit).values(), default=0)
 
     def amount(self, number: int) -> str:
         return f"{number:,} use{'' if number == 1 else 's'} of any one {UNITS[self.unit].singular}"
@@ -245,7 +240,7 @@ class Repeats(Tally):
     def findings(self, passage: Passage) -> list[Finding]:
         return [
             Finding(passage.name, self.expected, f"{excerpt(text)} {uses} times", f"Keep only {self.at_most}.")
-            for text, uses in self._uses(passage).items()
+            for text, uses in passage.found(_uses, self.unit).items()
             if self.at_most is not None and uses > self.at_most
         ]
 
@@ -277,12 +272,13 @@ class Quota:
         return f"{self.low:,} to {self.high:,}" if self.low else f"at most {self.high:,}"
 
 
-def phrase_pattern(text: str, match_case: bool) -> re.Pattern[str]:
-    """Finds the phrase in folded text, but not inside a longer word or number."""
-    text = folded(text)
-    before = rf"(?<!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, text[0]) else ""
-    after = rf"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, text[-1]) else ""
-    before += r"(?<!\d[.,])" if text[0].isdigit() else ""
-    after += r"(?![.,]\d)" if text[-1].isdigit() else ""
-    is_acronym = text.isupper() and text.isalpha() and 1 < len(text) <= 3
-    return re.compile(before + re.escape(text) + after, 0 if match_case or is_acronym else re.IGNORECASE)
+def _uses(passage: Passage, unit: str) -> Counter[str]:
+    return Counter(map(identity, passage.found(UNITS[unit].find)))
+
+
+def _real_addresses(passage: Passage, unit: str) -> int:
+    return len(set(map(identity, filter(leads_somewhere, passage.found(UNITS[unit].find)))))
+
+
+def _heading_titles(passage: Passage, level: int | None) -> Counter[str]:
+    return Counter(title_key(block.text) for block in passage.of_kind("heading") if level in (None, block.level))

@@ -2,15 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import dropwhile, groupby
-from typing import Any
+from typing import Any, TypeVar
 
 from reflexion_agent.core.text import as_text, is_data
 from reflexion_agent.evaluators.rules.markdown import Block, Item, Kind, blocks_in
 from reflexion_agent.evaluators.rules.prose import (
+    caseless,
     folded,
     has_stop,
     is_fragment,
@@ -21,6 +22,8 @@ from reflexion_agent.evaluators.rules.prose import (
     without_urls,
     words_in,
 )
+
+T = TypeVar("T")
 
 _HAS_MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)]|#+)\s")
 _BOLD_LABEL = re.compile(r"(?:\d+[.)] )?\*\*[^*\n]*[^*\n.!?]\*\*:?")
@@ -40,6 +43,15 @@ class Passage:
     name: str = "the answer"
     marker: str = ""
     """A list item's bullet or number, with which its source starts."""
+    _found: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def found(self, find: Callable[..., T], *args: Hashable) -> T:
+        """`find(self, *args)`, worked out once for all the rules that ask. The result is shared: do not change it."""
+        key = find, args
+        if key not in self._found:
+            self._found[key] = find(self, *args)
+        result: T = self._found[key]
+        return result
 
     def named(self, name: str) -> "Passage":
         return replace(self, name=name)
@@ -67,9 +79,9 @@ class Passage:
         """The prose without addresses, whose digits, capitals and punctuation are not the writer's."""
         return without_urls(self.prose)
 
-    @cached_property
-    def searchable(self) -> str:
-        return folded(without_urls(self.text))
+    def searchable(self, *, match_case: bool, as_written: bool = False) -> str:
+        """The text to look for a phrase in: what a reader sees, less its addresses, or else the source."""
+        return self.found(_searchable, match_case, as_written)
 
     @cached_property
     def links(self) -> list[str]:
@@ -165,6 +177,12 @@ class Passage:
             return next((item for item in block.items if wanted(item)), None)
 
         return [_item(item, blocks) for item, blocks in groupby(self.blocks, outermost) if item is not None]
+
+
+def _searchable(passage: Passage, match_case: bool, as_written: bool) -> str:
+    if not match_case:
+        return caseless(passage.searchable(match_case=True, as_written=as_written))
+    return folded(passage.source if as_written else without_urls(passage.text))
 
 
 def _joined(blocks: Iterable[Block], title: str = "") -> Passage:

@@ -1,6 +1,5 @@
 """Rules about what comes first, last or in order."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -8,9 +7,10 @@ from typing import ClassVar
 
 from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.rules.base import Rule, checked_text, excerpt
-from reflexion_agent.evaluators.rules.counts import Heading, phrase_pattern
+from reflexion_agent.evaluators.rules.counts import Heading
 from reflexion_agent.evaluators.rules.document import Passage, plain, title_key
-from reflexion_agent.evaluators.rules.prose import folded
+from reflexion_agent.evaluators.rules.prose import caseless, folded
+from reflexion_agent.evaluators.rules.searching import Phrase
 from reflexion_agent.evaluators.rules.units import UNITS
 
 _OPENING = "\"'([ "
@@ -73,17 +73,19 @@ class Wording(Condition):
         return f'{self.verb} {letters}"{self.text}"{" (same case)" if self.match_case else ""}'
 
     @property
-    def pattern(self) -> re.Pattern[str]:
-        if self.as_letters:
-            return re.compile(re.escape(folded(self.text)), 0 if self.match_case else re.IGNORECASE)
-        return phrase_pattern(self.text, self.match_case)
+    def phrase(self) -> Phrase:
+        return Phrase(self.text, match_case=self.match_case, as_letters=self.as_letters)
 
     def forms(self, passage: Passage) -> set[str]:
-        forms = {folded(passage.text), folded(passage.source)}
+        forms = set(passage.found(_seen_and_written, self.phrase.match_case))
         forms |= {form.rstrip(_CLOSING) for form in forms}
         if folded(self.text)[-1] not in _STOPS:
             forms |= {form.rstrip(_CLOSING + _STOPS) for form in forms}
         return forms | {form.lstrip(_OPENING) for form in forms}
+
+
+def _seen_and_written(passage: Passage, match_case: bool) -> list[str]:
+    return [folded(text) if match_case else caseless(folded(text)) for text in (passage.text, passage.source)]
 
 
 class StartsWith(Wording):
@@ -92,7 +94,8 @@ class StartsWith(Wording):
     verb = "start with"
 
     def holds(self, passage: Passage) -> bool:
-        return any(map(self.pattern.match, self.forms(passage)))
+        phrase = self.phrase
+        return any(phrase.stands_at(form, 0) for form in self.forms(passage))
 
 
 class EndsWith(Wording):
@@ -102,8 +105,8 @@ class EndsWith(Wording):
     looks_at_end = True
 
     def holds(self, passage: Passage) -> bool:
-        size = len(folded(self.text))
-        return any(self.pattern.fullmatch(form, max(len(form) - size, 0)) for form in self.forms(passage))
+        phrase = self.phrase
+        return any(phrase.stands_at(form, len(form) - len(phrase.text)) for form in self.forms(passage))
 
 
 class Reads(Wording):
@@ -112,7 +115,7 @@ class Reads(Wording):
     verb = "be"
 
     def holds(self, passage: Passage) -> bool:
-        return any(map(self.pattern.fullmatch, self.forms(passage)))
+        return self.phrase.text in self.forms(passage)
 
 
 class Titled(Wording):
@@ -236,8 +239,8 @@ class PhrasesInOrder(Condition):
         return "mention " + ", then ".join(f'"{phrase}"' for phrase in self.phrases)
 
     def _starts(self, passage: Passage) -> dict[str, int]:
-        matches = {phrase: phrase_pattern(phrase, False).search(passage.searchable) for phrase in self.phrases}
-        return {phrase: match.start() for phrase, match in matches.items() if match}
+        places = {phrase: Phrase(phrase).places_in(passage) for phrase in self.phrases}
+        return {phrase: found[0] for phrase, found in places.items() if found}
 
     def holds(self, passage: Passage) -> bool:
         starts = list(self._starts(passage).values())

@@ -18,6 +18,8 @@ _CITATIONS = re.compile(r"(?:\[\^?\d{1,3}\]){1,9}$")
 _DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.){2,5}")
 _AFTER_WIDE_STOP = re.compile(r"(?<=[。！？])(?![。！？」』”])")
 _STRAIGHT = str.maketrans("‘’“”‑", "''\"\"-", "\u200b\u00ad")
+_ONE_LOWER_CASE = str.maketrans("İıΣςſµ", "iiσσsμ")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _STOPS = (".", "!", "?", "…", "。", "！", "？", "।", "؟", "۔")
 _HEADER_FIELD = re.compile(r"(?i)(?:subject|re|to|from|date|cc|title): ")
 _IN_NAMES = ("of", "the", "and", "for", "at", "de", "van", "von")
@@ -50,6 +52,11 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).translate(_STRAIGHT).split())
 
 
+def caseless(text: str) -> str:
+    """In lower case, letter for letter. Unlike `casefold`, this keeps "Maße" apart from "Masse"."""
+    return text.translate(_ONE_LOWER_CASE).lower()
+
+
 def with_plain_spaces(text: str) -> str:
     return _INVISIBLE.sub("", _ODD_SPACE.sub(" ", text))
 
@@ -78,12 +85,12 @@ def without_urls(text: str) -> str:
 
 
 def has_word(text: str) -> bool:
-    return any(character.isalnum() for character in text)
+    return _LETTER_OR_DIGIT.search(text) is not None
 
 
 def words_in(text: str) -> list[str]:
     """What stands between spaces or long dashes and holds a letter or digit, and each Chinese or Japanese character."""
-    return [word for word in _BETWEEN_WORDS.split(_URL.sub(_undashed, text)) if has_word(word)]
+    return list(filter(_LETTER_OR_DIGIT.search, _BETWEEN_WORDS.split(_URL.sub(_undashed, text))))
 
 
 def _undashed(url: re.Match[str]) -> str:
@@ -97,6 +104,8 @@ def sentences_in(text: str) -> list[str]:
     uses_capitals = text != text.lower()
     sentences, start = [], 0
     for before, chunk, following in zip([None, *chunks], chunks, chunks[1:], strict=False):
+        if chunk[0][-1].isalnum():
+            continue
         previous = before[0] if before and before.end() != start else ""
         if _ends_sentence(previous, chunk[0], following[0], uses_capitals):
             sentences.append(text[start : chunk.end()])

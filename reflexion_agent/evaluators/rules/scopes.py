@@ -23,8 +23,17 @@ def _of(name: str, whole: str) -> str:
 
 
 def _parts(part: str, passage: Passage) -> list[Passage]:
+    return passage.found(_named_parts, part)
+
+
+def _named_parts(passage: Passage, part: str) -> list[Passage]:
     found = enumerate(PARTS[part](passage), start=1)
     return [each.named(_of(part if part == "title" else f"{part} {number}", passage.name)) for number, each in found]
+
+
+def _titled(passage: Passage, title: str) -> list[Passage]:
+    key = title_key(title)
+    return [part.named(f'section "{title}"') for part in passage.titled_parts if title_key(part.title) == key]
 
 
 def _is_one_piece(passage: Passage) -> bool:
@@ -62,7 +71,7 @@ class Each(Rule):
         return [finding for part in parts for finding in self.rule.findings(part)]
 
     def observed(self, passage: Passage) -> str:
-        count = len(PARTS[self.part](passage))
+        count = len(_parts(self.part, passage))
         return f"checked {count:,} {self.part}{'' if count == 1 else 's'}"
 
 
@@ -122,8 +131,7 @@ class InSection(Rule):
         return self.rule.stated(f"{subject} (or {name}, if it has one)" if self.or_whole else name)
 
     def _sections(self, passage: Passage) -> list[Passage]:
-        key = title_key(self.title)
-        found = [part.named(f'section "{self.title}"') for part in passage.titled_parts if title_key(part.title) == key]
+        found = passage.found(_titled, self.title)
         if found or not self.or_whole:
             return found
         if not _is_one_piece(passage):
