@@ -129,6 +129,9 @@ class Progress:
         self.feedback: list[str] = []
         self.effects: dict[str, EffectNoted] = {}
         self.events: list[Event] = []
+        self.usage = add_up(())
+        """All that was spent, attempts that were cut short included."""
+        self.seconds = 0.0
         self._trial_of_effect: dict[str, int] = {}
         self._queued_by_trial: dict[str, int] = {}
         self._may_judge_again = False
@@ -137,6 +140,9 @@ class Progress:
 
     def record(self, event: Event) -> None:
         self.events.append(event)
+        self.seconds += event.seconds
+        if event.usage:
+            self.usage = add_up([self.usage, event.usage])
         if isinstance(event, EffectNoted):
             self.effects[event.key] = event
             if event.key not in self._trial_of_effect:
@@ -262,15 +268,6 @@ class Progress:
         """The trial that passed, else the latest with the commonest answer, else the latest with the highest score."""
         best = max((trial for trial in self.trials if trial.attempt.answered), key=_merit, default=None)
         return best if not self.votes or (best and best.status == "success") else self.votes[0][-1]
-
-    @property
-    def usage(self) -> dict[Role, Usage]:
-        """All that was spent, attempts that were cut short included."""
-        return add_up(event.usage for event in self.events)
-
-    @property
-    def seconds(self) -> float:
-        return sum(event.seconds for event in self.events)
 
 
 def _merit(trial: Trial) -> tuple[float, ...]:
