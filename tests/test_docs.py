@@ -18,6 +18,8 @@ PAGES = [
     *sorted((ROOT / "docs").rglob("*.md")),
 ]
 MARKDOWN = MarkdownIt().enable("table")
+# Replaced in the example's text. A patched name would stay in any module that is first imported during the test.
+REAL_MODEL = re.compile(r"\b(?:LiteLLMModel|LocalModel|choose_model)\(")
 
 
 def name_of(page):
@@ -38,14 +40,13 @@ def stand_in(*args, **kwargs):
 def test_the_python_examples_run_and_print_what_is_shown(page, monkeypatch, tmp_path, capsys):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.chdir(tmp_path)
-    for name in ("smolagents.LiteLLMModel", "reflexion_agent.LocalModel", "reflexion_agent.choose_model"):
-        monkeypatch.setattr(name, stand_in)
-    namespace = {"__name__": "__main__"}
+    namespace = {"__name__": "__main__", "stand_in": stand_in}
     for number, (example, shown) in enumerate(examples_in(page)):
+        source = REAL_MODEL.sub("stand_in(", example)
         # In a file, because smolagents' @tool reads its function's source.
         script = tmp_path / f"example_{number}.py"
-        script.write_text(example, encoding="utf-8")
-        exec(compile(example, script, "exec"), namespace)
+        script.write_text(source, encoding="utf-8")
+        exec(compile(source, script, "exec"), namespace)
         printed = capsys.readouterr().out
         assert not shown or reads_as(printed, shown), f"The page shows:\n{shown}\nBut this was printed:\n{printed}"
 
