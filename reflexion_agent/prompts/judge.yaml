@@ -14,6 +14,10 @@ case: |
   The task:
   {{ task | quoted("task") }}
 
+  {% if criteria %}
+  {{ criteria }}
+
+  {% endif %}
   {% if evidence.images %}
   Pictures attached, which came with the task: {{ evidence.images | length }}. If you need them and cannot see them, give null as your verdict.
 
@@ -45,6 +49,9 @@ question: |
   Measured facts about the answer:
   {{ facts | quoted("facts") }}
 
+  {{ closing or "Rule on each criterion." }}
+
+criteria: |
   The criteria:
   {% for item in items %}
   {{ loop.index }}. {{ item }}

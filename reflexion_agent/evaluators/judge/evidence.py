@@ -93,8 +93,8 @@ def evidence_for(model: Model, answer: str, context: Context) -> Evidence:
     return evidence.reduced() if evidence.images and is_blind else evidence
 
 
-def case_for(task: str, answer: str, evidence: Evidence) -> str:
-    return render("judge.case", task=task, answer=answer, evidence=evidence)
+def case_for(task: str, answer: str, evidence: Evidence, criteria: str = "") -> str:
+    return render("judge.case", task=task, criteria=criteria, answer=answer, evidence=evidence)
 
 
 def _exhibits(context: Context) -> Iterator[Exhibit]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from smolagents import Model
 
+from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.evaluators.judge.asking import ask_twice, hear, reply_of
 from reflexion_agent.evaluators.judge.counting import counted, parts_marked
 from reflexion_agent.evaluators.judge.evidence import Evidence, Unseen, case_for, evidence_for
@@ -67,15 +68,21 @@ class InWriting:
     def _rulings(self, answer: str, items: Sequence[str], shown: Evidence) -> list[Ruling]:
         from reflexion_agent.evaluators.judge.reading import read_rulings  # It loads pydantic.
 
-        case = case_for(self.context.task, answer, shown)
-        quotas = [(number, quota) for number, item in enumerate(items, 1) for quota in read_quotas(item)]
-        question = render("judge.question", case=case, facts=measured_facts(answer), items=items, quotas=quotas)
+        question = self._question(answer, items, shown)
         read = partial(read_rulings, items=items, answer=answer + shown.text)
         try:
             rulings = ask_twice(self._asker(render("judge.system"), shown), question, read)
         except Hedged as doubt:
             rulings = [Ruling(None, f"The judge could not tell: {doubt}.")] * len(items)
         return [replace(each, unsure=each.passed is None and shown.is_surely_seen) for each in rulings]
+
+    def _question(self, answer: str, items: Sequence[str], shown: Evidence) -> str:
+        """The criteria come early, where a prompt cache holds them. A small model heeds what it reads last."""
+        quotas = [(number, quota) for number, item in enumerate(items, 1) for quota in read_quotas(item)]
+        criteria = render("judge.criteria", items=items, quotas=quotas)
+        opening, closing = ("", criteria) if profile_of(self.model).steered else (criteria, "")
+        case = case_for(self.context.task, answer, shown, opening)
+        return render("judge.question", case=case, facts=measured_facts(answer), closing=closing)
 
     def _asker(self, system: str, shown: Evidence) -> Callable[[str], str]:
         write = self.writer or partial(reply_of, self.model)

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from smolagents import ChatMessage, tool
 
-from reflexion_agent import ModelError, Reflexion, ReflexionAgent
+from reflexion_agent import ModelError, Profile, Reflexion, ReflexionAgent
 from reflexion_agent.evaluators import Critic
 from reflexion_agent.testing import ScriptedModel, answer, code, cut_off
 from tests.evaluators.judge.scripted import verdicts
@@ -135,3 +135,14 @@ def test_the_judge_sees_every_row_of_a_table():
     judge = ScriptedModel(lambda prompt: "No" if "-777" in prompt else "Yes")
     loop = Reflexion(lambda task, guidance: table, judge, success_criteria="No value is negative.", max_trials=1)
     assert loop.run("List the values.").stop_reason == "max_trials"
+
+
+@pytest.mark.parametrize(
+    ("profile", "comes_first"), [(Profile(), True), (Profile.small(takes_decoy_test=False), False)]
+)
+def test_the_criteria_stand_before_the_answer_unless_the_judge_is_small(profile, comes_first):
+    judge = ScriptedModel("Yes")
+    judge.profile = profile
+    run(judge, "It costs 12.", success_criteria="The price is clear.")
+    (prompt,) = judge.prompts
+    assert (prompt.index("1. The price is clear.") < prompt.index("It costs 12.")) is comes_first
