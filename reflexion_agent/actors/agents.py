@@ -24,8 +24,8 @@ from reflexion_agent.actors.interpreter import Interpreter
 from reflexion_agent.actors.recorder import Recorder
 from reflexion_agent.actors.team import enlisted, objection_to
 from reflexion_agent.actors.watching import runs_remotely, staff_of
-from reflexion_agent.core.attempts import Attempt, snapshot
-from reflexion_agent.core.seams import Actor, Attempting, Brief
+from reflexion_agent.core.attempts import Attempt, Step, snapshot
+from reflexion_agent.core.seams import Actor, Attempting, Brief, Transcript
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_text
 from reflexion_agent.models.code_reading import read_as_its_own
@@ -46,11 +46,16 @@ class AgentActor(Actor):
         self._earlier_steps: list[Any] = []
         self._failed_steps: list[MemoryStep] = []
         self._staffs_interpreters: list[Interpreter] = []
+        self._transcript: Transcript | None = None
         self._busy = threading.Lock()
 
     @property
     def can_go_on(self) -> bool:
         return len(self.agent.memory.steps) > len(self._earlier_steps)
+
+    @property
+    def transcript(self) -> Transcript | None:
+        return self._transcript
 
     @property
     def conversation(self) -> tuple[tuple[str, str], ...]:
@@ -78,6 +83,7 @@ class AgentActor(Actor):
         try:
             yield
         finally:
+            self._transcript = None
             latest: list[Any] = memory.steps[len(self._earlier_steps) :]
             last = state.trials[-1] if state.trials else None
             stands = bool(latest and state.finished and last and last is state.best and not last.failures)
@@ -91,7 +97,8 @@ class AgentActor(Actor):
         agent, models = self.agent, brief.models
         models.meter.check()
         recorder = Recorder(scope_of_attempt().calls, writes_code=isinstance(agent, CodeAgent))
-        model = models.actor(brief.trial, brief.model or agent.model, partial(self.frame, brief))
+        given, self._transcript = brief.model or agent.model, None
+        model = models.actor(brief.trial, given, partial(self.frame, brief))
         scope_of_attempt().model_id = name_of(model)
         answer: Any = None
         with self._running(brief, model) as events:
@@ -101,6 +108,7 @@ class AgentActor(Actor):
                 elif not isinstance(event, ActionStep):
                     yield event
                 elif recorder.add(event):
+                    self._transcribe(given, event, recorder.steps[-1])
                     yield event
                     models.raise_actor_failure()
                     if recorder.is_stuck:
@@ -126,6 +134,13 @@ class AgentActor(Actor):
     def frame(self, brief: Brief, call: Call) -> Call:
         """How each of the attempt's calls is put to the model, and its reply is read."""
         return read_as_its_own(self.agent, replace(call, options={**brief.sampling, **call.options}))
+
+    def _transcribe(self, model: Model, event: ActionStep, step: Step) -> None:
+        """Only plain code steps. A provider's cache would not outlast a change of `tool_choice` or response format."""
+        if isinstance(self.agent, CodeAgent) and (sent := event.model_input_messages):
+            reply, tags = str(event.model_output or "").strip(), self.agent.code_block_tags
+            transcript = Transcript(model=model, sent=sent, reply=reply, step=step, code_tags=tags)
+            self._transcript = transcript if reply and not reply.startswith("{") else None
 
     @contextmanager
     def _running(self, brief: Brief, model: Model) -> Iterator[Iterator[object]]:

@@ -1,5 +1,6 @@
 """A trial put into words, with no model call."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
@@ -16,6 +17,9 @@ MAX_FINDINGS_CHARS = 2_000
 SHORT_ARGUMENTS_CHARS = 100
 ROOM_FOR_LONG_ARGUMENTS = 5
 LEAST_USEFUL_CHARS = 200
+
+_STRING_LITERAL = r"""(?P<quote>'{3}|"{3}|'|")(?:\\.|(?!(?P=quote))[^\\])*(?P=quote)"""
+_GIVES_TEXT = re.compile(rf"final_answer\(\s*{_STRING_LITERAL}\s*\)", re.DOTALL)
 
 
 def summarise_findings(trial: Trial, limit: int = MAX_FINDINGS_CHARS) -> str:
@@ -59,6 +63,10 @@ def account(steps: tuple[Step, ...], limit: int) -> str:
         if step.category:
             parts.append(f"Error ({step.category}): {step.error}")
     return _fit(parts, limit)
+
+
+def only_spells_out_the_answer(step: Step) -> bool:
+    return not step.category and bool(_GIVES_TEXT.fullmatch(step.code))
 
 
 def account_of_calls(calls: Iterable[ToolCall], failed_answers: str, limit: int) -> str:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from reflexion_agent.core.attempts import Attempt
+from reflexion_agent.core.attempts import Attempt, Step
 from reflexion_agent.core.budget import Meter
 from reflexion_agent.core.events import Event, Note, RunComplete
 from reflexion_agent.core.moves import Move
@@ -94,6 +94,18 @@ class Abilities:
     """If not, it makes its look-ups and moves over anyway, and would only pay for an account of them."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Transcript:
+    """The last step of an attempt that wrote code, as the model's provider saw it."""
+
+    model: Any
+    sent: Sequence[Any]
+    """The messages that asked for the step. They hold all the steps before it."""
+    reply: str
+    step: Step
+    code_tags: tuple[str, str]
+
+
 class Actor(Hook, ABC):
     """Makes one attempt from a brief."""
 
@@ -104,6 +116,11 @@ class Actor(Hook, ABC):
     def can_go_on(self) -> bool:
         """Whether the last attempt's conversation is at hand for a follow-up."""
         return False
+
+    @property
+    def transcript(self) -> Transcript | None:
+        """That of the last attempt, if it is at hand and a plain question can follow it."""
+        return None
 
     def abilities(self, model: object = None) -> Abilities:
         """With that model, or else with its own."""

@@ -30,6 +30,7 @@ from reflexion_agent.running.examiner import Examiner
 from reflexion_agent.running.mover import Mover
 from reflexion_agent.running.record import Record
 from reflexion_agent.running.request import RunRequest
+from reflexion_agent.strategies.in_conversation import InConversation
 from reflexion_agent.strategies.reflection import Reflector
 from reflexion_agent.support.identity import identify_inputs
 from reflexion_agent.support.redaction import redact, redact_data
@@ -201,10 +202,16 @@ class Run:
 
     def _note_taker(self, models: RunModels) -> NoteTaker:
         settings = self.settings
+        keeps_lessons, in_conversation = settings.lessons is not None, None
+        # A budget of tokens counts the cached ones in full.
+        if settings.model and not (settings.reflection_model or settings.budget.tokens):
+            in_conversation = InConversation(self._actor, settings.model, models)
 
         def reflect(trial: Trial) -> str:
             model, template = models.reflector(trial.number), settings.reflection_prompt_template
-            reflector = Reflector(model, self.request.task, self._requirements, template, settings.lessons is not None)
+            reflector = Reflector(
+                model, self.request.task, self._requirements, template, keeps_lessons, in_conversation
+            )
             record = Record(self.progress.without_votes(), model, starts_afresh=True)
             return reflector.reflect(trial, self.progress.memory.notes, record.aftermath())
 
@@ -213,6 +220,6 @@ class Run:
             settings.strategy,
             models.meter,
             has_memory=self.progress.started.max_reflections > 0,
-            keeps_lessons=settings.lessons is not None,
+            keeps_lessons=keeps_lessons,
             reflect_on_success=settings.reflect_on_success,
         )

@@ -1,7 +1,6 @@
 """Writing a reflection."""
 
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Formatter
@@ -12,13 +11,15 @@ from smolagents import ChatMessage, Model
 from reflexion_agent.core.attempts import Attempt, Step
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.core.events import Note
-from reflexion_agent.core.findings import account, summarise_findings
+from reflexion_agent.core.findings import account, only_spells_out_the_answer, summarise_findings
 from reflexion_agent.core.passages import without_quotations
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.state import Trial
 from reflexion_agent.core.text import CUT_MARK, as_text, cut
 from reflexion_agent.models.chat import message, text_of, was_cut_off
+from reflexion_agent.models.prompt_cache import length_of
 from reflexion_agent.prompts import render
+from reflexion_agent.strategies.in_conversation import InConversation
 from reflexion_agent.support.redaction import redact
 
 logger = logging.getLogger(__name__)
@@ -28,8 +29,6 @@ MAX_REFLECTION_CHARS = 2_000
 TEMPLATE_FIELDS = ("task", "memory_text", "error", "error_type", "answer", "criteria")
 # Asked for one sentence, a wordy model still retells the attempt until its tokens run out.
 _ONE_SENTENCE_OF_ADVICE = {"grammar": r'root ::= "Next time, " [^\n]+', "stop": [". "]}
-_STRING_LITERAL = r"""(?P<quote>'{3}|"{3}|'|")(?:\\.|(?!(?P=quote))[^\\])*(?P=quote)"""
-_GIVES_TEXT = re.compile(rf"final_answer\(\s*{_STRING_LITERAL}\s*\)", re.DOTALL)
 
 
 def check_template(template: str) -> None:
@@ -51,13 +50,14 @@ class Reflector:
     criteria: Sequence[str]
     template: str | None = None
     keeps_lessons: bool = False
+    in_conversation: InConversation | None = None
 
     def reflect(self, trial: Trial, earlier: Sequence[Note], aftermath: str = "") -> str:
         """The model's reflection on the trial, or "" where it gives none. `aftermath` says what was undone."""
         if self._would_add_nothing(trial):
             return ""
         try:
-            reply = self.model.generate(self._messages(trial, earlier, aftermath), **self._options(trial))
+            reply = self._reply(trial, earlier, aftermath)
         except ModelError as error:
             logger.warning("No reflection on trial %d: %s", trial.number, error)
             return ""
@@ -67,6 +67,19 @@ class Reflector:
         return cut(
             reflection + CUT_MARK.rstrip() if reflection and was_cut_off(reply) else reflection, MAX_REFLECTION_CHARS
         )
+
+    def _reply(self, trial: Trial, earlier: Sequence[Note], aftermath: str) -> ChatMessage:
+        separate = self._messages(trial, earlier, aftermath)
+        # A conversation may hold other tasks and the user's instructions, which must not reach a lesson.
+        if self.in_conversation and trial.shortfalls and self.template is None and not self.keeps_lessons:
+            cost = length_of(separate)
+            if reply := self.in_conversation.reply(trial, self._answer(trial), aftermath, for_less_than=cost):
+                return reply
+        return self.model.generate(separate, **self._options(trial))
+
+    def _answer(self, trial: Trial) -> str:
+        room = profile_of(self.model).account_chars * 2 // 5
+        return cut(redact(as_text(trial.attempt.answer)), room) if trial.attempt.answered else "(no answer)"
 
     def _would_add_nothing(self, trial: Trial) -> bool:
         """A user's template may ask for anything, and a lesson needs words that hold beyond this task."""
@@ -82,8 +95,7 @@ class Reflector:
 
     def _messages(self, trial: Trial, earlier: Sequence[Note], aftermath: str) -> list[ChatMessage]:
         room = profile_of(self.model).account_chars
-        attempt = trial.attempt
-        answer = cut(redact(as_text(attempt.answer)), room * 2 // 5) if attempt.answered else "(no answer)"
+        attempt, answer = trial.attempt, self._answer(trial)
         findings = summarise_findings(trial, room // 4)
         template = self.template if trial.shortfalls else None
         # A user's template may show the steps without the answer.
@@ -103,7 +115,7 @@ class Reflector:
             fields["criteria"] = ""
         prompt = "reflection.failure" if trial.shortfalls else "reflection.success"
         advice = earlier[-1].text if earlier else ""
-        form = {"brief": profile_of(self.model).wordy, "for_lesson": self.keeps_lessons}
+        form = {"brief": profile_of(self.model).wordy, "form": render("reflection.form", for_lesson=self.keeps_lessons)}
         return [
             message("system", render("reflection.system")),
             message("user", render(prompt, earlier=advice, aftermath=aftermath, **form, **fields)),
@@ -120,5 +132,4 @@ def _has_repairs(trial: Trial) -> bool:
 
 def _work(attempt: Attempt) -> tuple[Step, ...]:
     """The steps, less a last one that only spells out the answer."""
-    last = attempt.steps[-1] if attempt.steps else Step("")
-    return attempt.steps[:-1] if not last.category and _GIVES_TEXT.fullmatch(last.code) else attempt.steps
+    return attempt.steps[:-1] if attempt.steps and only_spells_out_the_answer(attempt.steps[-1]) else attempt.steps
