@@ -23,6 +23,15 @@ from reflexion_agent.testing import ScriptedModel
 HERE = Path(__file__).parent
 TIMINGS = 31
 FULL_MEMORY = 3
+UNCACHED_TARGET = 130_000
+ROLES = ("actor", "judge", "reflector")
+SETTINGS = [
+    ("standard", "reflect"),
+    ("compact", "reflect"),
+    ("standard", "continue"),
+    ("compact", "continue"),
+    ("compact", "retry"),
+]
 
 
 def peers_python(folder):
@@ -61,25 +70,27 @@ def main():
     parser.add_argument("--peers", type=Path, default=HERE.parents[1] / ".venv/peers", help="where they are installed")
     python = peers_python(parser.parse_args().peers)
     peers = {name: count(python, f"with_{name}.py") for name in ("smolagents", "pydantic_ai", "dspy")}
-    settings = [(style, strategy) for strategy in ("reflect", "continue") for style in ("standard", "compact")]
-    ours = {", ".join(each): count(sys.executable, "with_reflexion.py", *each) for each in settings}
+    ours = {", ".join(each): count(sys.executable, "with_reflexion.py", *each) for each in SETTINGS}
 
-    print(f"{'':<20}{'calls':>6}{'characters':>12}{'uncached':>10}  first prompt: trial 10 over trial 1, and over 4")
+    roles = "".join(f"{role:>10}" for role in ROLES)
+    print(f"{'':<20}{'calls':>6}{'characters':>12}{'uncached':>10}{roles}  first prompt: trial 10 over 1, and over 4")
     for name, row in (peers | ours).items():
         first, full, last = (row["first_steps"][index] for index in (0, FULL_MEMORY, -1))
         counts = f"{row['calls']:>6}{row['characters']:>12,}{row['uncached']:>10,}"
-        print(f"{name:<20}{counts}  {last / first:>5.2f}{last / full:>6.2f}")
+        by_role = "".join(f"{row['uncached_by_role'].get(role, 0):>10,}" for role in ROLES)
+        print(f"{name:<20}{counts}{by_role}  {last / first:>5.2f}{last / full:>6.2f}")
 
-    standard, compact, *_ = (row["characters"] for row in ours.values())
-    best_peer = min(row["characters"] for row in peers.values())
+    default, compact = ours["standard, reflect"], ours["compact, reflect"]
+    least_sent, least_uncached = (min(row[kind] for row in peers.values()) for kind in ("characters", "uncached"))
     loop, bare = processor_seconds(lambda: with_reflexion.run(job.Script(), "standard"), bare_steps)
     ratios = {
-        "standard over smolagents": (standard / peers["smolagents"]["characters"], 0.4),
-        "compact over the best peer": (compact / best_peer, 0.5),
-        "uncached characters of compact, continue over the best peer's": (
-            ours["compact, continue"]["uncached"] / min(row["uncached"] for row in peers.values()),
-            1.0,
-        ),
+        f"uncached characters by default, over {UNCACHED_TARGET:,}": (default["uncached"] / UNCACHED_TARGET, 1.0),
+        **{
+            f"uncached characters of {name}, over the best peer's": (ours[name]["uncached"] / least_uncached, 1.0)
+            for name in ("compact, continue", "compact, retry")
+        },
+        "all characters by default, over smolagents'": (default["characters"] / peers["smolagents"]["characters"], 0.4),
+        "all characters of compact, reflect, over the best peer's": (compact["characters"] / least_sent, 0.5),
         f"processor time over a bare CodeAgent's ({loop * 1000:.0f} and {bare * 1000:.0f} ms)": (loop / bare, 1.2),
     }
     for name, (ratio, target) in ratios.items():

@@ -7,6 +7,7 @@ look-ups, answers, objections or reflections are alike, so nothing is saved by l
 import json
 import os
 import random
+from collections import Counter
 from dataclasses import dataclass, field
 
 TRIALS = 10
@@ -91,10 +92,14 @@ class Script:
             raise SystemExit(f"The job went wrong: {self.steps} steps ended in {output!r}.")
         texts = [text for _, text in self.prompts]
         first_steps = [text for role, text in self.prompts if role == "actor"][::STEPS]
+        uncached = Counter[str]()
+        for index, (role, text) in enumerate(self.prompts):
+            uncached[role] += len(text) - _cached(text, texts[:index])
         counts = {
             "calls": len(texts),
             "characters": sum(map(len, texts)),
-            "uncached": sum(len(text) - _cached(text, texts[:index]) for index, text in enumerate(texts)),
+            "uncached": uncached.total(),
+            "uncached_by_role": uncached,
             "first_steps": list(map(len, first_steps)),
         }
         print(json.dumps(counts))

@@ -21,7 +21,7 @@ LEAST_TOKENS = {"claude-sonnet-5-5": 512, "claude-sonnet-4-6": 1024, "claude-hai
 TARGET_MODEL = "claude-sonnet-4-6"
 
 
-def bill(model_id):
+def bill(model_id, reflects_separately):
     """The job's input, in tokens at the plain rate, with whichever copy of the package is first on the path."""
     import job
     import with_reflexion
@@ -31,7 +31,7 @@ def bill(model_id):
 
     script, cache = job.Script(), AnthropicCache(LEAST_TOKENS[model_id])
     roles = {
-        "actor": script.act_in_code,
+        "actor": script.act_in_code if reflects_separately else with_reflexion.acting_and_reflecting(script),
         "judge": lambda prompt: with_reflexion.rulings(script.judge(prompt), script.trial),
         "reflector": script.reflect,
     }
@@ -44,16 +44,15 @@ def bill(model_id):
             provider.model(f"anthropic/{model_id}", api_base=f"{provider.url}/{role}") for role in roles
         )
         options = {"success_criteria": job.CRITERIA, "max_trials": job.TRIALS, "verbosity_level": -1}
-        agent = ReflexionAgent(
-            [with_reflexion.LOOK_UP], actor, judge_model=judge, reflection_model=reflector, **options
-        )
+        options |= {"judge_model": judge, "reflection_model": reflector if reflects_separately else None}
+        agent = ReflexionAgent([with_reflexion.LOOK_UP], actor, **options)
         script.report(agent.run(job.TASK).output)
     return cache.billed
 
 
-def bills_of(checkout):
+def bills_of(checkout, *flags):
     path = os.pathsep.join(map(str, (checkout, ROOT / "tests")))
-    command = [sys.executable, __file__, "--measure"]
+    command = [sys.executable, __file__, "--measure", *flags]
     done = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, stdout=subprocess.PIPE, check=True)
     return json.loads(done.stdout.splitlines()[-1])
 
@@ -71,15 +70,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--against", default="64696fc", help="the last release, unless another is given")
     parser.add_argument("--measure", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--separately", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
-        print(json.dumps({model_id: bill(model_id) for model_id in LEAST_TOKENS}))
+        print(json.dumps({model_id: bill(model_id, arguments.separately) for model_id in LEAST_TOKENS}))
         return
-    before, now = earlier_bills(arguments.against), bills_of(ROOT)
-    print(f"{'':<20}{'minimum':>8}{'before':>10}{'now':>10}{'ratio':>7}")
+    before, now, separately = earlier_bills(arguments.against), bills_of(ROOT), bills_of(ROOT, "--separately")
+    print(f"{'':<20}{'minimum':>8}{'before':>10}{'now':>10}{'ratio':>7}  now, over a separate reflection_model")
     for model_id, least in LEAST_TOKENS.items():
-        ratio = now[model_id] / before[model_id]
-        print(f"{model_id:<20}{least:>8,}{before[model_id]:>10,.0f}{now[model_id]:>10,.0f}{ratio:>7.2f}")
+        bills = f"{before[model_id]:>10,.0f}{now[model_id]:>10,.0f}"
+        ratios = f"{now[model_id] / before[model_id]:>7.2f}{now[model_id] / separately[model_id]:>7.3f}"
+        print(f"{model_id:<20}{least:>8,}{bills}{ratios}")
     print(f"Target: {TARGET} on {TARGET_MODEL}.")
     sys.exit(now[TARGET_MODEL] > TARGET * before[TARGET_MODEL])
 

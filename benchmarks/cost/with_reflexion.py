@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 import job
@@ -26,12 +27,21 @@ def rulings(objection: str, trial: int) -> str:
     return json.dumps({"verdicts": verdicts})
 
 
+def acting_and_reflecting(script: job.Script, strategy: str = "reflect") -> Callable[[str], str]:
+    """By default the actor's model reflects too, in the call that follows a verdict."""
+
+    def reply(prompt: str) -> str:
+        reflects = strategy == "reflect" and script.prompts and script.prompts[-1][0] == "judge"
+        return script.reflect(prompt) if reflects else script.act_in_code(prompt)
+
+    return reply
+
+
 def run(script: job.Script, style: str, strategy: str = "reflect") -> object:
     agent = ReflexionAgent(
         [LOOK_UP],
-        ScriptedModel(script.act_in_code),
+        ScriptedModel(acting_and_reflecting(script, strategy)),
         judge_model=ScriptedModel(lambda prompt: rulings(script.judge(prompt), script.trial)),
-        reflection_model=ScriptedModel(script.reflect),
         success_criteria=job.CRITERIA,
         max_trials=job.TRIALS,
         prompt_style=style,
