@@ -117,7 +117,7 @@ class AgentActor(Actor):
                         models.meter.check()
         models.raise_actor_failure()
         answer = str(answer) if isinstance(answer, AgentText) else snapshot(answer)
-        attempt = Attempt(answer, tuple(recorder.steps), recorder.printed_by_tools() if runs_remotely(agent) else ())
+        attempt = Attempt(answer, tuple(recorder.steps))
         if not isinstance(getattr(agent.memory.steps[-1], "error", None), AgentMaxStepsError):
             return replace(attempt, rejection=_CUT_OFF if model.last_steps_ending == "cut_off" else "")
         answer = answer_in(answer or "", getattr(agent, "code_block_tags", ("<code>", "</code>")))

@@ -50,9 +50,6 @@ class Recorder:
         repeats = [step for step in failing if step.error == failing[0].error or step.code == failing[0].code]
         return bool(failing) and max(len(repeats), self.steps.count(failing[0])) >= STUCK_AFTER
 
-    def printed_by_tools(self) -> tuple[str, ...]:
-        return ()
-
 
 def _remove_keys(step: ActionStep) -> None:
     """From the step itself, which the model is shown next."""

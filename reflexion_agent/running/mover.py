@@ -67,7 +67,8 @@ class Mover:
         return self.escalation and self.escalation.model_after(trials)
 
     def _held(self, scope: AttemptScope) -> frozenset[str]:
-        guards = (guard_for(tool) if isinstance(tool, Tool) else guard_of(tool) for tool in self.actor.tools)
+        tools = *self.actor.tools, *self.inputs.tools
+        guards = (guard_for(tool) if isinstance(tool, Tool) else guard_of(tool) for tool in tools)
         return frozenset(guard.name for guard in guards if guard and guard.is_held_in(scope))
 
     def _told(self, brief: Brief, move: Move, is_fresh: bool) -> Brief:
