@@ -39,17 +39,13 @@ def report(
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"{path} exists and is not a page. Name a file that ends in .html.")
 
-    console = Console()
-    if len(chosen) == 1:
-        page = run_page(Progress(runs.events(chosen[0])))
-    else:
-        failures = Failures(max_listed=None, max_in_full=max(limit, len(chosen)))
-        for run in [runs.summary(run_id) for run_id in chosen] or runs.runs(limit=None):
-            _add(failures, runs, run)
-        show_failures(failures, console, rest="The page lists them all.")
-        page = failures_page(failures)
+    failures = Failures(max_listed=None, max_in_full=max(limit, len(chosen)))
+    for run in [runs.summary(run_id) for run_id in chosen] or runs.runs(limit=None):
+        _add(failures, runs, run)
+    page = run_page(Progress(runs.events(chosen[0]))) if len(chosen) == 1 else failures_page(failures)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, page)
+    show_failures(failures, console := Console(), rest="The page lists them all.")
     console.print(plain(f"Wrote {path}"), soft_wrap=True)
 
 

@@ -1,34 +1,39 @@
-"""`reflexion runs`: list, show, resume, reopen, export and delete stored runs."""
+"""`reflexion runs`: list, show, resume, reopen, export and delete stored runs.
+
+Whatever loads smolagents or pydantic is imported where it is used, so that listing runs and --help start quickly.
+"""
+
+from __future__ import annotations
 
 import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
 from rich.table import Column, Table
-from smolagents import Model
 
-from reflexion_agent import choose_model, show_event
 from reflexion_agent.cli import options
-from reflexion_agent.cli.own_agent import OWN_SETTINGS_KEY, Agent, Overrides, build_agent, store_for
-from reflexion_agent.cli.run import as_json_data, run_and_show, show_outcome
-from reflexion_agent.cli.setup import SETTINGS_KEY, Setup
 from reflexion_agent.core.reopening import Reopening
 from reflexion_agent.core.results import result_of
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
-from reflexion_agent.report.terminal import plain
-from reflexion_agent.saving.strategies import current_name
-from reflexion_agent.store import RunStore, RunSummary
+from reflexion_agent.report.terminal import plain, show_event
 from reflexion_agent.support.files import write_whole
 from reflexion_agent.support.redaction import REDACTED, remember_address
 
+if TYPE_CHECKING:
+    from smolagents import Model
+
+    from reflexion_agent.cli.own_agent import Agent, Overrides
+    from reflexion_agent.cli.setup import Setup
+    from reflexion_agent.store import RunStore, RunSummary
+
 EXPORT_FORMAT = 1
 
-Flags = TypeVar("Flags", Setup, Overrides)
+Flags = TypeVar("Flags", "Setup", "Overrides")
 
 app = typer.Typer(help="List, show, resume, reopen, export and delete stored runs.", rich_markup_mode=None)
 
@@ -72,7 +77,9 @@ def resume(
     verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Go on with a run that was cut short, with the options that it began with. A finished run is replayed."""
+    """Continue an interrupted run with its original options. A finished run is shown again, at no cost."""
+    from reflexion_agent.cli.run import run_and_show
+
     own, runs = _agent_and_store(agent, store)
     progress = Progress(runs.events(run_id))
     if progress.finished:
@@ -86,14 +93,16 @@ def resume(
 def reopen(
     run_id: RunId,
     feedback: Annotated[str | None, typer.Option(help="Reject the answer, and say what to change.")] = None,
-    more_trials: Annotated[int, typer.Option(min=0, help="Allow this many trials beyond those used.")] = 0,
+    more_trials: Annotated[int, typer.Option(min=0, help="Allow this many more trials.")] = 0,
     agent: options.AgentFactory = None,
     store: options.StoreFile = None,
     api_base: options.ApiBase = None,
     verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Go on with a run that has ended: ask again what was unjudged, reject its answer, or allow more trials."""
+    """Continue a run that has ended: repeat its unjudged checks, reject its answer, or allow more trials."""
+    from reflexion_agent.cli.run import run_and_show
+
     own, runs = _agent_and_store(agent, store)
     progress = Progress(runs.events(run_id))
     loop = _as_it_began(own, runs, progress, api_base, verbose)
@@ -110,6 +119,8 @@ def export(
     output: Annotated[Path | None, typer.Option(help="A new file to write. Default: standard output.")] = None,
 ) -> None:
     """Write a run as JSON: its summary, settings, result and every event."""
+    from reflexion_agent.cli.run import as_json_data
+
     runs = _open(store)
     document = {
         "format": EXPORT_FORMAT,
@@ -128,9 +139,10 @@ def export(
 
 @app.command()
 def delete(
-    run_ids: Annotated[list[str], typer.Argument(help="The runs' ids.")], store: options.StoreFile = None
+    run_ids: Annotated[list[str], typer.Argument(help="The ids of the runs to delete.")],
+    store: options.StoreFile = None,
 ) -> None:
-    """Delete runs, and the lessons and examples that only they taught."""
+    """Delete runs, with the lessons and worked examples that came from those runs alone."""
     runs = _open(store)
     # Looked up first, so that a mistyped id deletes nothing.
     for run in [runs.summary(run_id) for run_id in dict.fromkeys(run_ids)]:
@@ -139,10 +151,14 @@ def delete(
 
 
 def _open(store: Path | None) -> RunStore:
+    from reflexion_agent.store import RunStore
+
     return RunStore(options.existing_store(store))
 
 
 def _agent_and_store(factory: str | None, store: Path | None) -> tuple[Agent | None, RunStore]:
+    from reflexion_agent.cli.own_agent import build_agent, store_for
+
     if factory is None:
         return None, _open(store)
     agent = build_agent(factory)
@@ -151,18 +167,21 @@ def _agent_and_store(factory: str | None, store: Path | None) -> tuple[Agent | N
 
 def _as_it_began(own: Agent | None, runs: RunStore, progress: Progress, api_base: str | None, verbose: bool) -> Agent:
     """The user's own agent or the command's, with the flags that were stored."""
+    from reflexion_agent.cli.own_agent import OWN_SETTINGS_KEY, Overrides
+    from reflexion_agent.cli.setup import SETTINGS_KEY, Setup
+
     run_id = progress.started.run_id
     settings = runs.settings(run_id) or {}
     if own is None and OWN_SETTINGS_KEY in settings:
         raise ValueError(
             f"The run {run_id!r} began with --agent {settings[OWN_SETTINGS_KEY].get('agent')}. "
-            "Give that again, from the same folder: reading a store never imports code."
+            "Pass that option again, from the same folder. A stored run never imports code by itself."
         )
     if own is None and SETTINGS_KEY not in settings:
         raise ValueError(
             f"The run {run_id!r} was started from Python, and its model, tools and evaluators cannot be rebuilt here. "
-            f"Name them with --agent module:factory, or go on there, with agent.run(task, run_id={run_id!r}) "
-            f"or agent.reopen({run_id!r})."
+            f"Name them with --agent module:factory, or continue it from Python, "
+            f"with agent.run(task, run_id={run_id!r}) or agent.reopen({run_id!r})."
         )
     if own is None:
         setup = _flags(Setup, settings[SETTINGS_KEY], run_id, api_base)
@@ -175,11 +194,19 @@ def _as_it_began(own: Agent | None, runs: RunStore, progress: Progress, api_base
     return own
 
 
+def choose_model(name: str, *, api_base: str | None = None, seed: int | None = None) -> Model:
+    from reflexion_agent import choosing
+
+    return choosing.choose_model(name, api_base=api_base, seed=seed)
+
+
 def _stronger_model(flags: Setup | Overrides) -> Model | None:
     return choose_model(flags.escalate_to, seed=flags.seed) if flags.escalate_to else None
 
 
 def _flags(kind: type[Flags], stored: dict[str, Any], run_id: str, api_base: str | None) -> Flags:
+    from reflexion_agent.saving.strategies import current_name
+
     if api_base:
         remember_address(api_base)
         stored = stored | {"api_base": api_base}
@@ -195,6 +222,8 @@ def _flags(kind: type[Flags], stored: dict[str, Any], run_id: str, api_base: str
 
 
 def _show(run: RunSummary, progress: Progress, as_json: bool) -> None:
+    from reflexion_agent.cli.run import show_outcome
+
     if not as_json:
         console = Console()
         console.print(plain(f"Run {run.run_id} ({run.status}), {_when(run)}, {run.model}, {run.strategy}", "bold"))

@@ -9,13 +9,22 @@ from reflexion_agent.core.events import UNFINISHED, ReflectionWritten, VerdictGi
 from reflexion_agent.core.state import Progress, Trial
 from reflexion_agent.core.usage import Usage, total
 from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.report.phrases import answer_excerpt, one_line
 from reflexion_agent.support.redaction import redact
 
 Kind = Literal[
     "failed", "unjudged", "stuck", "out_of_steps", "no_agreement", "budget", "model_error", "effect_failed",
     "interrupted", "error",
 ]  # fmt: skip
-Means = Literal["reflection", "findings", "retry"]
+Means = Literal["reflection", "findings", "escalation", "retry"]
+
+# The most instructive first.
+_MEANS: dict[Means, str] = {
+    "reflection": "Mended by the reflection",
+    "findings": "Mended by the finding",
+    "escalation": "Mended by another model, after",
+    "retry": "Mended by a plain retry, after",
+}
 
 # These give a verdict only on some trials, so they are no part of what a run's program asked for.
 _OCCASIONAL_DECIDERS = ("Agreement", "person")
@@ -33,11 +42,18 @@ class Mend:
     means: Means
     text: str
     """The reflection, or else what the check found."""
+    answer: str
+    """The answer that followed."""
+    other_faults: int
+    """How many more the trial had. With none, a reflection is about this fault alone."""
 
     @property
     def label(self) -> str:
-        labels = {"reflection": "a reflection", "findings": "the findings alone", "retry": "a plain retry, after"}
-        return f"Mended by {labels[self.means]}"
+        return _MEANS[self.means]
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return list(_MEANS).index(self.means), self.other_faults
 
 
 class Diagnosis:
@@ -66,9 +82,8 @@ class Diagnosis:
 
     def last_seen(self) -> dict[Fault, tuple[Trial | None, str]]:
         """Every fault, with the last trial that had it and what was found there."""
-        trials = zip(self.run.trials, self.by_trial, strict=True)
-        seen = {fault: (trial, found) for trial, faults in trials for fault, found in faults.items()}
-        return {fault: (None, found) for fault, found in self.ending.items()} | seen
+        stages = zip([*self.run.trials, None], [*self.by_trial, self.ending], strict=True)
+        return {fault: (trial, found) for trial, faults in stages for fault, found in faults.items()}
 
     def mend_of(self, fault: Fault, trial: Trial, found: str) -> Mend | None:
         """What followed the last trial with this fault. None unless the run's last trial is known to be rid of it."""
@@ -80,17 +95,20 @@ class Diagnosis:
             is_gone = bool(verdict.passed) if verdict else last.status == "success"
         if not is_gone or trial is last:
             return None
-        if trial.note and (trial.note.findings or trial.usage["reflector"].output_tokens):
-            return Mend("reflection", trial.note.text)
-        return Mend("findings" if trial.note else "retry", found)
+        following = self.run.trials[trial.number].attempt
+        means: Means = "findings" if trial.note else "retry"
+        if following.model != trial.attempt.model:
+            means = "escalation"
+        elif trial.note and (trial.note.findings or trial.usage["reflector"].output_tokens):
+            means, found = "reflection", trial.note.text
+        return Mend(means, one_line(found), answer_excerpt(following), len(self.by_trial[trial.number - 1]) - 1)
 
     def retries(self) -> Iterator[tuple[Mapping[Fault, str], Usage]]:
         """All that was spent because a trial fell short, with that trial's faults. A further vote is no retry."""
         blamed: Mapping[Fault, str] = {}
         last = len(self.run.trials)
-        ended_there = not self.ending
         for event in self.run.events:
-            is_for_lessons = isinstance(event, ReflectionWritten) and event.trial == last and ended_there
+            is_for_lessons = isinstance(event, ReflectionWritten) and event.trial == last and not self.ending
             if blamed and event.usage and not is_for_lessons:
                 yield blamed, total(event.usage)
             if isinstance(event, VerdictGiven):

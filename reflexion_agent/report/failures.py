@@ -1,23 +1,25 @@
 """Many runs, folded into what failed, why, what mended it and what that cost, for the page and the terminal."""
 
+from bisect import insort
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from reflexion_agent.core.events import UNFINISHED
+from reflexion_agent.core.results import result_of
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_money
 from reflexion_agent.core.usage import Usage, total
 from reflexion_agent.report.causes import Diagnosis, Fault, Kind, Mend
 from reflexion_agent.report.patterns import Pattern, PatternFinder
-from reflexion_agent.report.phrases import headline, one_line
+from reflexion_agent.report.phrases import answer_excerpt, effect_lines, effects_warning, one_line
 
 # Where a stored run's settings keep the arguments of `Failures.add`.
 NAME_KEY, TEMPLATES_KEY = "reflexion name", "reflexion templates"
 
 MAX_SAMPLES = 3
-MAX_SAMPLE_CHARS = 600
+MAX_TASK_CHARS = 160
 MAX_LISTED_CHARS = 240
 
 Sample = TypeVar("Sample")
@@ -84,7 +86,8 @@ class Cause:
 
     def __add__(self, other: "Cause") -> "Cause":
         examples = sorted(self.examples + other.examples, key=lambda example: not example.lasted)
-        mends = sorted(self.mends + other.mends, key=lambda mend: ("reflection", "findings", "retry").index(mend.means))
+        varied = _distinct(examples, lambda example: example.finding)
+        mends = sorted(self.mends + other.mends, key=lambda mend: mend.rank)
         return replace(
             self,
             runs=self.runs + other.runs,
@@ -92,7 +95,7 @@ class Cause:
             in_the_end=self.in_the_end + other.in_the_end,
             mended=self.mended + other.mended,
             retries=self.retries + other.retries,
-            examples=_distinct(examples, lambda example: example.finding),
+            examples=_distinct([*varied, *examples], lambda example: (example.finding, example.answer)),
             mends=_distinct(mends, lambda mend: mend.text),
         )
 
@@ -106,20 +109,32 @@ class Cause:
             return _TITLES_AND_ADVICE[self.kind][1]
         if not self.mends:
             return "No retry mended this. Check that the task and the tools give the model what it needs to meet it."
-        if self.mends[0].means == "retry":
-            return "Only plain retries mended this. Say in the prompt how to avoid these findings."
-        return "Add what these have in common to the prompt, so that trial 1 gets it right."
+        if self.mends[0].means == "reflection":
+            return "Add the advice of the reflections to the prompt, so that trial 1 gets it right."
+        return "Add a sentence to the prompt that prevents these findings, so that trial 1 gets it right."
 
 
 @dataclass(frozen=True)
 class FailedRun:
     name: str
     run_id: str
-    status: str
-    trials: int
     task: str
     reasons: tuple[tuple[str, str], ...]
     """The title of each fault that it ended with, and what was found."""
+    effects: str
+    """A warning, if it made calls that nothing undid."""
+
+
+@dataclass(frozen=True)
+class WholeRun:
+    name: str
+    progress: Progress
+    status: str
+    effects: str
+
+    @property
+    def rank(self) -> tuple[bool, ...]:
+        return self.status == "passed", not self.effects, len(self.progress.trials) == 1
 
 
 class Failures:
@@ -127,7 +142,7 @@ class Failures:
 
     Args:
         max_listed: How many failed runs to keep a line for. None keeps a line for each.
-        max_in_full: How many whole runs to keep, those that failed first.
+        max_in_full: How many whole runs to keep, first those that failed, then those with effects to check.
     """
 
     def __init__(self, *, max_listed: int | None = 20, max_in_full: int = 0) -> None:
@@ -136,7 +151,7 @@ class Failures:
         self.used = Usage()
         self.retries = Cost()
         self.listed: list[FailedRun] = []
-        self.in_full: list[tuple[str, Progress]] = []
+        self.in_full: list[WholeRun] = []
         self._max_listed, self._max_in_full = max_listed, max_in_full
         self._finder = PatternFinder()
         self._causes: dict[tuple[Kind, Pattern | str], Cause] = {}
@@ -203,8 +218,10 @@ class Failures:
         if diagnosis.passed:
             self.trials_needed[len(run.trials)] += 1
         elif self._max_listed is None or len(self.listed) < self._max_listed:
-            self.listed.append(_failed_run(diagnosis, name, status))
-        self.in_full = sorted([*self.in_full, (name, run)], key=lambda each: _interest(each[1]))[: self._max_in_full]
+            self.listed.append(_failed_run(diagnosis, name))
+        if run.trials or run.effects:
+            insort(self.in_full, WholeRun(name, run, status, _effects(run)), key=lambda each: each.rank)
+            del self.in_full[self._max_in_full :]
 
     def _add_causes(self, diagnosis: Diagnosis, name: str, templates: Mapping[str, str]) -> None:
         unknown = [check for check in diagnosis.checks if check not in templates]
@@ -226,14 +243,14 @@ class Failures:
 
 
 def _causes_in(diagnosis: Diagnosis, name: str) -> Iterable[tuple[Fault, Cause]]:
-    task = headline(diagnosis.run.started.task)
+    task = one_line(diagnosis.run.started.task, MAX_TASK_CHARS)
     for fault, (trial, found) in diagnosis.last_seen().items():
-        lasted, finding = fault in diagnosis.in_the_end, one_line(found, MAX_SAMPLE_CHARS)
-        answer = one_line(trial.attempt.answer, MAX_SAMPLE_CHARS) if trial and trial.attempt.answered else ""
-        check = one_line(fault.subject, MAX_SAMPLE_CHARS)
+        lasted, finding = fault in diagnosis.in_the_end, one_line(found)
+        answer = answer_excerpt(trial.attempt) if trial else ""
+        check = one_line(fault.subject)
         example = Example(name, task, check, finding, answer, trial.number if trial else None, lasted)
         mend = diagnosis.mend_of(fault, trial, finding) if trial else None
-        mends = (replace(mend, text=one_line(mend.text, MAX_SAMPLE_CHARS)),) if mend else ()
+        mends = (mend,) if mend else ()
         first = fault in diagnosis.in_trial_1
         yield fault, Cause(fault.kind, fault.subject, 1, int(first), int(lasted), len(mends), Cost(), (example,), mends)
 
@@ -245,23 +262,21 @@ def _once(cause: Cause) -> Cause:
     return replace(cause, runs=1, in_trial_1=min(cause.in_trial_1, 1), in_the_end=lasted, mended=mended)
 
 
-def _failed_run(diagnosis: Diagnosis, name: str, status: str) -> FailedRun:
+def _failed_run(diagnosis: Diagnosis, name: str) -> FailedRun:
     started = diagnosis.run.started
     reasons = tuple(
         (_title(fault.kind, fault.subject), one_line(found, MAX_LISTED_CHARS))
         for fault, found in diagnosis.in_the_end.items()
     )
-    return FailedRun(name, started.run_id, status, len(diagnosis.run.trials), headline(started.task), reasons)
+    return FailedRun(name, started.run_id, one_line(started.task, MAX_TASK_CHARS), reasons, _effects(diagnosis.run))
 
 
 def _title(kind: Kind, subject: str) -> str:
     return ": ".join(filter(None, (_TITLES_AND_ADVICE[kind][0], one_line(subject, MAX_LISTED_CHARS))))
 
 
-def _interest(run: Progress) -> tuple[bool, ...]:
-    """Failed runs sort first, then those that retried after a call with effects, then any that retried."""
-    retried = len(run.trials) > 1
-    return run.passed, not (retried and run.effects), not retried
+def _effects(run: Progress) -> str:
+    return effects_warning(effect_lines(result_of(run))) if run.effects else ""
 
 
 def _distinct(samples: Iterable[Sample], key: Callable[[Sample], Hashable]) -> tuple[Sample, ...]:

@@ -37,7 +37,7 @@ def run_page(progress: Progress, *, hidden: Sequence[bool | None] = (), back: st
 
 
 def failures_page(failures: Failures) -> str:
-    anchors = {run.started.run_id: f"run-{number}" for number, (_, run) in enumerate(failures.in_full, start=1)}
+    anchors = {run.progress.started.run_id: f"run-{number}" for number, run in enumerate(failures.in_full, start=1)}
     limits = {"max_causes": MAX_CAUSES, "max_causes_in_full": MAX_CAUSES_IN_FULL}
     return render_page("failures.html", failures=failures, causes=failures.causes, anchors=anchors, **limits)
 

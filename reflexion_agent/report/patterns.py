@@ -5,8 +5,8 @@ one run are never taken for the same, however alike they are.
 """
 
 import re
-from collections import deque
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -14,6 +14,9 @@ from itertools import groupby
 
 # A loop's runs are stored close together. Comparing a run with every earlier one would take quadratic time.
 MAX_OPEN_LOOPS = 16
+# "It is red." and "It is blue." look just like "It is polite." and "It is brief.". A few such wordings do no harm as
+# separate causes. This many, on tasks that are alike, come from a column.
+WORDINGS_OF_A_COLUMN = 5
 
 _QUOTATION = r"""\"[^"]*"|“[^“”]*”|«[^«»]*»|「[^「」]*」|(?<!\w)['‘].*?['’](?!\w)"""
 _TOKEN = re.compile(rf"(?P<quoted>{_QUOTATION})|(?P<word>\w+(?:[-'’./@:,]\w+)*|[<>≤≥=]+)|\S")
@@ -31,6 +34,11 @@ class _Task:
         """A task that quotes the whole criterion says nothing about which of its words are values."""
         return _spaced(" ".join(words)) in self._words.replace(_spaced(criterion), " ")
 
+    def resembles(self, other: "_Task") -> bool:
+        """Whether one template may have given both."""
+        mine, theirs = set(self._words.split()), set(other._words.split())
+        return self.text != other.text and 2 * len(mine & theirs) >= min(len(mine), len(theirs))
+
     @cached_property
     def _words(self) -> str:
         return _spaced(self.text)
@@ -41,15 +49,24 @@ class _Wording:
         self.text = text
         self.tokens = list(_TOKEN.finditer(text))
 
-    def is_value(self, start: int, end: int, task: _Task) -> bool:
+    def is_value(self, span: range, task: _Task) -> bool:
         """Whether these tokens are quotations, numbers, codes and names, or else words that the task supplies."""
-        places = [place for place in range(start, end) if self.tokens[place].lastgroup]
-        bare = [self.tokens[place][0] for place in places if not self._is_plainly_a_value(place)]
-        if not bare:
-            return bool(places)
-        if all(map(_STATES_THE_RULE.fullmatch, bare)):
+        return self.may_be_value(span) and (not self._ordinary_words(span) or task.holds(self._words(span), self.text))
+
+    def may_be_value(self, span: range) -> bool:
+        if span.start < 0 or span.stop > len(self.tokens) or not self._words(span):
             return False
-        return task.holds([self.tokens[place][0] for place in places], self.text)
+        ordinary = self._ordinary_words(span)
+        return not (ordinary and all(map(_STATES_THE_RULE.fullmatch, ordinary)))
+
+    def has_words_besides(self, places: set[int]) -> bool:
+        return bool(self._words(place for place in range(len(self.tokens)) if place not in places))
+
+    def _words(self, places: Iterable[int]) -> list[str]:
+        return [self.tokens[place][0] for place in places if self.tokens[place].lastgroup]
+
+    def _ordinary_words(self, span: range) -> list[str]:
+        return self._words(place for place in span if not self._is_plainly_a_value(place))
 
     def _is_plainly_a_value(self, place: int) -> bool:
         token = self.tokens[place]
@@ -65,14 +82,19 @@ class Pattern:
     first: _Wording
     siblings: list["Pattern"]
     varying: set[int] = field(default_factory=set)
+    free: set[int] = field(default_factory=set)
+    """Those of them that have been seen to take ordinary words."""
+    absorbed_by: "Pattern | None" = None
 
     def __str__(self) -> str:
         """Each slot shows its first value, which tells `"{A-1, …}"` from `"{red, …}"`."""
-        return self._with_slots("{{{}, …}}")
+        return str(self.absorbed_by) if self.absorbed_by else self._with_slots("{{{}, …}}")
 
     @property
     def key(self) -> object:
         """The same for this check in another loop. That of a check which never varied is its text."""
+        if self.absorbed_by:
+            return self.absorbed_by.key
         template = self._with_slots("{{}}")
         twins = [each for each in self.siblings if each._with_slots("{{}}") == template]
         return (template, twins.index(self), len(twins)) if self.varying else template
@@ -89,55 +111,98 @@ class Pattern:
         return "".join((*pieces, text[written:]))
 
 
+@dataclass
+class _Difference:
+    """Where another wording differs from a pattern's first, as places among the first's tokens."""
+
+    values: set[int] = field(default_factory=set)
+    words: set[int] = field(default_factory=set)
+    """Ordinary words, which may be values or may make it another criterion."""
+
+
 class _Loop:
-    def __init__(self, wordings: Sequence[_Wording], task: _Task) -> None:
-        self._task = task
+    def __init__(self, checks: Sequence[str], task: str) -> None:
+        self.task = _Task(task)
         self.patterns: list[Pattern] = []
-        self.patterns += (Pattern(wording, self.patterns) for wording in wordings)
+        self.patterns += (Pattern(_Wording(check), self.patterns) for check in checks)
 
-    def takes(self, wordings: Sequence[_Wording], task: _Task) -> bool:
-        if len(wordings) != len(self.patterns):
-            return False
+    def differences(self, other: "_Loop") -> list[_Difference] | None:
+        """None if the two cannot be one loop."""
+        if len(other.patterns) != len(self.patterns):
+            return None
         found = []
-        for pattern, wording in zip(self.patterns, wordings, strict=True):
-            if (places := self._values_in(pattern.first, wording, task)) is None:
-                return False
-            found.append(places)
-        for pattern, places in zip(self.patterns, found, strict=True):
-            pattern.varying |= places
-        return True
+        for mine, theirs in zip(self.patterns, other.patterns, strict=True):
+            difference = self._difference(mine.first, theirs.first, other.task)
+            if difference is None or (difference.words and not self.task.resembles(other.task)):
+                return None
+            found.append(difference)
+        return found
 
-    def _values_in(self, first: _Wording, other: _Wording, task: _Task) -> set[int] | None:
-        """The tokens of `first` in which the two differ, or None if they differ in more than values."""
-        places: set[int] = set()
+    def explains(self, differences: Sequence[_Difference]) -> bool:
+        return all(each.words <= pattern.free for pattern, each in zip(self.patterns, differences, strict=True))
+
+    def absorb(self, other: "_Loop", differences: Sequence[_Difference]) -> None:
+        for mine, theirs, difference in zip(self.patterns, other.patterns, differences, strict=True):
+            mine.varying |= difference.values | difference.words
+            mine.free |= difference.words
+            theirs.absorbed_by = mine
+
+    def _difference(self, first: _Wording, other: _Wording, task: _Task) -> _Difference | None:
+        difference = _Difference()
         if first.text == other.text:
-            return places
-        texts = ([token[0] for token in wording.tokens] for wording in (first, other))
-        for kind, start, end, other_start, other_end in SequenceMatcher(None, *texts).get_opcodes():
+            return difference
+        old, new = ([token[0] for token in wording.tokens] for wording in (first, other))
+        for kind, start, end, other_start, other_end in SequenceMatcher(None, old, new).get_opcodes():
             if kind == "equal":
                 continue
             # Where one value is part of the other, as "Kettle" is of "Kettle Pro", a neighbour belongs to both.
-            for left, right in [(0, 0)] if kind == "replace" else [(start > 0, 0), (0, end < len(first.tokens))]:
-                mine, theirs = (start - left, end + right), (other_start - left, other_end + right)
-                if first.is_value(*mine, self._task) and other.is_value(*theirs, task):
-                    places.update(range(*mine))
-                    break
+            margins = [(0, 0)] if kind == "replace" else [(1, 0), (0, 1)]
+            spans = [
+                (range(start - left, end + right), range(other_start - left, other_end + right))
+                for left, right in margins
+            ]
+            if values := [
+                mine for mine, theirs in spans if first.is_value(mine, self.task) and other.is_value(theirs, task)
+            ]:
+                difference.values.update(values[0])
+            elif kind == "replace" and first.may_be_value(spans[0][0]) and other.may_be_value(spans[0][1]):
+                difference.words.update(spans[0][0])
             else:
                 return None
-        return places if len(places) < len(first.tokens) else None
+        return difference if first.has_words_besides(difference.values | difference.words) else None
 
 
 class PatternFinder:
     def __init__(self) -> None:
         self._loops: deque[_Loop] = deque(maxlen=MAX_OPEN_LOOPS)
 
-    def patterns_of(self, checks: Sequence[str], task_text: str) -> list[Pattern]:
+    def patterns_of(self, checks: Sequence[str], task: str) -> list[Pattern]:
         """A pattern for each of one run's checks. Later runs of the same loop get the same objects."""
-        wordings, task = [_Wording(check) for check in checks], _Task(task_text)
-        if loop := next((loop for loop in self._loops if loop.takes(wordings, task)), None):
-            self._loops.remove(loop)
-        self._loops.appendleft(loop := loop or _Loop(wordings, task))
+        new = _Loop(checks, task)
+        loop = self._take_loop_of(new) or self._with_lookalikes(new)
+        self._loops.appendleft(loop)
         return loop.patterns
+
+    def _take_loop_of(self, new: _Loop) -> _Loop | None:
+        for loop in self._loops:
+            if (differences := loop.differences(new)) is not None and loop.explains(differences):
+                loop.absorb(new, differences)
+                self._loops.remove(loop)
+                return loop
+        return None
+
+    def _with_lookalikes(self, new: _Loop) -> _Loop:
+        """Joins the loops that differ from the new one in the same ordinary words, once there are enough of them."""
+        by_place = defaultdict(list)
+        for loop in self._loops:
+            if differences := new.differences(loop):
+                by_place[tuple(frozenset(each.words) for each in differences)].append((loop, differences))
+        lookalikes = max(by_place.values(), key=len, default=[])
+        if len(lookalikes) + 1 >= WORDINGS_OF_A_COLUMN:
+            for loop, differences in lookalikes:
+                new.absorb(loop, differences)
+                self._loops.remove(loop)
+        return new
 
 
 def _spaced(text: str) -> str:

@@ -24,6 +24,10 @@ def one_line(value: object, limit: int = 600) -> str:
     return " ".join(excerpt(value, limit).split())
 
 
+def answer_excerpt(attempt: Attempt) -> str:
+    return excerpt(attempt.answer, 600).strip() if attempt.answered else ""
+
+
 def headline(task: str) -> str:
     """The start of the task's first line."""
     line = task.strip().partition("\n")[0].rstrip()

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.panel import Panel
 from rich.segment import Segment
 from rich.syntax import Syntax
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from reflexion_agent.core.attempts import Attempt
@@ -27,7 +27,7 @@ from reflexion_agent.core.events import (
 from reflexion_agent.core.results import Metrics, ReflexionResult
 from reflexion_agent.core.text import as_money, printable
 from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.report.failures import Cause, Failures
+from reflexion_agent.report.failures import Cause, FailedRun, Failures
 from reflexion_agent.report.phrases import (
     answer_title,
     as_call,
@@ -132,16 +132,13 @@ def show_failures(failures: Failures, console: Console, *, rest: str = "") -> No
     console.print(plain(failures.outcome, "bold red" if failures.failed else "bold green"))
     if causes := failures.causes:
         console.print(_cause_table(causes))
-    for number, cause in enumerate(causes[:MAX_CAUSES_EXPLAINED], start=1):
-        console.print(
-            plain(f"{number}. {cause.title}", "bold"), Padding(Group(*_explanation(cause)), (0, 0, 1, 3), expand=False)
-        )
+    commonest_at_first = max(causes, key=lambda cause: cause.in_trial_1, default=None)
+    for number, cause in enumerate(causes, start=1):
+        if number <= MAX_CAUSES_EXPLAINED or cause is commonest_at_first:
+            console.print(plain(f"{number}. {cause.title}", "bold"))
+            console.print(Padding(Group(*_explanation(cause)), (0, 0, 1, 3)))
     if listed := failures.listed[:MAX_FAILED_RUNS_SHOWN]:
-        table = _table("Runs that did not pass", "run", "task", "why")
-        for run in listed:
-            why = one_line("; ".join(title.rstrip(".") for title, _ in run.reasons), 200)
-            table.add_row(plain(run.name), plain(one_line(run.task, 60)), plain(why))
-        console.print(table)
+        console.print(_failed_run_table(listed))
         if failures.failed > len(listed):
             console.print(plain(f"{failures.failed - len(listed):,} more did not pass. {rest}".rstrip()))
     console.print(plain(failures.spending))
@@ -212,10 +209,22 @@ def _cause_table(causes: Sequence[Cause]) -> Table:
 def _explanation(cause: Cause) -> Iterator[Text]:
     for example in cause.examples[:2]:
         yield Text.assemble(plain(f"{example.run}: ", "red"), plain(one_line(example.finding, 300)))
+        if example.answer:
+            yield Text(f"  Answer: {one_line(example.answer)}", "dim", no_wrap=True, overflow="ellipsis")
     for mend in cause.mends[:2]:
         yield Text.assemble(plain(f"{mend.label}: ", "green"), plain(one_line(mend.text, 400)))
     if cause.advice:
         yield plain(cause.advice, "cyan")
+
+
+def _failed_run_table(runs: Sequence[FailedRun]) -> Table:
+    """One line for each, so that the causes above stay on the screen."""
+    columns = Column("run", overflow="fold"), *(Column(name, ratio=1, no_wrap=True) for name in ("task", "why"))
+    table = Table(*columns, title=plain("Runs that did not pass", "bold"), title_justify="left", expand=True)
+    for run in runs:
+        why = "; ".join(title.rstrip(".") for title, _ in run.reasons)
+        table.add_row(plain(run.name), plain(run.task), plain(why))
+    return table
 
 
 def _vote_table(result: ReflexionResult) -> Table:
