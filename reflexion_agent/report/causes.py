@@ -14,7 +14,7 @@ from reflexion_agent.support.redaction import redact
 
 Kind = Literal[
     "failed", "unjudged", "stuck", "out_of_steps", "no_agreement", "budget", "model_error", "effect_failed",
-    "interrupted", "error",
+    "interrupted", "error", "wrong",
 ]  # fmt: skip
 Means = Literal["reflection", "findings", "escalation", "retry"]
 
@@ -57,14 +57,17 @@ class Mend:
 
 
 class Diagnosis:
-    """`error` is an exception, or the loss of a worker, that the run's events do not show."""
+    """`error` and `wrong` are as in `Failures.add`."""
 
-    def __init__(self, run: Progress, error: str = "") -> None:
+    def __init__(self, run: Progress, error: str = "", wrong: str = "") -> None:
         self.run = run
         self.by_trial = [dict(_faults_of(trial)) for trial in run.trials]
         """Each trial's faults, with what was found."""
         self.ending = {Fault("error", _type_of(error)): redact(error)} if error else _ending(run)
-        self.passed = run.passed and not error
+        self.status: str = "error" if error else "passed" if run.passed else (run.ended or UNFINISHED).stop_reason
+        if wrong and self.status == "passed":
+            self.status = "wrong"
+            self.by_trial[-1][Fault("wrong")] = wrong
 
     @property
     def in_trial_1(self) -> Mapping[Fault, str]:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from reflexion_agent.core.events import UNFINISHED
 from reflexion_agent.core.results import result_of
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_money
@@ -34,6 +33,7 @@ _TITLES_AND_ADVICE: dict[Kind, tuple[str, str]] = {
     "model_error": ("The model could not be used", "Run it again once the model answers. Finished trials are kept."),
     "effect_failed": ("A deferred call failed", "Check whether the call took effect before you run it again."),
     "interrupted": ("The run has not finished", "It was interrupted, or is still running."),
+    "wrong": ("The answer passed its checks, but is not the expected one", "Add a check that these answers fail."),
     "error": ("The run ended in an error", ""),
 }
 
@@ -201,7 +201,13 @@ class Failures:
         )
 
     def add(
-        self, run: Progress, *, name: str = "", templates: Mapping[str, str] | None = None, error: str = ""
+        self,
+        run: Progress,
+        *,
+        name: str = "",
+        templates: Mapping[str, str] | None = None,
+        error: str = "",
+        wrong: str = "",
     ) -> None:
         """Count one run, whether it passed or not.
 
@@ -209,18 +215,18 @@ class Failures:
             name: What to call the run, in place of its id.
             templates: The template of each criterion, by its text in this run. Those left out are inferred.
             error: An exception, or the loss of a worker, that the run's events do not show.
+            wrong: How the answer differs from the expected one, which the run never saw. The run then counts as failed.
         """
-        diagnosis, name = Diagnosis(run, error), name or run.started.run_id
-        status = "passed" if diagnosis.passed else "error" if error else (run.ended or UNFINISHED).stop_reason
-        self.by_status[status] += 1
+        diagnosis, name = Diagnosis(run, error, wrong), name or run.started.run_id
+        self.by_status[diagnosis.status] += 1
         self.used += total(run.usage)
         self._add_causes(diagnosis, name, templates or {})
-        if diagnosis.passed:
+        if diagnosis.status == "passed":
             self.trials_needed[len(run.trials)] += 1
         elif self._max_listed is None or len(self.listed) < self._max_listed:
             self.listed.append(_failed_run(diagnosis, name))
         if run.trials or run.effects:
-            insort(self.in_full, WholeRun(name, run, status, _effects(run)), key=lambda each: each.rank)
+            insort(self.in_full, WholeRun(name, run, diagnosis.status, _effects(run)), key=lambda each: each.rank)
             del self.in_full[self._max_in_full :]
 
     def _add_causes(self, diagnosis: Diagnosis, name: str, templates: Mapping[str, str]) -> None:

@@ -159,6 +159,13 @@ def test_every_way_to_fall_short_is_a_cause(replies, options, expected):
     assert counts(fold(ran(*replies, **options))) == expected
 
 
+def test_a_pass_without_the_expected_answer_is_a_failure():
+    failures = Failures()
+    failures.add(Progress(events_of("a", ["Be brief."], [0], [])), wrong="Expected 42.")
+    assert (failures.passed, [found for _, found in failures.listed[0].reasons]) == (0, ["Expected 42."])
+    assert list(counts(failures).values()) == [(0, 1, 0), (1, 0, 1)]
+
+
 def test_a_further_vote_is_no_retry():
     failures = fold(ran(answer("a"), evaluators=[Agreement(2)]))
     assert (failures.used.calls, failures.retries) == (2, Cost())
