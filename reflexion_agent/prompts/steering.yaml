@@ -1,6 +1,6 @@
 # What a steered model is told. Each wording here was chosen on SmolLM3, on sums, SQL, functions and reports together.
 
-# A small model writes far better outside a string literal, and solves little that it may not work out first.
+# A small model writes far better outside a string literal.
 # This replaces the opening of the compact system prompt.
 opening: |
   You are a helpful assistant.
@@ -8,9 +8,17 @@ opening: |
   {{ tags[0] }}
   print(2 ** 100)
   {{ tags[1] }}
-  When you are asked for a text, a query or code, reply with just that. When you are asked for a number or a fact that takes calculation or logic, always reply in this form:
-  Working: (solve it step by step)
-  Answer: (only what was asked for)
+  When you are asked for a text, a query or code, reply with just that.
+
+# Asked apart: offered room to work in the system prompt, it takes it by chance, and then works too tersely.
+kind_of_task: |
+  Task: """{{ task | replace('"""', "'''") }}"""
+  What kind of task is this? Reply with one word: {{ kinds[:-1] | join(", ") }} or {{ kinds[-1] }}.
+
+working_turn: |
+  {{ turn }}
+
+  Do not give the answer yet. First reason step by step.
 
 # A trial so far, as the model's one turn. Shown its own replies as turns, it repeats them.
 first_turn: |

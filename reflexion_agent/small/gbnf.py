@@ -27,6 +27,10 @@ target ::= ([^:h\]] text | "h" [^:t\]] text | "http" "s"? "://" link ")" text)?
 _RULE_FOR_TYPE = {"string": "string", "integer": "amount", "number": "amount", "boolean": "boolean"}
 
 
+def one_of(words: Iterable[str]) -> str:
+    return f"root ::= {' | '.join(map(_text, words))}"
+
+
 def first_step(tags: tuple[str, str], functions: Mapping[str, Inputs], variables: Iterable[str]) -> str:
     """One well-formed call, or a sum, printed. Left free, a small model skips its tools and makes the facts up."""
     calls = _calls(functions, [_text(name) for name in variables])

@@ -17,19 +17,17 @@ from reflexion_agent.models.code_reading import CodeReading
 from reflexion_agent.models.replies import STEP_STOPS
 from reflexion_agent.prompts import render
 
-WORKING, ANSWER = "Working:", "Answer:"
+ANSWER = "Answer:"
 REFUSAL, DECLINED = "Nothing", "pass  # No action is needed."
 _THOUGHT = "_working"
 
 _COMPACT_OPENING = re.compile(
     r"\AYou are a helpful assistant who can run Python\..*?You see what your code prints\.", re.DOTALL
 )
-_ANSWER_LINE = re.compile(rf".*\n\W*{ANSWER}(?:\*\*)?\s*(?:\*\*)?(?P<answer>.+?)(?:\*\*)?\s*", re.DOTALL)
 # Asked whether the task wants its working, the model cannot say. To err here only makes the answer longer.
-_ASKS_FOR_WORKING = re.compile(
+ASKS_FOR_WORKING = re.compile(
     rf"(?i:\b(?:explain|justify|your (?:steps|work|reasoning)|the working|step.by.step))|{ANSWER}|final_answer"
 )
-_BARE = re.compile(r"-?\w+(?:\.\d+)?")
 # On a line of its own it is a call. Within a sentence it may be a quotation, so only a plain number is taken for one.
 _CLOSING_CALL = re.compile(r"(?:^[`*]*(final_answer\(.*\))|\b(final_answer\(-?[\d.]+\)))[\s.`*]*\Z", re.MULTILINE)
 _ONE_FENCE = re.compile(r"```[\w+#-]*\n((?:(?!\n```).)*)\n```", re.DOTALL)
@@ -51,8 +49,8 @@ class PlainText:
     calls_in_json: bool = False
     working: str = ""
     """What the model replied to `turn`, if it has now only to conclude."""
-    may_work: bool = False
-    """Whether a step is left in which to conclude."""
+    is_working: bool = False
+    """Whether it was asked to reason, so that a reply in prose is not yet the answer."""
     may_decline: bool = False
     """Whether it was asked for an action, and may say that none is needed."""
 
@@ -86,21 +84,15 @@ class PlainText:
         text = _unfenced((code if tagged and not before and not after else reply).strip())
         if self._meant_to_run(text):
             return self._block(text)
-        if _ASKS_FOR_WORKING.search(self.task):
+        if ASKS_FOR_WORKING.search(self.task):
             return self.answer(text)
         if (closing := _CLOSING_CALL.search(text)) and python_statements(call := closing[1] or closing[2]):
             return self._block(call)
-        given = _ANSWER_LINE.fullmatch(text)
-        if self.is_working(text) and self.may_work and not (given and _BARE.fullmatch(given["answer"])):
-            return self.thought(text)
-        return self.answer(given["answer"] if given and self.is_working(text) else text.removeprefix(ANSWER).strip())
-
-    def is_working(self, reply: str) -> bool:
-        return reply.lstrip("*# \n").startswith(WORKING)
+        return self.thought(text) if self.is_working else self.answer(text.removeprefix(ANSWER).strip())
 
     def thought(self, working: str) -> str:
         """A step that does nothing, and leaves the working on record."""
-        return self._block(f"{_THOUGHT} = {self._literal(working.strip())}")
+        return self._block(f"{_THOUGHT} = {self._literal(working.strip())}") if working.strip() else ""
 
     def answer(self, text: str) -> str:
         return self._block(f"final_answer({self._literal(text)})") if text else ""
@@ -167,8 +159,7 @@ class PlainTextReading(CodeReading):
         if ending != "cut_off":
             return self.step.action(text)
         # Nothing of it may run. Working that goes round in circles can still be concluded. An answer cannot pass.
-        is_working = self.step.may_work and self.step.is_working(text)
-        return self.step.thought(text) if is_working else self.step.answer(text.strip())
+        return self.step.thought(text) if self.step.is_working else self.step.answer(text.strip())
 
 
 def working_in(code: str) -> str:

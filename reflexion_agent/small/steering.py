@@ -16,6 +16,7 @@ from reflexion_agent.models.route import Call
 from reflexion_agent.prompts import render
 from reflexion_agent.small import gbnf
 from reflexion_agent.small.plain_text import DECLINED, REFUSAL, PlainText, PlainTextReading, working_in
+from reflexion_agent.small.problems import needs_working
 
 MAX_CODE_CHARS = 2_000
 ABILITIES = Abilities(can_insist=False, builds_on_calls=False)
@@ -32,6 +33,7 @@ class _Turn:
     """For a server that takes a schema and no grammar."""
     may_call: bool = True
     may_decline: bool = False
+    may_work: bool = False
     choices: tuple[str, ...] = ()
 
 
@@ -68,8 +70,10 @@ class Steering:
             or _answering(agent, steps, self.links, code)
         )
         calls_in_json = bool(turn.one_call_of) and constraint == "json_schema"
-        step = PlainText(tags, tuple(team) if turn.may_call else (), agent.task or "", self._text(turn), calls_in_json)
-        step = replace(step, working=working, may_work=not (last or working), may_decline=turn.may_decline)
+        works = bool(working) or (turn.may_work and not last and needs_working(agent.model, self.brief))
+        text = render("steering.working_turn", turn=self._text(turn)) if works else self._text(turn)
+        step = PlainText(tags, tuple(team) if turn.may_call else (), agent.task or "", text, calls_in_json)
+        step = replace(step, working=working, is_working=works and not working, may_decline=turn.may_decline)
         reading = PlainTextReading(step.task, (), call.reading.thinking_tags, tags, is_slow=True, step=step)
         options, stops = dict(call.options), reading.stops_to_send()
         if constraint == "grammar":
@@ -122,7 +126,7 @@ def _acting(agent: CodeAgent, team: Team, steps: Sequence[Step], code: gbnf.Code
 
 
 def _answering(agent: CodeAgent, steps: Sequence[Step], links: Sequence[str], code: gbnf.Code) -> _Turn:
-    return _Turn(_so_far(agent, steps), gbnf.later_step(_tags(agent), links, code=code))
+    return _Turn(_so_far(agent, steps), gbnf.later_step(_tags(agent), links, code=code), may_work=True)
 
 
 def _so_far(agent: CodeAgent, steps: Sequence[Step], *, advises: bool = True) -> str:

@@ -15,6 +15,7 @@ from tests.helpers import is_right, make_agent, system_prompts
 
 PACKAGE = Path(reflexion_agent.__file__).parent
 STANDARD, COMPACT = "You are an expert assistant", "You are a helpful assistant"
+KIND = "writing"  # A small model is first asked what kind of task it has.
 
 
 def test_a_model_is_at_most_14_of_our_frames_from_the_user():
@@ -48,26 +49,26 @@ def run(model, **options):
 
 @pytest.mark.parametrize("strategy", ["feedback", "continue"])
 def test_a_hosted_model_is_not_steered_between_a_small_ones_trials(in_trial_2, strategy):
-    small, hosted = ScriptedModel("wrong", "right"), ScriptedModel(answer("also wrong"))
+    small, hosted = ScriptedModel(KIND, "wrong", KIND, "right"), ScriptedModel(answer("also wrong"))
     in_trial_2(hosted)
     agent = run(ProfiledModel(small, Profile.small(constraint="grammar")), strategy=strategy)
-    assert [prompt.startswith(COMPACT) for prompt in system_prompts(small)] == [True, True]
+    assert [prompt.startswith(COMPACT) for prompt in system_prompts(small)[1::2]] == [True, True]
     assert [prompt.startswith(STANDARD) for prompt in system_prompts(hosted)] == [True]
-    assert ["extra_body" in options for options in (*small.options, *hosted.options)] == [True, True, False]
+    assert ["extra_body" in options for options in (*small.options, *hosted.options)] == [True] * 4 + [False]
     assert agent.system_prompt.startswith(COMPACT)
 
 
 def test_a_small_model_is_steered_between_a_hosted_ones_trials(in_trial_2):
-    small, hosted = ScriptedModel("also wrong"), ScriptedModel(answer("wrong"), answer("right"))
+    small, hosted = ScriptedModel(KIND, "also wrong"), ScriptedModel(answer("wrong"), answer("right"))
     in_trial_2(ProfiledModel(small, Profile.small()))
     agent = run(hosted)
     assert agent.result["history"][1]["answer"] == "also wrong"
-    assert system_prompts(small)[0].startswith(COMPACT) and system_prompts(hosted)[1].startswith(STANDARD)
+    assert system_prompts(small)[1].startswith(COMPACT) and system_prompts(hosted)[1].startswith(STANDARD)
 
 
 def test_a_chosen_style_holds_for_every_model(in_trial_2):
     in_trial_2(hosted := ScriptedModel(answer("also wrong")))
-    run(ProfiledModel(ScriptedModel("wrong", "right"), Profile.small()), prompt_style="compact")
+    run(ProfiledModel(ScriptedModel(KIND, "wrong", KIND, "right"), Profile.small()), prompt_style="compact")
     assert system_prompts(hosted)[0].startswith(COMPACT)
 
 

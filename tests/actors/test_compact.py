@@ -27,17 +27,20 @@ def look_up(topic: str) -> str:
 
 
 class ScriptedEngine:
-    def __init__(self, replies, finish_reason):
-        self.replies, self.finish_reason, self.requests = iter(replies), finish_reason, []
+    def __init__(self, replies, finish_reason, kind="fact"):
+        self.replies, self.finish_reason, self.kind, self.requests = iter(replies), finish_reason, kind, []
 
     def stream(self, request):
+        if "What kind of task is this?" in request["messages"][-1]["content"]:
+            yield {"choices": [{"delta": {"content": self.kind}, "finish_reason": "stop"}]}
+            return
         self.requests.append(request)
         yield {"choices": [{"delta": {"content": next(self.replies)}, "finish_reason": self.finish_reason}]}
         yield {"choices": [], "usage": {"prompt_tokens": 1, "completion_tokens": 1}}
 
 
-def run_embedded(*replies, tools=(look_up,), finish_reason="stop", task="What causes tides?", **options):
-    model, engine = LocalModel(), ScriptedEngine(replies, finish_reason)
+def run_embedded(*replies, tools=(look_up,), finish_reason="stop", task="What causes tides?", kind="fact", **options):
+    model, engine = LocalModel(), ScriptedEngine(replies, finish_reason, kind)
     model._engine = lambda: engine
     return ReflexionAgent(tools, model, verbosity_level=-1, **options).run(task), engine.requests
 
@@ -108,7 +111,7 @@ def test_a_cut_off_reply_is_not_run_and_never_passes(text, streamed):
 
 
 def test_a_whole_answer_passes_after_one_that_was_cut_off():
-    model = ProfiledModel(ScriptedModel(cut_off("Take two. But nev"), "Take one."), Profile.small())
+    model = ProfiledModel(ScriptedModel("fact", cut_off("Take two. But nev"), "fact", "Take one."), Profile.small())
     result = ReflexionAgent([], model, strategy="retry", verbosity_level=-1).run("How many?")
     assert (result.success, result.output, result.trials) == (True, "Take one.", 2)
 
@@ -304,8 +307,6 @@ def test_a_tool_that_is_held_is_not_offered_again():
 @pytest.mark.parametrize(
     ("reply", "output"),
     [
-        ("Working: 3 x 100 = 300.\nAnswer: 300", "300"),
-        ("**Working:**\n1 / 4\n\n**Answer:** 0.25", "0.25"),
         ("Answer: Lima", "Lima"),
         ("Three boxes of 100 make 300.\n\nfinal_answer(300)", 300),
         ("So the result is `final_answer(300)`.", 300),
@@ -318,16 +319,23 @@ def test_the_answer_is_what_was_asked_for_and_not_the_working(reply, output):
     assert result.output == output
 
 
-@pytest.mark.parametrize("working", ["Working: 8 x 8.\nAnswer: $64 in all", "Working: 8 x 8 is 64, so she pays that."])
-def test_working_with_no_bare_answer_is_concluded_in_the_same_conversation(working):
-    result, (first, second) = run_embedded(working, "64", tools=())
+@pytest.mark.parametrize("kind", ["math", "logic"])
+@pytest.mark.parametrize("working", ["8 x 8.\nAnswer: $64 in all", "8 x 8 is 64, so she pays that.", "63"])
+def test_a_problem_is_worked_out_and_then_concluded_in_the_same_conversation(working, kind):
+    result, (first, second) = run_embedded(working, "64", tools=(), kind=kind)
     assert result.output == "64" and "<code>" not in second["grammar"]
+    assert first["messages"][-1]["content"].endswith("First reason step by step.")
     assert second["messages"][:3] == [*first["messages"], {"role": "assistant", "content": working}]
 
 
-def test_with_no_step_left_the_working_ends_in_its_answer():
-    result, [_] = run_embedded("Working: 8 x 8.\nAnswer: 64 dollars", tools=(), max_steps=1)
-    assert result.output == "64 dollars"
+def test_a_problem_may_be_worked_out_from_what_a_tool_found():
+    result, (_, working, _) = run_embedded(LOOK_UP, "There are 2 a day.", "2", tools=[read_only(look_up)], kind="math")
+    assert result.output == "2" and "The moon causes tides" in working["messages"][-1]["content"]
+
+
+def test_with_no_step_left_to_conclude_in_it_is_asked_for_the_answer():
+    result, [request] = run_embedded("64", tools=(), max_steps=1, kind="math")
+    assert result.output == "64" and "step by step" not in request["messages"][-1]["content"]
 
 
 def test_it_is_never_made_to_call_a_tool_that_has_effects():
@@ -342,5 +350,5 @@ def test_it_is_never_made_to_call_a_tool_that_has_effects():
 
 @pytest.mark.parametrize("task", ["What is 8 x 8? Show your steps.", "Explain what 8 x 8 is.", 'End with "Answer:".'])
 def test_working_that_the_task_asks_for_stays(task):
-    result, [_] = run_embedded(reply := "Working: 8 x 8.\nAnswer: 64", tools=(), task=task)
+    result, [_] = run_embedded(reply := "8 x 8.\nAnswer: 64", tools=(), task=task, kind="math")
     assert result.output == reply
