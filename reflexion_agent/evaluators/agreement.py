@@ -1,8 +1,10 @@
 """A check of correctness that needs no expected answer: independent trials seldom make the same mistake."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from sqlite3 import Row
 from typing import Any
 
 from reflexion_agent.core.attempts import snapshot
@@ -22,6 +24,13 @@ MAX_SHORT_WORDS = 12
 MAX_SHORT_CHARS = 80
 
 _BALLOTS = "what each trial voted for"
+# Trials that give up do so alike.
+_GIVES_UP = re.compile(
+    r"\W*(?:(?:I(?: am|['’]m) )?sorry\W+(?:but )?|unfortunately\W+)?"
+    r"I(?: (?:can|could|do|did)(?: ?not|n?['’]t)|(?: am|['’]m| was) (?:unable|not able))"
+    r"(?: to)? (?:know|find|answer|determine|tell|say|help|access)\b",
+    re.IGNORECASE,
+)
 
 
 class _Unjudged(Exception):
@@ -84,9 +93,9 @@ class Agreement:
         value = context.wait(value) if inspect.isawaitable(value) else value
         if value is None or (isinstance(value, str) and not (self.key or value.strip())):
             raise ValueError("It gives nothing that could be compared.")
-        if isinstance(value, float):
-            value = float(f"{value:.12g}")  # Less the noise of binary arithmetic.
-        if digest := key_of(list(value) if isinstance(value, Iterator) else value):
+        if not self.key and isinstance(value, str) and _GIVES_UP.match(value):
+            raise ValueError("It only says that there is no answer. Find one.")
+        if digest := key_of(_rounded(list(value) if isinstance(value, Iterator) else value)):
             return digest
         if " at 0x" in (text := as_text(value)) or is_partial(text):
             raise TypeError(
@@ -99,6 +108,15 @@ class Agreement:
         pairs = ((trial, (answer, trial.attempt.answer)) for trial in firsts)
         alike = (trial for trial, both in pairs if any(map(_is_long, both)) and _conclude_alike(*both, context))
         return next(alike, None)
+
+
+def _rounded(value: Any) -> Any:
+    """Less the noise of binary arithmetic, by which sums differ with their order."""
+    if isinstance(value, dict):
+        return {name: _rounded(each) for name, each in value.items()}
+    if isinstance(value, list | tuple | Row):
+        return list(map(_rounded, value))
+    return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
 def _match(one: Any, other: Any) -> bool:

@@ -182,3 +182,17 @@ def test_a_follow_up_does_not_build_on_an_answer_that_lost():
     assert agent.run("Pick.").output == "AAA"
     agent.run("Why?", reset=False)
     assert "EEE" not in agent.model.prompts[3]
+
+
+@pytest.mark.parametrize(
+    "reply", ["I could not find out.", "Sorry, but I don't know.", "I'm unable to determine that."]
+)
+def test_trials_that_give_up_do_not_agree(reply):
+    result = run(reply, reply, "I did not go.", "I did not go.", evaluators=[Agreement(2)])
+    assert (result.success, result.trials, votes_of(result)) == (True, 4, [("I did not go.", 2)])
+
+
+def test_rows_agree_despite_the_noise_of_binary_arithmetic():
+    rows = {"one way": [("a", 0.1 + 0.2)], "wrong": [("a", 0.31)], "another way": [("a", 0.3)]}
+    result = run(*rows, evaluators=[Agreement(2, key=rows.get)])
+    assert (result.success, result.trials) == (True, 3)
