@@ -7,6 +7,7 @@ from itertools import islice
 from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.text import MAX_ANSWER_CHARS, as_text, is_json
 from reflexion_agent.core.verdicts import Verdict
+from reflexion_agent.evaluators.criteria import Criteria
 from reflexion_agent.evaluators.functions import check_again, not_asked
 from reflexion_agent.evaluators.inspection import verdict_names
 from reflexion_agent.evaluators.protocol import Context, Evaluator
@@ -18,12 +19,14 @@ def assess(
     context: Context,
     fail_fast: bool = False,
     earlier: Sequence[Verdict] = (),
+    judge_is_slow: bool = False,
 ) -> tuple[Verdict, ...]:
     """The verdicts of each evaluator in turn.
 
     Args:
         fail_fast: After a failure, ask nobody else. Each check that is left out stays in the list, with no points.
         earlier: What this function gave for the same attempt before. Only what was unjudged is asked again.
+        judge_is_slow: Check the criteria last, and have the judge rule on them only if all else has passed.
     """
     if not attempt.answered or (attempt.out_of_steps and not evaluators):
         reason = "The steps ran out first. Call final_answer(...) sooner."
@@ -35,20 +38,22 @@ def assess(
     criterion = "The answer is whole, and passes any final_answer_checks."
     rejections = [_failure(criterion, attempt.rejection)] if attempt.rejection else []
 
-    context = replace(context, fail_fast=fail_fast)
     key, usual_sizes = (
         f"verdicts of each evaluator in trial {context.trial}",
         [len(verdict_names(each)) for each in evaluators],
     )
     before = _split([each for each in earlier if each not in rejections], context.memo.pop(key, usual_sizes))
-    ballots: list[list[Verdict]] = []
+    ballots: list[list[Verdict]] = [[] for _ in evaluators]
+    waits = [judge_is_slow and isinstance(each, Criteria) for each in evaluators]
     failed = bool(rejections)
-    for evaluator, known in zip(evaluators, before, strict=True):
+    for index in sorted(range(len(evaluators)), key=lambda index: waits[index] and not fail_fast):
+        evaluator, known = evaluators[index], before[index]
         if fail_fast and failed:
-            ballots.append(known or [not_asked(name) for name in verdict_names(evaluator)])
+            ballots[index] = known or [not_asked(name) for name in verdict_names(evaluator)]
         else:
-            ballots.append(check_again(evaluator, attempt.answer, context, known))
-        failed = failed or any(verdict.passed is False for verdict in ballots[-1])
+            told = replace(context, fail_fast=fail_fast or waits[index], has_failed=failed)
+            ballots[index] = check_again(evaluator, attempt.answer, told, known)
+        failed = failed or any(verdict.passed is False for verdict in ballots[index])
 
     if (sizes := [len(ballot) for ballot in ballots]) != usual_sizes:
         context.memo[key] = sizes  # Names cannot tell whose a verdict is: two evaluators may share one.

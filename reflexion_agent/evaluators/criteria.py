@@ -50,7 +50,8 @@ class Criteria:
             return _unjudged(self.items, str(problem))
         verdicts = self._decided_by_code(answer, context) | self._decided_earlier(context)
         undecided = [item for item in dict.fromkeys(self.items) if item not in verdicts]
-        if context.fail_fast and any(verdict.passed is False for verdict in verdicts.values()):
+        has_failed = context.has_failed or any(verdict.passed is False for verdict in verdicts.values())
+        if context.fail_fast and has_failed:
             verdicts.update({item: not_asked(item) for item in undecided})
         elif undecided:
             verdicts.update(zip(undecided, self._judged(undecided, text, context), strict=True))

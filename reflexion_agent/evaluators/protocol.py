@@ -50,6 +50,8 @@ class Context:
     """Whether the run has been interrupted or is out of time. A slow check should ask now and then."""
     fail_fast: bool = False
     """Whether to leave out costly checks of an answer that has already failed."""
+    has_failed: bool = False
+    """Whether a check before this one has failed the answer."""
     earlier: tuple[Verdict, ...] = ()
     """What this evaluator said of this same answer, if it is being asked again because some of that was unjudged."""
 

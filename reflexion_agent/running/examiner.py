@@ -14,6 +14,7 @@ from reflexion_agent.core.verdicts import Finding, Verdict
 from reflexion_agent.evaluators.agreement import DECIDER
 from reflexion_agent.evaluators.assessment import assess
 from reflexion_agent.evaluators.protocol import Context
+from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.running.request import RunRequest
 from reflexion_agent.support.redaction import redact
 from reflexion_agent.support.supervision import Watch
@@ -49,7 +50,8 @@ class Examiner:
             hook.before_verdict(trial.number)
         context = self.context(trial.number, memo, attempt.observations)
         known = [verdict for verdict in _known_of(trial) if verdict.decider != DECIDER]
-        verdicts = assess(attempt, self.settings.checks, context, self.settings.fail_fast, earlier=known)
+        judge_is_slow = is_embedded(self.settings.judge_model or self.settings.model)
+        verdicts = assess(attempt, self.settings.checks, context, self.settings.fail_fast, known, judge_is_slow)
         if (agreement := self.settings.agreement) and all(verdict.passed for verdict in verdicts):
             verdicts += (agreement.vote(attempt.answer, self.state.trials[:-1], context),)
         return tuple(map(_without_keys, verdicts))

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from smolagents import Model
 
 from reflexion_agent.core.profiles import JudgeMarks
-from reflexion_agent.evaluators.judge.counting import counted, parts_marked
+from reflexion_agent.evaluators.judge.counting import Part, counted, parts_marked
 from reflexion_agent.evaluators.judge.evidence import Evidence, evidence_for
 from reflexion_agent.evaluators.judge.wording import Review, Ruling
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.evaluators.rules import read_quotas
+from reflexion_agent.evaluators.rules.counts import Quota
 from reflexion_agent.prompts import load
 from reflexion_agent.small import marking
 from reflexion_agent.small.odds import Odds, advice_on, log_odds, log_odds_of_being, marks_for
@@ -38,8 +39,7 @@ class ByOdds:
     def rule_on(self, items: Sequence[str], answer: str) -> dict[str, Ruling]:
         """The questions about one text are asked together, so that the engine reads it once."""
         evidence = self._evidence(answer)
-        things = {item: self._things_counted(item) for item in items}
-        counts = {item: self._count(item, things[item], answer) for item in items if things[item]}
+        counts = self._counts(items, answer)
         right = {item: count for item, count in counts.items() if count.passed}
         wrong = {item: count for item, count in counts.items() if count.passed is False}
 
@@ -93,20 +93,31 @@ class ByOdds:
             memo[key] = marking.parts_meant(self.model, item, quota.wording, is_length=bool(quota.unit))
         return str(memo[key])
 
-    def _count(self, item: str, things: str, answer: str) -> Ruling:
-        quotas, task = read_quotas(item), self.context.task
-        numbers = [quota.high or quota.low for quota in quotas if not quota.unit]
+    def _counts(self, items: Sequence[str], answer: str) -> dict[str, Ruling]:
+        """Items that count the same things share one look for them."""
+        by_things: dict[str, list[str]] = {}
+        for item in items:
+            if things := self._things_counted(item):
+                by_things.setdefault(things, []).append(item)
+        counts = {}
+        for things, alike in by_things.items():
+            parts = self._parts(things, [quota for item in alike for quota in read_quotas(item)], answer)
+            for item in alike:
+                counts[item] = Ruling(None) if parts is None else counted(read_quotas(item), parts, answer)
+        return counts
+
+    def _parts(self, things: str, quotas: Sequence[Quota], answer: str) -> list[Part] | None:
+        task, numbers = self.context.task, [quota.high or quota.low for quota in quotas if not quota.unit]
         if not numbers and not things.endswith("s"):
-            return counted(quotas, parts_marked([marking.ends_of(self.model, task, answer, things)], answer), answer)
+            return parts_marked([marking.ends_of(self.model, task, answer, things)], answer)
         names = marking.names_of(self.model, task, answer, things, most=max([_USUAL_PARTS, *numbers]) + 1)
         if names is None:
-            return Ruling(None)
-        parts = [
+            return None
+        return [
             part
             for part in parts_marked(names, answer)
             if Odds(log_odds_of_being(self.model, task, answer, part.mark, things), self.marks).passed is not False
         ]
-        return counted(quotas, parts, answer)
 
     def _leads_the_decoys(self, item: str, odds: Odds) -> bool:
         """Some wordings draw a Yes whatever the text. The odds on the decoys, bought once a run, measure that."""

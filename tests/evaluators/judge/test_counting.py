@@ -177,6 +177,16 @@ def test_the_embedded_judge_marks_both_ends_of_a_lone_part(lines, passed):
     assert embedded(f"Is the riddle {lines} lines long?", ends, things="riddle", answer=RIDDLE).passed is passed
 
 
+def test_criteria_that_count_the_same_parts_share_one_look_for_them():
+    def reply(prompt):
+        return "tips" if "Rule for a text" in prompt else TWO if "only their names" in prompt else odds(9)
+
+    judge = ScriptedEmbedded(reply)
+    verdicts = Criteria(["It gives at least 3 useful tips.", BRIEF]).evaluate(TIPS, judged_by(judge))
+    assert [verdict.passed for verdict in verdicts] == [False, True]
+    assert sum("only their names" in prompt for prompt in judge.prompts) == 1
+
+
 def test_a_number_that_counts_no_parts_is_left_to_the_odds():
     assert embedded("It says that spiders have 8 legs.", "- Eight legs", things="legs").passed is True
 

@@ -3,6 +3,7 @@ from os.path import commonprefix
 
 import pytest
 
+from reflexion_agent import Reflexion
 from reflexion_agent.evaluators import Criteria
 from tests.evaluators.judge.scripted import (
     DECOYS,
@@ -50,3 +51,12 @@ def test_a_claim_about_the_whole_text_needs_higher_odds(criterion):
 
     assert outcome("It names a direction.", PASS_FROM + 1) is True
     assert (outcome(criterion, PASS_FROM + 1), outcome(criterion, PASS_FROM + 5)) == (None, True)
+
+
+def test_it_is_asked_only_about_an_answer_that_has_passed_every_other_check():
+    judge, answers = judge_with(9, -9), iter(["Buy this fine old bicycle.", "Buy it", "Buy it."])
+    checks = {"success_criteria": ["It is polite.", "At most 3 words."], "evaluators": [lambda text: "." in text]}
+    result = Reflexion(lambda *_: next(answers), judge, strategy="feedback", **checks).run("Sell.")
+    outcomes = [[verdict["passed"] for verdict in trial["verdicts"]] for trial in result.history]
+    assert outcomes == [[None, False, True], [None, True, False], [True, True, True]]
+    assert all("Buy it." in prompt or shows_a_decoy(prompt) for prompt in judge.prompts)
