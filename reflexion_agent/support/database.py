@@ -5,16 +5,17 @@ from __future__ import annotations
 import errno
 import json
 import os
+import random
+import stat
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
-
-import tenacity
 
 if TYPE_CHECKING:
     import sqlite3
@@ -47,8 +48,8 @@ _BY_ERRNO = {errno.ENOSPC: _FULL, errno.EDQUOT: _FULL, errno.EACCES: _READ_ONLY,
 # SQLite keeps no checksums, so damage inside a row shows only when the row is used.
 _MISREAD = (UnicodeError, json.JSONDecodeError, LookupError, TypeError, AttributeError, ArithmeticError)
 
-# Threads take turns. In SQLite's queue they would time out while one that loads a model holds up the whole process.
-_migrating = threading.Lock()
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.001, 0.1
+_jitter = random.SystemRandom()  # The user may have seeded the shared generator.
 
 
 class StoreError(OSError):
@@ -63,11 +64,32 @@ class Migration:
     statements: Sequence[str | Callable[[sqlite3.Connection], None]]
 
 
+class _OpenFile:
+    """A file as this process has it open, with one connection for each component, however many objects use it.
+
+    Threads take turns here. In SQLite's own queue they would time out, as hundreds of runs compete for the interpreter.
+    """
+
+    def __init__(self) -> None:
+        self.turn = threading.RLock()
+        self.connections: dict[str, sqlite3.Connection] = {}
+        self.users: weakref.WeakSet[Database] = weakref.WeakSet()
+        """Those that have found the file to be in their format."""
+
+    def close(self) -> None:
+        self.users.clear()
+        while self.connections:
+            self.connections.popitem()[1].close()
+
+    __del__ = close
+
+
 class Database:
     """Opens the file at first use, creating it and applying the component's missing migrations.
 
     A component's format version is the number of its migrations. Rows are `sqlite3.Row`. Faults of the file or the
-    disk raise `StoreError`, and so does a transaction that trips over what it finds there.
+    disk raise `StoreError`, and so does a transaction that trips over what it finds there. It is a fault if another
+    process keeps the file locked, and writes nothing to it, for `busy_seconds`.
     """
 
     def __init__(
@@ -77,29 +99,20 @@ class Database:
         self._component = component
         self._migrations = migrations
         self._busy_seconds = busy_seconds
-        self._lock = threading.RLock()
-        self._connection: sqlite3.Connection | None = None
+        self._file: _OpenFile | None = None
         with _registry_lock:
             _databases.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path, self._component, self._migrations, self._busy_seconds)
 
-    def __del__(self) -> None:
-        if connection := getattr(self, "_connection", None):
-            connection.close()
-
-    @contextmanager
-    def read(self) -> Iterator[sqlite3.Connection]:
+    def read(self) -> AbstractContextManager[sqlite3.Connection]:
         """A transaction that sees one state of the file and holds up no other process. Fetch rows inside it."""
-        with self._connected() as connection, _transaction(connection, "DEFERRED"):
-            yield connection
+        return self._in_turn(_begin_reading)
 
-    @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
+    def write(self) -> AbstractContextManager[sqlite3.Connection]:
         """A transaction that is the only writer, and is kept whole or not at all. Transactions do not nest."""
-        with self._connected() as connection, _transaction(connection, "IMMEDIATE"):
-            yield connection
+        return self._in_turn(_begin_writing)
 
     def impatient(self) -> Database:
         """The same tables with hardly any wait, for work that a locked file should hold up only once."""
@@ -107,48 +120,90 @@ class Database:
 
     def erase_deleted(self) -> None:
         """Empty the write-ahead log, which holds copies of rows that have since been deleted."""
-        with self._connected() as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        for _ in self._tries():
+            with self._in_turn(lambda _: None) as connection:
+                is_busy = _scalar(connection, "PRAGMA wal_checkpoint(TRUNCATE)")
+            if not is_busy:
+                return
 
     def close(self) -> None:
         """Let go of the file. The next transaction opens it again."""
-        with self._lock:
-            if self._connection:
-                self._connection.close()
-            self._connection = None
+        if file := self._file:
+            with file.turn:
+                self._file = None
+                file.users.discard(self)
+                if not file.users:
+                    file.close()
 
     @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
+    def _in_turn(self, begin: Callable[[sqlite3.Connection], None]) -> Iterator[sqlite3.Connection]:
+        """`begin` takes every lock that is needed. Waiting for another process is done between turns, never in one."""
         import sqlite3
 
-        with self._lock:
-            try:
-                self._connection = self._connection or self._open_patiently()
-                yield self._connection
-            except sqlite3.Error as error:
-                raise self._error(_BY_SQLITE_CODE.get(_code(error), _REFUSED.format(error))) from error
-            except _MISREAD as error:
-                raise self._error(_UNEXPECTED.format(type(error).__name__)) from error
+        try:
+            for _ in self._tries():
+                with (file := self._found_file()).turn:
+                    if connection := self._begun(file, begin):
+                        with connection:
+                            yield connection
+                        return
+        except sqlite3.Error as error:
+            raise self._error(_BY_SQLITE_CODE.get(_code(error), _REFUSED.format(error))) from error
+        except _MISREAD as error:
+            raise self._error(_UNEXPECTED.format(type(error).__name__)) from error
+        raise self._error(_LOCKED)
 
-    def _open_patiently(self) -> sqlite3.Connection:
-        # SQLite skips its own busy time-out when two processes switch a new file to WAL at once.
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(lambda error: _BY_SQLITE_CODE.get(_code(error)) == _LOCKED),
-            stop=tenacity.stop_after_delay(self._busy_seconds),
-            wait=tenacity.wait_fixed(0.02),
-            reraise=True,
-        )
-        return retrying(self._open)
+    def _tries(self) -> Iterator[None]:
+        """The wait starts again whenever the log changes, since a process that is only busy will let us in."""
+        yield
+        pause, seen, since = _FIRST_PAUSE_SECONDS, self._state_of_log(), time.monotonic()
+        while time.monotonic() - since < self._busy_seconds:
+            time.sleep(pause * _jitter.uniform(0.5, 1))
+            yield
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            if (state := self._state_of_log()) != seen:
+                seen, since = state, time.monotonic()
+
+    def _state_of_log(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            log = Path(f"{self.path.resolve()}-wal").stat()
+            return log.st_mtime_ns, log.st_size
+        return None
+
+    def _begun(self, file: _OpenFile, begin: Callable[[sqlite3.Connection], None]) -> sqlite3.Connection | None:
+        """None if another process has the file locked."""
+        try:
+            if self not in file.users:
+                self._join(file)
+            begin(connection := file.connections[self._component])
+        except Exception as error:
+            if _BY_SQLITE_CODE.get(_code(error)) == _LOCKED:
+                return None
+            raise
+        return connection
+
+    def _found_file(self) -> _OpenFile:
+        if (file := self._file) and self in file.users:
+            return file
+        # Creating the file closes it, which would drop the locks that the process's other threads hold on it.
+        with _registry_lock:
+            # By its number too, or a file that was deleted would take the writes that are meant for its successor.
+            number = self._create().st_ino
+            self._file = file = _open_files.setdefault((self.path.resolve(), number), _OpenFile())
+        return file
+
+    def _join(self, file: _OpenFile) -> None:
+        if self._inspect():
+            with closing(self._connect("rw")) as connection:
+                connection.execute("PRAGMA journal_mode = WAL")
+                self._migrate(connection)
+        if self._component not in file.connections:
+            file.connections[self._component] = self._open()
+        file.users.add(self)
 
     def _open(self) -> sqlite3.Connection:
-        self._create()
-        needs_migrating = self._inspect()
         connection = self._connect("rw")
         try:
-            if needs_migrating:
-                with _migrating:
-                    connection.execute("PRAGMA journal_mode = WAL")
-                    self._migrate(connection)
             # With WAL this survives a killed process; a power cut may lose the last commits, but damages nothing.
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA foreign_keys = ON")
@@ -158,24 +213,26 @@ class Database:
             raise
         return connection
 
-    def _create(self) -> None:
+    def _create(self) -> os.stat_result:
         """An empty file that only its owner can read. SQLite gives its side files the same permissions."""
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with _migrating:  # Closing a file drops the locks that the process's other threads hold on it.
-                if not self.path.exists():
-                    self.path.touch(OWNER_ONLY)
+            if not self.path.exists():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self.path.touch(OWNER_ONLY)
+            status = self.path.stat()
         except OSError as error:
             fallback = f"it or its folder cannot be made or read ({error.strerror}). Use another path"
             raise self._error(_BY_ERRNO.get(error.errno or 0, fallback)) from error
-        if self.path.is_dir():
+        if stat.S_ISDIR(status.st_mode):
             raise self._error("it is a folder. Name a file inside it")
+        return status
 
     def _inspect(self) -> bool:
         """Whether the file needs migrating. The look is read-only, so a file that is refused is not altered."""
         # A kill while the file was being made leaves a journal, which only a writer can roll back.
         mode = "rw" if Path(f"{self.path.resolve()}-journal").exists() else "ro"
-        with closing(self._connect(mode)) as connection, _transaction(connection, "DEFERRED"):
+        with closing(self._connect(mode)) as connection:
+            _begin_reading(connection)
             # SQLite takes a file of one byte for an empty database.
             if _scalar(connection, "PRAGMA page_count") == 0 and self.path.stat().st_size == 1:
                 raise self._error(_DAMAGED)
@@ -190,9 +247,7 @@ class Database:
         import sqlite3
 
         uri = address(self.path, mode)
-        connection = sqlite3.connect(
-            uri, uri=True, timeout=self._busy_seconds, isolation_level=None, check_same_thread=False
-        )
+        connection = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
         connection.row_factory = sqlite3.Row
         return connection
 
@@ -211,7 +266,8 @@ class Database:
         return len(applied)
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
-        with _transaction(connection, "IMMEDIATE"):
+        _begin_writing(connection)
+        with connection:
             # Read again under the write lock: another process may have got here first.
             current = self._version(connection)
             connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -243,11 +299,18 @@ def address(path: PurePath, mode: str) -> str:
     return f"file:{quote(os.fsencode(path), safe='')}?mode={mode}"
 
 
-@contextmanager
-def _transaction(connection: sqlite3.Connection, mode: str) -> Iterator[None]:
-    connection.execute(f"BEGIN {mode}")
-    with connection:
-        yield
+def _begin_reading(connection: sqlite3.Connection) -> None:
+    connection.execute("BEGIN")
+    try:
+        _scalar(connection, "PRAGMA schema_version")  # The first read is what takes the lock.
+    except BaseException:
+        connection.rollback()
+        raise
+
+
+def _begin_writing(connection: sqlite3.Connection) -> None:
+    # With a write-ahead log this shuts out only writers. A copy that has none would otherwise wait at its commit.
+    connection.execute("BEGIN EXCLUSIVE")
 
 
 def _scalar(connection: sqlite3.Connection, query: str) -> Any:
@@ -260,10 +323,10 @@ def _code(error: BaseException) -> str:
     return name.removeprefix("SQLITE_").partition("_")[0]
 
 
-# A connection carried across a fork can damage the file, so each is closed first and opens again on its next use.
 _databases: weakref.WeakSet[Database] = weakref.WeakSet()
+_open_files: weakref.WeakValueDictionary[tuple[Path, int], _OpenFile] = weakref.WeakValueDictionary()
 _registry_lock = threading.RLock()
-_held_for_fork: list[Database] = []
+_held_for_fork: list[_OpenFile] = []
 
 
 def database_paths() -> list[Path]:
@@ -273,16 +336,17 @@ def database_paths() -> list[Path]:
 
 
 def _before_fork() -> None:
+    """A connection carried across a fork can damage the file, so each is closed, and opens again at its next use."""
     _registry_lock.acquire()
-    for database in _databases:
-        database._lock.acquire()
-        _held_for_fork.append(database)
-        database.close()
+    for file in list(_open_files.values()):
+        file.turn.acquire()
+        _held_for_fork.append(file)
+        file.close()
 
 
 def _after_fork() -> None:
     while _held_for_fork:
-        _held_for_fork.pop()._lock.release()
+        _held_for_fork.pop().turn.release()
     _registry_lock.release()
 
 

@@ -4,6 +4,7 @@ import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -181,17 +182,13 @@ def test_seeds_and_inner_models_that_a_model_was_built_with_do_not_share_replies
 def test_a_locked_cache_is_waited_for_only_once(path, monkeypatch):
     model = CachedModel(ScriptedModel("a"), path)
     CachedModel(ScriptedModel("b", model_id="other"), path).generate(ASK)
-    waits, connect = [], sqlite3.connect
-
-    def without_waiting(*args, timeout, **options):
-        waits.append(timeout)
-        return connect(*args, timeout=0, **options)
-
-    with closing(connect(path)) as other:
+    pauses = []
+    clock = SimpleNamespace(sleep=pauses.append, monotonic=lambda: sum(pauses))
+    monkeypatch.setattr("reflexion_agent.support.database.time", clock)
+    with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN IMMEDIATE")
-        monkeypatch.setattr(sqlite3, "connect", without_waiting)
-        assert [model.generate(ASK).content for _ in range(2)] == ["a", "a"]
-    assert (waits[0], waits[-1]) == (5, 0.05)
+        assert [model.generate(ASK).content for _ in range(3)] == ["a", "a", "a"]
+    assert 5 <= sum(pauses) < 6
 
 
 @pytest.mark.parametrize("unusable", ["", None, "<think>Hmm.</think>", cut_off("Ye"), "Lorem ipsum."])

@@ -5,8 +5,10 @@ import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from reflexion_agent.support.database import Database, Migration, StoreError, address
@@ -117,8 +119,9 @@ def test_a_path_that_cannot_be_a_file(tmp_path):
 
 
 def test_a_locked_file_can_be_read_and_is_written_once_free(path):
-    waiting = notes(path, busy_seconds=0)
-    with add(notes(path), "a").write():
+    waiting = add(notes(path, busy_seconds=0), "a")
+    with closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN IMMEDIATE")
         assert rows(waiting) == [("a",)]
         with pytest.raises(StoreError, match="locked"):
             add(waiting, "b")
@@ -164,12 +167,89 @@ def test_processes_that_race_to_create_the_file_or_inherit_it_lose_nothing(path,
     assert len(rows(database)) == 120
 
 
-def test_threads_wait_for_the_one_that_is_creating_the_file_however_long_it_is_held_up(path, monkeypatch):
-    all_have_looked, inspect = threading.Barrier(3), Database._inspect
-    monkeypatch.setattr(Database, "_inspect", lambda self: (inspect(self), all_have_looked.wait(600))[0])
-    # With no patience at all, a thread that met another's lock in SQLite would fail.
-    with ThreadPoolExecutor(3) as threads:
-        assert list(threads.map(rows, [notes(path, busy_seconds=0) for _ in range(3)])) == [[], [], []]
+def test_threads_never_meet_each_others_locks_whatever_their_object_or_component(path):
+    start = threading.Barrier(40)
+
+    def write(number):
+        # With no patience at all, a thread that met another's lock in SQLite would fail.
+        tags = Database(path, "tags", [Migration("create tags", ["CREATE TABLE tags (name)"])], busy_seconds=0)
+        start.wait(600)
+        add(notes(path, busy_seconds=0), str(number))
+        with tags.write() as connection:
+            connection.execute("INSERT INTO tags VALUES (?)", [number])
+
+    with ThreadPoolExecutor(40) as threads:
+        list(threads.map(write, range(40)))
+    assert len(rows(notes(path))) == 40
+
+
+def test_many_objects_open_the_file_once(path):
+    databases = [add(notes(path), str(number)) for number in range(30)]
+    opened = [file for file in psutil.Process().open_files() if Path(file.path).parent == path.parent.resolve()]
+    assert 0 < len(opened) < 6
+    for database in databases:
+        database.close()
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="elsewhere an open file cannot be deleted")
+def test_a_file_that_takes_the_place_of_an_open_one_gets_the_writes(path):
+    old = add(notes(path), "a")
+    for file in list(path.parent.iterdir()):
+        file.unlink()
+    new = add(notes(path), "b")
+    old.close()
+    new.close()
+    assert rows(notes(path)) == [("b",)]
+
+
+@pytest.fixture
+def while_waiting(monkeypatch):
+    """A clock on which each pause takes a second, and calls the next of the functions that are put in this list."""
+    events, now = [], [0]
+
+    def sleep(_):
+        now[0] += 1
+        events.pop(0)()
+
+    monkeypatch.setattr("reflexion_agent.support.database.time", SimpleNamespace(sleep=sleep, monotonic=lambda: now[0]))
+    return events
+
+
+def test_a_process_that_keeps_writing_is_waited_for_beyond_the_limit(path, while_waiting):
+    database = add(notes(path, busy_seconds=2), "a")
+    with closing(sqlite3.connect(path, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        write = "INSERT INTO notes VALUES (random()); COMMIT; BEGIN IMMEDIATE"
+        while_waiting += [lambda: [other.execute(each) for each in write.split(";")]] * 5 + [other.commit]
+        add(database, "b")
+    assert len(rows(database)) == 7
+
+
+def test_a_thread_that_waits_for_another_process_holds_up_no_other_thread(path, while_waiting):
+    database, seen = add(notes(path), "a"), []
+    with closing(sqlite3.connect(path)) as other, ThreadPoolExecutor(1) as thread:
+        other.execute("BEGIN IMMEDIATE")
+        while_waiting += [lambda: seen.extend(thread.submit(rows, database).result(600)), other.rollback]
+        add(database, "b")
+    assert seen == [("a",)]
+
+
+def test_erasing_waits_for_a_reader(path, while_waiting):
+    database = add(notes(path), "a")
+    with closing(sqlite3.connect(path)) as other:
+        other.executescript("BEGIN; SELECT * FROM notes")
+        while_waiting.append(other.rollback)
+        database.erase_deleted()
+        assert Path(f"{path}-wal").stat().st_size == 0
+
+
+def test_a_copy_without_a_log_is_written_once_its_reader_has_left(path, while_waiting):
+    add(notes(path), "a").close()
+    with closing(sqlite3.connect(path)) as other:
+        other.executescript("PRAGMA journal_mode = DELETE; BEGIN; SELECT * FROM notes")
+        while_waiting.append(other.rollback)
+        assert rows(add(notes(path), "b")) == [("a",), ("b",)]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
