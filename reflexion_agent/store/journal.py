@@ -46,6 +46,7 @@ class RunJournal:
         database: Database,
         lock: RunLock,
         records: Sequence[codec.Record],
+        progress: Progress,
         settings: Mapping[str, Any] | None,
     ) -> None:
         self._database = database
@@ -53,7 +54,7 @@ class RunJournal:
         self._settings = settings
         self._has_failed = False
         self._waiting: list[str] = []
-        self._progress = Progress(map(codec.decode, records))
+        self._progress = progress
         self._has_lost_unjudged_answer = False
         self._give_up_an_altered_answer(records)
         self.recorded = tuple(self._progress.events)

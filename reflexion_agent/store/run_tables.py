@@ -132,6 +132,13 @@ def records(connection: Connection, run: Row) -> list[Record]:
     return [json.loads(row["record"]) for row in rows]
 
 
+def last_record(connection: Connection, run_id: str) -> tuple[int, list[Record]]:
+    """Where the run's last record stands, and a list of it alone. For a run that is not stored, 0 and no record."""
+    query = "SELECT position, record FROM events JOIN runs ON run = number WHERE id = ? ORDER BY position DESC LIMIT 1"
+    row = connection.execute(query, [run_id]).fetchone()
+    return (row["position"], [json.loads(row["record"])]) if row else (0, [])
+
+
 def started(connection: Connection, run: Row) -> RunStarted | None:
     """The run's first event, unless it is damaged."""
     query = "SELECT record FROM events WHERE run = ? AND position = 0"

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reflexion_agent.core.events import Event, RunStarted
 from reflexion_agent.core.keeping import Journal
@@ -24,6 +24,11 @@ if TYPE_CHECKING:
     from sqlite3 import Connection, Row
 
 _RESUMABLE = (None, "interrupted", "model_error")
+
+
+class _StoredRun(NamedTuple):
+    records: list[codec.Record]
+    progress: Progress
 
 
 class RunStore:
@@ -65,22 +70,31 @@ class RunStore:
         events = list(events)
         if not (events and isinstance(started := events[0], RunStarted)):
             raise ValueError("A run's events begin with its RunStarted. Pass them all, stored or not.")
-        _check_id(started.run_id)
         records = [codec.encode(event) for event in events]
         with self._claim(started.run_id), self._database.write() as connection:
-            stored = self._records_of(connection, started)
-            if any(_as_read(old) != _as_read(new) for old, new in zip(stored, records, strict=False)):
-                raise ValueError(f"The run {started.run_id!r} is stored with other events. Delete it, or use a new id.")
+            stored = self._stored_as(connection, started).records
+            _check_same(started.run_id, stored, records)
             if added := [json.dumps(record) for record in records[len(stored) :]]:
                 run_tables.write(connection, Progress(events), added, self._settings)
 
+    def extend(self, progress: Progress, *, settings: Mapping[str, Any] | None = None) -> None:
+        """The same for a run that is saved after each event. Of those already stored, only the last is compared."""
+        run_id = progress.started.run_id
+        with self._claim(run_id), self._database.write() as connection:
+            position, last = run_tables.last_record(connection, run_id)
+            records = [codec.encode(event) for event in progress.events[position:]]
+            _check_same(run_id, last, records)
+            if added := [json.dumps(record) for record in records[len(last) :]]:
+                run_tables.write(connection, progress, added, self._settings if settings is None else settings)
+
     def events(self, run_id: str) -> list[Event]:
-        return [codec.decode(record) for record in self.export(run_id)]
+        with self._database.read() as connection:
+            return self._stored(connection, self._run(connection, run_id)).progress.events
 
     def export(self, run_id: str) -> list[codec.Record]:
         """The run's events as they are stored: JSON data."""
         with self._database.read() as connection:
-            return self._records(connection, self._run(connection, run_id))
+            return self._stored(connection, self._run(connection, run_id)).records
 
     def summary(self, run_id: str) -> RunSummary:
         with self._database.read() as connection:
@@ -128,23 +142,21 @@ class RunStore:
 
     def _journal(self, started: RunStarted) -> Journal:
         # A finished run takes no lock, so that any number of readers can replay it at once.
-        if (progress := self._progress(started)).finished:
-            return ReadOnlyJournal(progress.events)
-        return self._locked_journal(started)
+        with self._database.read() as connection:
+            progress = self._stored_as(connection, started).progress
+        return ReadOnlyJournal(progress.events) if progress.finished else self._locked_journal(started)
 
     def _locked_journal(self, started: RunStarted) -> Journal:
         with ExitStack() as stack:
             stack.enter_context(lock := RunLock(self.path, started.run_id))
             with self._database.read() as connection:  # Again: it may have moved on before the lock was ours.
-                journal = RunJournal(self._database, lock, self._records_of(connection, started), self._settings)
+                stored = self._stored_as(connection, started)
+                journal = RunJournal(self._database, lock, stored.records, stored.progress, self._settings)
             stack.pop_all()
         return journal
 
-    def _progress(self, started: RunStarted) -> Progress:
-        with self._database.read() as connection:
-            return Progress(map(codec.decode, self._records_of(connection, started)))
-
     def _claim(self, run_id: str) -> RunLock:
+        _check_id(run_id)
         with self._database.read():  # Makes the folder, and refuses a bad file before a lock file appears beside it.
             return RunLock(self.path, run_id)
 
@@ -153,11 +165,12 @@ class RunStore:
             return run
         raise ValueError(f"There is no run {run_id!r} in {self.path}.")
 
-    def _records_of(self, connection: Connection, started: RunStarted) -> list[codec.Record]:
+    def _stored_as(self, connection: Connection, started: RunStarted) -> _StoredRun:
+        """Empty if the run is new. Raises ValueError if it began otherwise."""
         if not (run := run_tables.find(connection, started.run_id)):
-            return []
-        records, stored = self._records(connection, run), json.loads(run["identity"])
-        asked = run_tables.identity(run_tables.as_first_recorded(started, codec.decode(records[0])))
+            return _StoredRun([], Progress())
+        found, stored = self._stored(connection, run), json.loads(run["identity"])
+        asked = run_tables.identity(run_tables.as_first_recorded(started, found.progress.events[0]))
         for part in asked | stored:
             if stored.get(part) != asked.get(part):
                 if part == "task" and REDACTED in started.task:
@@ -166,16 +179,15 @@ class RunStore:
                 raise ValueError(
                     f"The run {started.run_id!r} in {self.path} has {other}. Pass what it began with, or use a new id."
                 )
-        return records
+        return found
 
-    def _records(self, connection: Connection, run: Row) -> list[codec.Record]:
+    def _stored(self, connection: Connection, run: Row) -> _StoredRun:
         try:
             records = run_tables.records(connection, run)
-            Progress(map(codec.decode, records))
+            return _StoredRun(records, Progress(map(codec.decode, records)))
         except (ValueError, IndexError) as error:
             problem = f"the run {run['id']!r} is damaged. Delete it, or restore the file from a backup"
             raise StoreError(f"Cannot use {self.path}: {problem}.") from error
-        return records
 
     def _summary(self, run: Row) -> RunSummary:
         live = run["stop_reason"] in _RESUMABLE and RunLock(self.path, run["id"]).is_held()
@@ -185,6 +197,11 @@ class RunStore:
 def _check_id(run_id: str) -> None:
     if column_text(redact(run_id)) != run_id:
         raise ValueError("The run's id holds a key, or a character that cannot be stored. Choose another.")
+
+
+def _check_same(run_id: str, stored: list[codec.Record], given: list[codec.Record]) -> None:
+    if any(old != new and _as_read(old) != _as_read(new) for old, new in zip(stored, given, strict=False)):
+        raise ValueError(f"The run {run_id!r} is stored with other events. Delete it, or use a new id.")
 
 
 def _as_read(record: codec.Record) -> codec.Record:

@@ -4,10 +4,12 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from reflexion_agent.core.events import RunStarted
+from reflexion_agent.core.state import Progress
 from reflexion_agent.store import RunStore
 from reflexion_agent.testing import answer, code
 from tests.helpers import is_right, make_agent, never
@@ -231,3 +233,20 @@ def test_all_that_a_live_run_writes_is_private(tmp_path):
     make_agent(answer(1), evaluators=[look], store=tmp_path / "runs.db", lessons=tmp_path / "lessons.db").run("Go.")
     assert any("-lock-" in name for name in modes) and "lessons.db" in modes
     assert set(modes.values()) == {0o600}
+
+
+def test_extending_a_run_after_each_event_stores_what_saving_it_would(tmp_path):
+    store, events, progress = RunStore(tmp_path / "runs.db"), run_events("a", notes=["Think."]), Progress()
+    for event in events:
+        progress.record(event)
+        store.extend(progress, settings={"row": 7})
+    store.extend(progress)
+    assert (store.events("a"), store.settings("a"), store.summary("a").finished) == (events, {"row": 7}, True)
+
+
+def test_extending_refuses_a_run_that_went_another_way(tmp_path):
+    store, events = RunStore(tmp_path / "runs.db"), run_events("a")
+    store.save([events[0], replace(events[1], seconds=99)])
+    with pytest.raises(ValueError, match="stored with other events"):
+        store.extend(Progress(events))
+    assert len(store.events("a")) == 2
