@@ -9,7 +9,6 @@ from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_text, cut
 from reflexion_agent.prompts import render
 
-# The account changes with each trial, so no provider can cache it.
 MAX_CALLS_TOLD_CHARS = 3_000
 MAX_PATHS_CHARS = 500
 
@@ -23,9 +22,12 @@ class Record:
     """Whether the workspace and the tools that can be reset are put back."""
 
     def in_full(self, notices: str) -> str:
-        harmless = [call for call in self.state.tool_calls if call.effect == "none" and not call.is_queued]
         made = {call.name for call in self.state.lasting_calls}
-        looked_up = self._account([call for call in harmless if call.name not in made])
+        look_ups = [
+            [call for call in calls if call.effect == "none" and not call.is_queued and call.name not in made]
+            for calls in (trial.attempt.tool_calls for trial in self.state.trials)
+        ]
+        looked_up = findings.account_of_look_ups(look_ups, self._failed_answers, self._room)
         return self._render(looked_up, self.aftermath(), notices)
 
     def of_effects(self, notices: str) -> str:
@@ -61,8 +63,11 @@ class Record:
         return render("actor.record", looked_up=looked_up, aftermath=aftermath, notices=notices, feedback=feedback)
 
     def _account(self, calls: list[ToolCall]) -> str:
-        failed = "\n".join(as_text(trial.attempt.answer) for trial in self.state.trials if trial.shortfalls)
-        return findings.account_of_calls(calls, failed, self._room)
+        return findings.account_of_calls(calls, self._failed_answers, self._room)
+
+    @property
+    def _failed_answers(self) -> str:
+        return "\n".join(as_text(trial.attempt.answer) for trial in self.state.trials if trial.shortfalls)
 
     @property
     def _room(self) -> int:
