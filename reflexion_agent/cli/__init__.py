@@ -17,13 +17,13 @@ from reflexion_agent.support.redaction import redact
 COMMANDS = {
     "run": "Try a task until the answer meets the criteria.",
     "batch": "Run a task for each row of a table, and write the answers.",
-    "criteria": "Show how each criterion is read, and check an answer.",
-    "judge-check": "Measure how often a judge is right on labelled answers.",
+    "criteria": "Show which criteria code can check, and which need a judge model.",
+    "judge-check": "Measure how often a judge model is wrong on labelled answers.",
     "bench": "Compare strategies with plain retry on a set of tasks.",
-    "report": "Write a page about one run, or across several.",
+    "report": "Show what failed in stored runs and why, and write it as a page.",
     "runs": "List, show, resume, reopen, export and delete stored runs.",
-    "lessons": "List, search and forget lessons and worked examples.",
-    "workspace": "Get back files that a run replaced.",
+    "lessons": "List, search and delete the advice that runs have saved for later tasks.",
+    "workspace": "Restore files that a run changed or rolled back.",
 }
 
 

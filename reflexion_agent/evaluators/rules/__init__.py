@@ -1,5 +1,7 @@
 """Requirements that code can decide, read from plain English or built in Python."""
 
+from functools import lru_cache
+
 from reflexion_agent.evaluators.rules.base import AllOf, Rule
 from reflexion_agent.evaluators.rules.counts import Count, Heading, Mentions, Quota
 from reflexion_agent.evaluators.rules.document import links_in
@@ -40,8 +42,9 @@ def read_rule(text: str) -> Rule | None:
     return grammar.read(text) if len(text) <= MAX_RULE_CHARS else None
 
 
-def read_quotas(text: str) -> list[Quota]:
+@lru_cache(maxsize=1_024)
+def read_quotas(text: str) -> tuple[Quota, ...]:
     """What code can count of a criterion that is no rule, once a judge has marked the parts."""
     from reflexion_agent.evaluators.rules.grammar.quotas import quotas_in  # Slow to build.
 
-    return quotas_in(text) if len(text) <= MAX_RULE_CHARS else []
+    return tuple(quotas_in(text)) if len(text) <= MAX_RULE_CHARS else ()
