@@ -25,14 +25,16 @@ _AFTER_A_NOUN = re.compile(
 _POINTS_AHEAD = re.compile(r"(?:these|this|following) (?:(?:key)?word|term|phrase|heading|header|section|key|field)s?")
 _SAMPLE = r"(?:<<[^<>]+>>|\[[^][]+\]|\*\*?[^*]+\*\*?)"
 _EXAMPLES = re.compile(
-    rf"(?i)[,.]? +\(?(?:such as|like|e\.g\.?|i\.e\.?|(?:for )?example|for instance)[,:]? +"
+    r'(?i)(?P<quotation>"[^"]*"|«[^«»]*»|`[^`]*`)|'
+    rf"[,.]? +\(?(?:such as|like|e\.g\.?|i\.e\.?|(?:for )?example|for instance)[,:]? +"
     rf"(?P<samples>{_SAMPLE}(?:,? (?:and |or )?{_SAMPLE})*)\)?"
 )
 
 
 def without_examples(text: str) -> tuple[str, str]:
     """The text without examples of a form, as in "a placeholder, such as [name]", and those examples."""
-    return _EXAMPLES.sub("", text), " ".join(match["samples"] for match in _EXAMPLES.finditer(text))
+    samples = (match["samples"] for match in _EXAMPLES.finditer(text) if match["samples"])
+    return _EXAMPLES.sub(r"\g<quotation>", text), " ".join(samples)
 
 
 def as_statements(tokens: Tokens) -> list[Tokens]:

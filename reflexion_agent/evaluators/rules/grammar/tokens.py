@@ -18,7 +18,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_BOLD = re.compile(r"""("[^"]*"|`[^`]*`)|(?<!\*)\*\*(?!\*)""")
+_BOLD = re.compile(r"""("[^"]*"|«[^«»]*»|`[^`]*`)|(?<!\*)\*\*(?!\*)""")
 _SPELLINGS = {
     "cannot": "can not",
     "can't": "can not",
