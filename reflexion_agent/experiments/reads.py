@@ -15,6 +15,7 @@ from reflexion_agent.experiments.recognition import is_users_package
 
 _CALLERS = ("reflexion_agent", "smolagents", "linecache")
 """What these open is their own, even if the user's code called them."""
+_WRITING = os.O_WRONLY | os.O_RDWR
 _LARGEST_BYTES = 20_000_000
 
 _opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)
@@ -48,11 +49,13 @@ def _listen() -> None:
 
 
 def _note(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "open" or (files := _opened.get()) is None or isinstance(arguments[0], int):
+    if event not in ("open", "os.rename") or (files := _opened.get()) is None:
         return
-    if (libraries := _libraries_below_user()) is None:
+    # A file is often saved by writing another and renaming that one.
+    name, is_written = (arguments[0], bool(arguments[2] & _WRITING)) if event == "open" else (arguments[1], True)
+    if isinstance(name, int) or (libraries := _libraries_below_user()) is None:
         return
-    path = Path(os.fsdecode(arguments[0]))
+    path = Path(os.fsdecode(name))
     with suppress(ValueError, OSError):
         path = path.relative_to(Path.cwd())  # So that a project can be moved with its results.
     # A library reads templates and tables for the user. Elsewhere it reads its own settings, keys and caches.
@@ -60,7 +63,7 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
         part.startswith(".") or part == "site-packages" for part in path.parts
     )
     if is_visible or not libraries:
-        files[str(path)] = files.get(str(path), False) or bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+        files[str(path)] = files.get(str(path), False) or is_written
 
 
 def _libraries_below_user() -> list[str] | None:

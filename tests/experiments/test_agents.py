@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextvars import Context
 from dataclasses import replace
 from functools import partial
 
@@ -108,8 +109,7 @@ def test_a_prompt_that_is_edited_during_the_experiment_is_reported(tmp_path):
     prompt.write_text("Be brief.")
 
     def make_agent(task):
-        (tmp_path / "draft").write_text(f"Be brief with {task.id}.")
-        (tmp_path / "draft").replace(prompt)  # As an editor saves, so the agent never writes to it.
+        Context().run(prompt.write_text, f"Be brief with {task.id}.")  # Out of the run's sight, as an editor is.
         return ReflexionAgent([], rig.model(answer(1)), instructions=prompt.read_text())
 
     [notice] = run_experiment(rig.tasks(2), make_agent, tmp_path / "out", arms="single", concurrency=1).notices

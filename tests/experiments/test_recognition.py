@@ -301,9 +301,10 @@ def test_a_prompt_that_only_a_later_task_reads_is_seen(tmp_path):
     "keeping",
     [
         "Path('log').open('a').close() or Path('log').read_text() + str(Path('log').write_text(os.urandom(4).hex()))",
+        "str(Path('draft').write_text(os.urandom(4).hex())) + Path('draft').replace('log').read_text()",
         "os.getenv('DELI_API_KEY')[:0]",
     ],
-    ids=["a log", "a key"],
+    ids=["a log", "a file that it replaces", "a key"],
 )
 def test_what_an_agent_writes_and_a_new_key_are_no_change(deli, monkeypatch, keeping):
     replayed = []

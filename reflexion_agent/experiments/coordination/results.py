@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,6 +74,7 @@ class Results:
         self._versions, self._limits = versions, limits
         self._arms = [arm.name for arm in plan.arms]
         self._runs_of_arm = len(task_set.tasks) * plan.repeats
+        self._outcomes = cache(self._read_outcomes)
         self._earlier_calls = limits.spent.calls
         self._replayed = {each.number: self._done(each) for each in versions}
         self.total = self._runs_of_arm * len(self._arms) * len(versions)
@@ -92,6 +94,7 @@ class Results:
         self._folder.set_fact("shown", numbers)
 
     def write(self) -> ExperimentResult:
+        self._outcomes.cache_clear()
         outcomes = tuple(outcome for each in self._versions for outcome in self._outcomes(each))
         remaining, notices = self._remaining(self._versions), self._notices(self._versions)
         if len(self._versions) == 1:
@@ -200,7 +203,7 @@ class Results:
     def _all_arms(self) -> list[str]:
         return list(dict.fromkeys([*self._folder.fact("arms"), *self._arms]))
 
-    def _outcomes(self, version: Version) -> list[Outcome]:
+    def _read_outcomes(self, version: Version) -> list[Outcome]:
         arms, drawn = self._all_arms(), draws(self._plan, self._task_set.tasks, [version.number])
         stored = (self._folder.outcome(draw.run_id(arm)) for draw in drawn for arm in arms)
         return [replace(outcome, agent=version.name) for outcome in stored if outcome]

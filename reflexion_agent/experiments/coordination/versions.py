@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from reflexion_agent.experiments.coordination.folder import ExperimentFolder, as_stored, changes_between, listed
@@ -16,7 +16,7 @@ class Version:
     number: int
     name: str | None
     """What it was last called, where several agents were compared."""
-    described: dict[str, Any]
+    described: dict[str, Any] = field(compare=False)
     """The descriptions of its `factory` and of the `agent` that the factory built."""
     is_verified: bool = True
     """False if a release that kept no record of every prompt began it."""
