@@ -24,6 +24,7 @@ _ARMS_HELP = (
 )
 _AGENT_HELP = "Your own agent: a function that returns a ReflexionAgent or a Reflexion. Repeat it to compare agents."
 _MODEL_HELP = "A LiteLLM id, 'local' or 'local:GGUF'. Repeat it to compare models. The default is that of `run`."
+_API_BASE_HELP = "The address of the server of --model. With several providers, give one for each model."
 
 
 def _about(text: str, *names: str, least: int | None = None) -> Any:
@@ -35,8 +36,8 @@ def bench(
     out: Annotated[Path | None, _about("The folder for the results. Default: results/ and the tasks' name.")] = None,
     arms: Annotated[str, _about(_ARMS_HELP)] = "single,retry,reflect",
     agent: Annotated[list[str] | None, typer.Option(metavar="MODULE:FACTORY", help=_AGENT_HELP)] = None,
-    model: Annotated[list[str] | None, _about(_MODEL_HELP)] = None,
-    api_base: Annotated[list[str] | None, _about("The address of the server of --model, or one for each.")] = None,
+    model: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_MODEL_HELP)] = None,
+    api_base: Annotated[list[str] | None, typer.Option(metavar="URL", help=_API_BASE_HELP)] = None,
     fail_under: options.FailUnder = None,
     trials: Annotated[int, _about("The most trials in a run.", least=1)] = 3,
     agree: Annotated[int | None, _about("Add the arm agree, which needs this many equal answers.", least=2)] = None,
