@@ -2,6 +2,9 @@
 
 A model cannot be trusted to leave data out, and no pattern knows every kind of it. So a word is judged by where it came
 from: one that the run met in its own material is that run's data, unless it is one of a few common words.
+
+A word that the reflector brought in may be advice, as "sieve" is, or data reworded, as "diabetes" is for "insulin".
+Nothing tells the two apart, so a run that could be about a particular person may bring in only listed, neutral words.
 """
 
 import re
@@ -18,6 +21,7 @@ from reflexion_agent.store.words import STOP_WORDS, stem, stems
 # Not after "Dr." or "e.g.", where the rest would seem to stand by itself.
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b[A-Z][a-z]\.)(?<!\b[A-Za-z]\.)\s+|(?<=[。！？])|\n")
 _IDENTIFIER = re.compile(r"(?<!\d)(?!1000?(?!\d))\d{3}|\w@\w|://")
+_ADDRESS_OR_ID = re.compile(r"\w@\w|\d{5}")
 _ROOT_LETTERS = 5
 _NOT_NAMES = {"English", "False", "Markdown", "None", "Python", "True", "Unicode"}
 
@@ -32,9 +36,12 @@ def lesson_from(trial: Trial, run: Progress, kept_task: str) -> str:
     subject = set(filter(str.isalpha, stems(f"{kept_task} {tools}")))
     names = _names(material)
     met, named = _uncommon(material), _uncommon(" ".join(names))
+    is_about_someone = bool(named or _ADDRESS_OR_ID.search(material))
 
     def holds_data(sentence: str) -> bool:
         words = _uncommon(sentence)
+        if is_about_someone and words - subject - _stems_in("advice_words.txt"):
+            return True
         return bool(_akin(words - subject, met) or _akin(words, named) or names.intersection(_words(sentence)))
 
     return " ".join(each for each in _sentences(_note_on(trial, run)) if not (_is_specific(each) or holds_data(each)))
@@ -90,7 +97,9 @@ def _akin(words: set[str], others: set[str]) -> set[str]:
 
 def _uncommon(text: str) -> set[str]:
     # In JSON, the letter of an escape such as \n would join the word after it.
-    return set(stems(text)).union(stems(re.sub(r"\\[nrt]", " ", text)) if "\\" in text else ()) - _common_stems()
+    return set(stems(text)).union(stems(re.sub(r"\\[nrt]", " ", text)) if "\\" in text else ()) - _stems_in(
+        "common_words.txt"
+    )
 
 
 def _sentences(text: str) -> Iterable[str]:
@@ -102,6 +111,6 @@ def _words(text: str) -> list[str]:
 
 
 @cache
-def _common_stems() -> frozenset[str]:
-    listed = files(__package__).joinpath("common_words.txt").read_text(encoding="utf-8")
+def _stems_in(name: str) -> frozenset[str]:
+    listed = files(__package__).joinpath(name).read_text(encoding="utf-8")
     return frozenset(map(stem, [*re.sub(r"#.*", "", listed).split(), *STOP_WORDS, "0", "1", "2"]))

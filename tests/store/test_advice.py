@@ -189,3 +189,18 @@ def test_a_lesson_holds_nothing_of_the_inputs_or_the_evaluators_requirements(tmp
     )
     agent.run("Write the delivery note.", additional_args={"order": {"item": "insulin"}})
     assert list(lessons.recall("Write the delivery note.")) == ["Check the length before you answer."]
+
+
+@pytest.mark.parametrize(
+    "reworded",
+    ["Mention her diabetes.", "She has trouble breathing.", "Remember that she lives in the north.", "She is 47."],
+)
+def test_data_in_other_words_is_not_passed_on(tmp_path, reworded):
+    general = "Adhere to each constraint, and proofread the draft thoroughly."
+    serve_ann(f"{reworded} {general}", lessons=(path := tmp_path / "lessons.db"))
+    assert told_to_bo(path).strip().splitlines()[1:] == [f"- {general}"]
+
+
+def test_a_run_that_is_about_nobody_may_teach_a_new_word(tmp_path):
+    teach(lessons := LessonStore(tmp_path / "lessons.db"), "a", "Sum the primes below 50.", "Use a sieve.")
+    assert lessons.recall("Sum the primes below 90.") == ["Use a sieve."]
