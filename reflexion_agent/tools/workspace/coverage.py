@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from reflexion_agent.core.text import printable
 from reflexion_agent.support.caches import is_cache
 from reflexion_agent.support.database import database_paths
 from reflexion_agent.tools.workspace.entries import parents
@@ -17,6 +18,7 @@ from reflexion_agent.tools.workspace.vault import Vault
 
 MAX_PATHS = 250_000
 MAX_BYTES = 2 * 10**9
+WAIVERS = ".reflexionignore"
 
 
 @dataclass
@@ -32,22 +34,31 @@ class Coverage:
     rebuilt: list[str] = field(default_factory=list)
     """Ignored folders that a package manager or a compiler can make again."""
     unsaved: list[str] = field(default_factory=list)
-    """What is ignored, or a `.git`, and is too large to copy or cannot be read."""
+    """What is ignored, or a `.git`, and needs no copy: the user has waived it, or no trial could change it."""
 
     @classmethod
     def of(cls, root: Path, vault: Vault) -> Self:
-        """All that git would track must fit in the limits. Of the rest, the smallest is taken first."""
+        """Refuses a folder in which a failed trial could destroy something for good."""
         coverage = cls(in_use=_own_stores(root))
         coverage._read_surroundings(root, vault)
         taken, optional = coverage._sort(root, vault, reads_rules=True)
         coverage.rebuilt = [path for path in optional if _can_be_rebuilt(root / path)]
-        weights = {path: _weight(root, path) for path in sorted(set(optional) - set(coverage.rebuilt))}
+        coverage.unsaved = _waived(root, set(optional) - set(coverage.rebuilt), vault)
+        wanted = sorted(set(optional) - coverage.left_out)
+        weights = {path: coverage._weigh(root, path) for path in wanted}
         paths, size = len(taken), sum(stamp.size for stamp in taken)
+        at_risk = []
         for path, (more_size, more_paths) in sorted(weights.items(), key=lambda item: item[1]):
             if _fits(paths + more_paths, size + more_size):
                 paths, size = paths + more_paths, size + more_size
             else:
-                coverage.unsaved.append(path)
+                at_risk.append(path)
+        if at_risk:
+            raise ValueError(
+                f"A failed trial could destroy {printable(', '.join(at_risk))} for good, because the workspace cannot "
+                f"keep a copy of what is unreadable, or over the limit of {MAX_PATHS:,} paths or "
+                f"{MAX_BYTES / 10**9:g} GB. Move it elsewhere, or accept the risk by listing it in {root / WAIVERS}."
+            )
         return coverage
 
     @classmethod
@@ -87,9 +98,22 @@ class Coverage:
             if reads_rules and not _fits(len(taken), sum(stamp.size for stamp in taken)):
                 raise ValueError(
                     f"The workspace {root} is over the limit of {MAX_PATHS:,} paths or {MAX_BYTES / 10**9:g} GB. "
-                    "Name a smaller folder, or list what need not be rolled back in a .gitignore."
+                    f"Name a smaller folder, or list what need not be rolled back in both .gitignore and {WAIVERS}."
                 )
         return taken, optional
+
+    def _weigh(self, root: Path, path: str) -> tuple[int, int]:
+        """Its bytes and paths. What cannot be read weighs too much, unless it cannot be changed either."""
+        try:
+            stamps = {} if path in self.unsaved else walk(root, top=path, without=self.left_out)
+        except PermissionError as error:
+            if not (Path(error.filename).is_absolute() and _is_sealed(error.filename)):
+                return MAX_BYTES + 1, 0
+            self.unsaved.append(os.path.relpath(error.filename, root))
+            return self._weigh(root, path)
+        if all(os.access(f"{root}/{each}", os.R_OK) for each, stamp in stamps.items() if stamp.is_file):
+            return sum(stamp.size for stamp in stamps.values()), len(stamps)
+        return MAX_BYTES + 1, 0
 
     def _read_surroundings(self, root: Path, vault: Vault) -> None:
         """Takes in the rules from outside the folder: the user's own, and those of a repository round it."""
@@ -152,13 +176,17 @@ def _can_be_rebuilt(folder: Path) -> bool:
     return folder.name == "node_modules" or any(os.path.lexists(folder / mark) for mark in marks)
 
 
-def _weight(root: Path, path: str) -> tuple[int, int]:
-    """Its bytes and paths. What cannot be read weighs too much."""
-    with suppress(OSError):
-        stamps = walk(root, top=path)
-        if all(os.access(f"{root}/{each}", os.R_OK) for each, stamp in stamps.items() if stamp.is_file):
-            return sum(stamp.size for stamp in stamps.values()), len(stamps)
-    return MAX_BYTES + 1, 0
+def _waived(root: Path, paths: Collection[str], vault: Vault) -> list[str]:
+    if not (root / WAIVERS).is_file():
+        return []
+    rules = os.fsdecode((root / WAIVERS).read_bytes()).removeprefix("\ufeff")
+    asked = [f"{path}/" if (root / path).is_dir() else path for path in paths]
+    return sorted(path.rstrip("/") for path in vault.ignored({"": rules}, asked))
+
+
+def _is_sealed(folder: str) -> bool:
+    """Whether it is another user's and closed to this one, as a container's volume often is."""
+    return os.lstat(folder).st_uid != os.geteuid() and not os.access(folder, os.W_OK)
 
 
 def _fits(paths: int, size: int) -> bool:

@@ -199,8 +199,6 @@ class Workspace(Hook):
         if killed:
             command = self._history.restore_command(killed)
             timeline.tell(f"The last run here was cut off, and may have left changes. To get what it found: {command}")
-        if unsaved := timeline.coverage.unsaved:
-            timeline.tell(f"No copy is kept of {named(unsaved)}: too large, or not readable.")
 
     def _continue(self) -> None:
         """An id may recur with another store, so this is the newest run of that id which made these very attempts."""

@@ -267,16 +267,44 @@ def test_the_diff_is_bounded_and_holds_no_key(folder, monkeypatch):
     assert "k3y" not in attempt.diff
 
 
-def test_too_large_a_folder_is_refused_unless_the_bulk_is_ignored(folder, monkeypatch, caplog):
+def test_too_large_a_folder_is_refused_unless_the_user_waives_the_bulk(folder, monkeypatch):
     monkeypatch.setattr("reflexion_agent.tools.workspace.coverage.MAX_BYTES", 1000)
     write(folder, {"video": "x" * 1001, ".env": "1"})
     with pytest.raises(ValueError, match="over the limit"), Run(folder).live():
         pass
     write(folder, {".gitignore": "video\n.env"})
+    with pytest.raises(ValueError, match=r"could destroy video for good.*\.reflexionignore"), Run(folder).live():
+        pass
+    write(folder, {".reflexionignore": "\ufeff# Backed up\r\nvid*\r\n"})
     rolls_back(folder, lambda: write(folder, {"a trial may exceed it": "x" * 1001, ".env": "2"}))
-    assert caplog.messages[0] == "No copy is kept of video: too large, or not readable."
     with Run(folder).live() as run:
         assert run.trial((folder / "video").unlink).not_undone == ("the changes to video, of which there is no copy",)
+
+
+def test_an_ignored_file_that_cannot_be_read_is_not_put_at_risk(folder, monkeypatch):
+    write(folder, {".gitignore": "keys/", "keys/server.pem": "1"})
+    monkeypatch.setattr(
+        os, "access", lambda path, mode, access=os.access: access(path, mode) and "pem" not in str(path)
+    )
+    with pytest.raises(ValueError, match="could destroy keys for good"), Run(folder).live():
+        pass
+    write(folder, {".reflexionignore": "keys/"})
+    rolls_back(folder, lambda: write(folder, {"new": ""}))
+
+
+def test_a_folder_that_is_closed_to_the_user_needs_no_copy_and_its_neighbours_have_one(folder, monkeypatch):
+    def open_unless_closed(path, *args, real=os.open, **options):
+        if "postgres" in str(path):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path, *args, **options)
+
+    write(folder, {".gitignore": "volumes", "volumes/postgres/base": "1", "volumes/dump.sql": "1"})
+    monkeypatch.setattr(os, "open", open_unless_closed)
+    monkeypatch.setattr(
+        os, "access", lambda path, mode, access=os.access: access(path, mode) and "postgres" not in str(path)
+    )
+    monkeypatch.setattr(os, "geteuid", lambda: folder.stat().st_uid + 1)
+    rolls_back(folder, (folder / "volumes/dump.sql").unlink)
 
 
 def test_only_the_owner_can_read_the_snapshots(folder):
