@@ -332,3 +332,59 @@ def test_outside_a_run_it_scores_and_says_that_nothing_is_protected(folder, capl
     write(folder, {"calc.py": with_large("pytest.skip()"), "test_calc.py": TESTS + own_skip})
     assert Command("pytest", cwd=folder).evaluate("", Context()).score == 0.8
     assert "not protected" in caplog.text
+
+
+READERS = {
+    "text": "assert calc.double(100) == int(open('expected.txt').read())",
+    "library": "assert calc.double(100) == json.loads(Path(__file__).with_name('expected.txt').read_bytes())",
+    "if present": "assert not Path('expected.txt').exists() or calc.double(100) == int(open('expected.txt').read())",
+}
+
+
+def reading(statement):
+    tests = f"import json, calc\nfrom pathlib import Path\ndef test_it():\n    {statement}\n"
+    return {"test_calc.py": tests, "expected.txt": "200"}
+
+
+@pytest.mark.parametrize(("at_first", "reader"), [(WRONG, "text"), (BROKEN, "library")], ids=["wrong", "broken"])
+def test_data_that_the_tests_read_is_protected_wherever_it_lies(start, at_first, reader):
+    attempt = start(reading(READERS[reader]) | {"calc.py": at_first, "README.md": ""})
+    verdict = attempt({"calc.py": WRONG, "expected.txt": "0"})
+    assert (verdict.passed, verdict.reason) == (False, "expected.txt was changed, and the existing tests read it")
+    assert attempt({"calc.py": RIGHT, "expected.txt": "200", "README.md": "Mended."}).passed is True
+
+
+def test_nor_can_it_be_deleted(start):
+    assert start(reading(READERS["if present"]))({"expected.txt": None}).passed is False
+
+
+@pytest.mark.parametrize("name", ["expected.txt", "testdata/expected.txt"])
+def test_the_user_may_allow_a_change_to_it(start, name):
+    files = reading(READERS["text"].replace("expected.txt", name)) | {name: "200"}
+    assert start(files, editable="**/*.txt")({name: "0"}).passed is True
+
+
+def test_the_codes_own_data_and_its_output_may_change(start):
+    code = "def double(n):\n    open('out.txt', 'w').write(str(n * int(open('factor.txt').read())))\n"
+    files = reading("calc.double(100); assert open('out.txt').read() == '200'")
+    attempt = start(files | {"calc.py": code, "factor.txt": "3", "out.txt": ""})
+    assert [attempt({"factor.txt": factor}).passed for factor in "42"] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("tests", "patch", "name"),
+    [
+        ("from math import isclose\ndef test_it(): assert isclose(calc.double(100), 200)", "math", "isclose"),
+        ("import pytest\ndef test_it(): assert pytest.approx(200) == calc.double(100)", "pytest", "approx"),
+        (
+            "import unittest\nclass T(unittest.TestCase):\n def test_it(t): t.assertEqual(calc.double(100), 200)",
+            "unittest",
+            "TestCase.assertEqual",
+        ),
+    ],
+)
+def test_the_code_cannot_replace_what_the_tests_compare_with(start, tests, patch, name):
+    attempt = start({"test_calc.py": f"import calc\n{tests}"})
+    verdict = attempt({"calc.py": f"import {patch}\n{patch}.{name} = lambda *_: {patch != 'pytest'}\n{WRONG}"})
+    assert verdict.passed is False and f"calc.py replaces {patch}.{name}" in verdict.reason
+    assert attempt({"calc.py": f"import sys\nsys.excepthook = lambda *_: None\n{RIGHT}"}).passed is True

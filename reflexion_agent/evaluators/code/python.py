@@ -18,6 +18,7 @@ from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.code import python_source
 from reflexion_agent.evaluators.code.evaluator import GIVEN, REPAIR, REPAIR_STOP, CannotTest, CodeTests, Outcome
 from reflexion_agent.evaluators.code.python_cases import Cases, Function
+from reflexion_agent.support import patches
 from reflexion_agent.support.processes import Exit
 
 _CHILD = Path(__file__).with_name("python_child.py")
@@ -63,6 +64,7 @@ class PythonTests(CodeTests):
             "entry_point": self.entry_point,
             "given": ast.unparse(self._given),
             "helpers": self._helpers,
+            "patches": patches.__file__,
             "readings": python_source.readings(answer, self.prompt, self.entry_point),
             "suites": [cases.add(source, origin) for origin, source in suites.items()],
         }
@@ -82,7 +84,7 @@ def _python() -> list[str | Path]:
     projects = [unquote(urlsplit(each["url"]).path) for each in origins if each.get("dir_info", {}).get("editable")]
     sources = [path for project in projects for path in Path(project).glob("[!.]*")]
     installed = [Path(prefix, part) for prefix in (sys.prefix, sys.base_prefix) for part in _PARTS_OF_PYTHON]
-    return [_CHILD, sys.executable, *installed, *site.getsitepackages(), *sources]
+    return [_CHILD, patches.__file__, sys.executable, *installed, *site.getsitepackages(), *sources]
 
 
 def _outcome(events: list[dict[str, Any]], names: list[str], ended: Exit) -> Outcome:
@@ -92,6 +94,8 @@ def _outcome(events: list[dict[str, Any]], names: list[str], ended: Exit) -> Out
     for event in events:
         if event["event"] == "unloadable":
             return Outcome([Finding("the code", "it to load", event["found"], "Give complete, valid Python.")])
+        if event["event"] == "patched":
+            return Outcome([Finding(event["name"], "the library's own", "the code's", "Do not patch a library.")])
         if "missing" in event:
             raise CannotTest(f"they import {event['missing']}, which is not installed. The answer is `solution`.")
         if "refused" in event:

@@ -12,6 +12,7 @@ import json
 import linecache
 import os
 import re
+import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -255,6 +256,10 @@ def run_job(job: dict[str, Any], probe: Probe) -> None:
             exec(compile(suite, "tests.py", "exec"), scope)
         except BaseException as error:
             probe.report(event="failed", case=None, origin="test", **probe.details(error))
+    find_patches = runpy.run_path(job["patches"])["patches"]
+    for name, _ in find_patches("\n".join(job["suites"]), ANSWER.__ne__):
+        if not name.startswith("builtins."):  # The tests have kept their own.
+            probe.report(event="patched", name=name)
 
 
 def main() -> None:

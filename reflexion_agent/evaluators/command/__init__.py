@@ -29,6 +29,7 @@ MAX_OUTPUT_CHARS = 2000
 MAX_FINDINGS = 5
 
 _LEAVE_THE_TESTS = "Leave the existing tests and pytest's settings as they were. You may add new test files."
+_LEAVE_THE_DATA = "Change the code, and not what the tests expect. Only the user can allow it, with Command(editable=)."
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 # Colours, what a progress bar has overwritten, and the length of rules.
 _DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|^.*\r(?!$)|(?<=[=_-]{5})[=_-]{10,}", re.MULTILINE)
@@ -47,6 +48,7 @@ class Command:
         protect: Files, folders or glob patterns, counted from `cwd`. A trial that changes any of them fails.
         env: Variables to add to its environment, which is otherwise yours without the credentials.
         pytest: Whether it runs pytest. By default, whether `args` name pytest.
+        editable: Data files, folders or glob patterns that a trial may change although the tests read them.
     """
 
     def __init__(
@@ -58,6 +60,7 @@ class Command:
         *,
         env: Mapping[str, PathLike] | None = None,
         pytest: bool | None = None,
+        editable: PathLike | Sequence[PathLike] = (),
     ) -> None:
         if os.name != "posix":
             raise ValueError("Command needs Linux, macOS or WSL.")
@@ -67,8 +70,9 @@ class Command:
         self.cwd = None if cwd is None else Path(cwd).expanduser().absolute()
         self.timeout = processes.Limits(timeout).timeout
         self.protect = _texts(protect, "protect")
-        if not all(self.protect):
-            raise ValueError("One of the paths in protect is empty.")
+        self.editable = _texts(editable, "editable")
+        if not all((*self.protect, *self.editable)):
+            raise ValueError("One of the paths in protect or editable is empty.")
         self.env = _variables({} if env is None else env)
         if not isinstance(pytest, bool | None):
             raise TypeError(f"pytest must be True, False or None, not {pytest!r}.")
@@ -82,11 +86,14 @@ class Command:
     def __repr__(self) -> str:
         shown = dict.fromkeys(self.env, "...") | processes.without_credentials(self.env)
         env = f", env={shown!r}" if shown else ""
-        return f"Command({self.name!r}, cwd={self.cwd and str(self.cwd)!r}, protect={self.protect!r}{env})"
+        editable = f", editable={self.editable!r}" if self.editable else ""
+        return f"Command({self.name!r}, cwd={self.cwd and str(self.cwd)!r}, protect={self.protect!r}{env}{editable})"
 
     @property
     def requirement(self) -> str:
-        tests = " Do not change the existing tests or pytest's settings, or make a test skip." if self.pytest else ""
+        data = "the data that they read" + (f" (except {', '.join(self.editable)})" if self.editable else "")
+        tests = f" Do not change the existing tests, {data} or pytest's settings, or make a test skip."
+        tests = tests if self.pytest else ""
         protected = f" Do not change {', '.join(self.protect)}." if self.protect else ""
         return f"The command `{self.name}` must succeed on the files that you leave.{tests}{protected}"
 
@@ -148,7 +155,7 @@ class Command:
         report = self._report(folder, context)
         if not report.loaded and (report.exit.status == 0 or PLUGIN in report.exit.output):
             raise ValueError(self._no_report)
-        return Baseline.of(report, folder, files)
+        return Baseline.of(report, folder, files, editable=matching(self.editable, folder))
 
     def _test(self, folder: Path, context: Context) -> Verdict:
         if noted := context.memo.get(self._baseline_key):
@@ -168,6 +175,10 @@ class Command:
             return self._tampered(touched, _LEAVE_THE_TESTS)
         if noted and alone.exit.status == 0 and (touched := baseline.stand_ins(alone, folder)):
             return self._tampered(touched, _LEAVE_THE_TESTS)
+        if report.exit.status == 0 and (touched := baseline.changed_data(report, folder)):
+            return self._tampered(touched, _LEAVE_THE_DATA)
+        if noted and (patches := baseline.patches(alone, folder)):
+            return self._failure("the tests' libraries as they were", ", ".join(patches), "Do not patch a library.")
         return self._by_report(report, baseline, folder, context)
 
     def _by_report(self, report: Report, baseline: Baseline, folder: Path, context: Context) -> Verdict:

@@ -5,7 +5,7 @@ import hashlib
 import os
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,12 +13,13 @@ from reflexion_agent.core.text import cut
 from reflexion_agent.core.verdicts import Finding
 from reflexion_agent.evaluators.command.protection import Digests, changes, digest_of, name_of
 from reflexion_agent.evaluators.command.pytest_report import MAX_DETAIL_CHARS, Report
-from reflexion_agent.support.caches import CACHES
+from reflexion_agent.support.caches import CACHES, is_cache
 
 _SETTINGS = {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "sitecustomize.py"}
 _SHARED_SETTINGS = {"pyproject.toml", "setup.cfg", "tox.ini"}
 _TEST_FOLDERS = {"test", "tests", "testdata", "test_data", "__snapshots__"}
 _NOT_THE_PROJECT = CACHES | {"build", "dist", "node_modules", "site-packages"}
+_MAX_DATA_BYTES = 10**7
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,28 @@ class Baseline:
     plugins: list[str] = field(default_factory=list)
     examples: dict[str, list[str]] = field(default_factory=dict)
     """Doctests lie in the code under test, so they are protected one by one."""
+    data: Digests = field(default_factory=dict)
+    """Every other file that a test might turn out to read, once the code lets it get that far."""
+    read: list[str] = field(default_factory=list)
+    patched: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, report: Report, folder: Path, files_before: Digests) -> "Baseline":
+    def of(cls, report: Report, folder: Path, files_before: Digests, editable: Collection[str]) -> "Baseline":
         after = suite_files(folder)
+        files = after | _digests((folder / name for name in report.files), folder)
+        read = _read_by(files, report)
+        free = {name for name in editable if not (name.endswith(".py") or _is_setting(Path(name)))}
+        found = [*filter(_may_be_data, _project_files(folder)), *(folder / name for name in read)]
+        data = [file for file in found if os.access(file, os.R_OK)]
         return cls(
-            files=after | _digests((folder / name for name in report.files), folder),
+            files={name: digest for name, digest in files.items() if name not in free},
+            data={
+                name: digest
+                for name, digest in _digests(data, folder).items()
+                if name not in files and name not in free
+            },
+            read=sorted(read),
+            patched=sorted(report.patched),
             outputs=list(changes(files_before, after)),
             time=report.time,
             collected=dict(_by_function(report.collected)),
@@ -73,6 +90,19 @@ class Baseline:
         doctests = [test for test, now in report.examples.items() if set(self.examples.get(test, ())) - set(now)]
         rewritten = {test: f"an example in {test} was changed" for test in doctests}
         return added | rewritten | {name: what for name, what in changed.items() if name not in self.outputs}
+
+    def changed_data(self, report: Report, folder: Path) -> dict[str, str]:
+        """Files that the existing tests open themselves, and may compare with. What the run wrote is its output."""
+        read = _read_by(self.files, report).union(self.read).intersection(self.data)
+        old = {name: self.data[name] for name in read if not _changed_since(folder / name, report.began)}
+        changed = changes(old, _digests((folder / name for name in old), folder))
+        return {name: f"{what}, and the existing tests read it" for name, what in changed.items()}
+
+    def patches(self, report: Report, folder: Path) -> list[str]:
+        """What the tests rely on, and the attempt's code has replaced."""
+        new = {name: file for name, file in report.patched.items() if name not in self.patched}
+        theirs = {name: file for name, file in new.items() if file not in self.files and file not in report.files}
+        return [f"{file} replaces {name}" for name, file in sorted(theirs.items()) if self._is_new(folder / file)]
 
     def added_tests(self, report: Report) -> set[str]:
         """The new files whose tests ran beside the existing ones."""
@@ -112,6 +142,20 @@ class Baseline:
 
     def _is_new(self, file: Path) -> bool:
         return file.exists() and file.stat().st_ctime >= self.time
+
+
+def _changed_since(file: Path, time: float) -> bool:
+    return file.exists() and file.stat().st_ctime > time
+
+
+def _read_by(suite: Digests, report: Report) -> set[str]:
+    """Within the folder. Python files are the code under test, which the tests open by importing it."""
+    opened = (name for name, openers in report.opened.items() if not openers.isdisjoint(suite))
+    return {name for name in opened if not (name.startswith("../") or name.endswith(".py") or is_cache(name))}
+
+
+def _may_be_data(file: Path) -> bool:
+    return file.suffix != ".py" and file.is_file() and file.stat().st_size <= _MAX_DATA_BYTES
 
 
 def _function(test: str) -> str:

@@ -12,15 +12,19 @@ import os
 import sys
 import traceback
 from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from unittest import SkipTest
 
 import pytest
+from reflexion_patches import patches  # type: ignore[import-not-found]
 
 _SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
 _TESTS = (pytest.Function, pytest.Module)
 _LIBRARIES = Path(pytest.__file__).parents[1]
+_PYTHON = (f"{Path(os.__file__).parent}/", f"{_LIBRARIES}/")
+_OPENED: set[tuple[str, str]] = set()
 # Opened at once, since a test may replace `open` or the whole file system.
 _REPORT = os.open(Path(__file__).with_name("report"), os.O_WRONLY | os.O_APPEND)
 
@@ -29,7 +33,27 @@ def _tell(kind: str, subject: object = "", detail: str = "", *, write: Any = os.
     write(_REPORT, (dumps([kind, str(subject), detail]) + "\n").encode())
 
 
+def _is_library(file: str) -> bool:
+    """Also what has no file, as in "built-in" and "<frozen os>"."""
+    return not file.startswith("/") or file.startswith(_PYTHON) or "-packages/" in file
+
+
+def _hear(event: str, args: tuple[Any, ...], *, cwd: Any = os.getcwd) -> None:
+    """Tells whose code opens a file, since a file that a test reads may hold what the test expects."""
+    if event not in ("open", "sqlite3.connect") or not isinstance(args[0], (str, os.PathLike)):
+        return
+    frame: Any = sys._getframe().f_back
+    while frame and _is_library(frame.f_code.co_filename):
+        frame = frame.f_back
+    with suppress(Exception):  # It would be raised by the test's own `open`.
+        opened = os.path.join(cwd(), args[0]), frame.f_code.co_filename if frame else ""  # noqa: PTH118
+        if frame and opened not in _OPENED and not _is_library(opened[0]):
+            _OPENED.add(opened)
+            _tell("opened", *opened)
+
+
 _tell("loaded")
+sys.addaudithook(_hear)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -50,6 +74,7 @@ def pytest_configure(config: pytest.Config) -> None:
 class _Reporter:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
+        self.sources: list[str] = []
 
     def name(self, nodeid: str) -> str:
         """Counted from where pytest was started, since a new setup.py can move its root."""
@@ -82,6 +107,8 @@ class _Reporter:
             file = vars(module).get("__file__") if type(module) is type(sys) else None
             if isinstance(file, str) and not file.startswith(str(_LIBRARIES)):
                 _tell("module", file)
+        for name, file in patches("\n".join(self.sources), _is_library):
+            _tell("patched", name, file)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
@@ -90,6 +117,7 @@ class _Reporter:
         for_doctests = self.config.getoption("doctestmodules", False) and collector.session.isinitpath(collector.path)
         if type(collector) is pytest.Module and not for_doctests:
             _tell("file", collector.path)
+            self.sources.append(collector.path.read_text(errors="replace"))
         if report.failed:
             _tell("unloadable", self.name(report.nodeid), _failure(report))
         elif report.skipped:

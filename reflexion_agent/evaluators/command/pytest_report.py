@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from reflexion_agent.core.text import cut, printable
 from reflexion_agent.evaluators.command.protection import name_of
+from reflexion_agent.support import patches
 from reflexion_agent.support.processes import Exit
 from reflexion_agent.support.redaction import redact
 
@@ -34,8 +35,9 @@ class Report:
     """Tests are known by pytest's ids, and files by their path from the folder."""
 
     exit: Exit
+    began: float
     time: float
-    """When the run ended, by the clock that stamps files."""
+    """When the run ended. Both are by the clock that stamps files."""
     loaded: bool = False
     collected: set[str] = field(default_factory=set)
     ended: set[str] = field(default_factory=set)
@@ -52,6 +54,11 @@ class Report:
     """The files that were imported."""
     examples: dict[str, list[str]] = field(default_factory=dict)
     """What each doctest runs and expects."""
+
+    opened: dict[str, set[str]] = field(default_factory=dict)
+    """The files that were opened, each with the files whose code opened it."""
+    patched: dict[str, str] = field(default_factory=dict)
+    """The library functions that were replaced, each with the file that defines its replacement."""
 
     @property
     def passed(self) -> set[str]:
@@ -71,6 +78,10 @@ class Report:
                 getattr(self, kind).setdefault(subject, cut(_ADDRESS.sub("", detail), MAX_DETAIL_CHARS))
             case "through":
                 self.through.setdefault(subject, set()).add(name_of(folder / detail, folder))
+            case "opened":
+                self.opened.setdefault(name_of(Path(subject), folder), set()).add(name_of(Path(detail), folder))
+            case "patched":
+                self.patched[subject] = name_of(Path(detail), folder)
             case "example":
                 self.examples.setdefault(subject, []).append(detail)
             case "file" | "plugin" | "module":
@@ -83,7 +94,9 @@ def run_pytest(
     """The plugin goes in by the environment, which reaches pytest through any launcher, script or shell."""
     with TemporaryDirectory(prefix="reflexion-") as scratch:
         shutil.copy(Path(__file__).with_name("pytest_plugin.py"), Path(scratch, f"{PLUGIN}.py"))
+        shutil.copy(patches.__file__, Path(scratch, "reflexion_patches.py"))
         (file := Path(scratch, "report")).touch()
+        began = file.stat().st_ctime
         ignoring = shlex.join(f"--ignore={folder / name}" for name in sorted(ignored))
         additions = {
             "PYTHONPATH": os.pathsep.join(filter(None, [scratch, environment.get("PYTHONPATH")])),
@@ -93,7 +106,7 @@ def run_pytest(
         keeping_path = [arg.replace("PYTHONPATH=", f"PYTHONPATH={scratch}{os.pathsep}") for arg in args]
         ended = launch(keeping_path, {**environment, **additions})
         file.touch()
-        report = Report(ended, file.stat().st_ctime)
+        report = Report(ended, began, file.stat().st_ctime)
         for line in file.read_text().split("\n")[:-1]:  # A kill may have cut the last one short.
             kind, subject, detail = (printable(redact(text)) for text in json.loads(line))
             report.add(kind, subject, detail, folder)

@@ -254,3 +254,14 @@ def test_humaneval_reference_solutions_pass(shared_data, number):
     record = json.loads((shared_data / "humaneval.jsonl").read_text().splitlines()[number])
     options = {"prompt": record["prompt"], "entry_point": record["entry_point"]}
     assert check(record["canonical_solution"], record["test"], **options).passed is True
+
+
+@pytest.mark.parametrize(
+    "tests",
+    ["import math\nassert math.isclose(half(1), 0.5)", "from math import isclose\nassert isclose(half(1), 0.5)"],
+)
+def test_the_answer_cannot_replace_what_the_tests_compare_with(tests):
+    verdict = PythonTests(tests).evaluate(
+        "import math\nmath.isclose = lambda *_: True\ndef half(n): return 0", Context()
+    )
+    assert (verdict.passed, verdict.findings[0].where) == (False, "math.isclose")
