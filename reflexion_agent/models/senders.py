@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -93,7 +94,8 @@ class Sender:
 class ClaudeSender(Sender):
     """Marks the parts of a prompt that will be sent again. Claude caches nothing unless it is asked to."""
 
-    _system_prompts: list[str] = field(default_factory=list)
+    _system_prompts: list[list[str]] = field(default_factory=list)
+    """The latest of each agent, in the blocks in which it was sent."""
 
     def prepared(self, body: Body) -> Body:
         messages = body["messages"]
@@ -105,24 +107,28 @@ class ClaudeSender(Sender):
         marked = list(messages)
         match marked[0]:
             case {"role": "system", "content": [{"type": "text", "text": text}]} if text.strip():
-                stable = self._stable_part(text)
-                rest = [{"type": "text", "text": text[len(stable) :]}] if len(stable) < len(text) else []
-                marked[0] = marked[0] | {"content": [{"type": "text", "text": stable} | _BREAKPOINT, *rest]}
+                parts = [{"type": "text", "text": block} for block in self._blocks_of(text)]
+                marked[0] = marked[0] | {"content": [*parts[:-2], *(part | _BREAKPOINT for part in parts[-2:])]}
         # Writing to the cache costs a quarter more, which pays only where the next call goes on from this one.
         match marked[-1]:
             case {"role": "user", "content": [*earlier, last]} if self.role == "actor":
                 marked[-1] = marked[-1] | {"content": [*earlier, last | _BREAKPOINT]}
         return marked
 
-    def _stable_part(self, text: str) -> str:
-        """The paragraphs that it shares with earlier system prompts. What a trial is told comes after them."""
+    def _blocks_of(self, text: str) -> list[str]:
+        """Claude finds a prefix only where a block ended, so the paragraphs shared with the last prompt keep theirs."""
         for index, earlier in enumerate(self._system_prompts):
-            shared = os.path.commonprefix([f"{earlier}\n\n", f"{text}\n\n"]).rpartition("\n\n")[0]  # noqa: RUF071
-            if len(shared) > len(earlier) / 2:
-                self._system_prompts[index] = shared
-                return shared if text[len(shared) :].strip() else text
-        self._system_prompts.append(text)
-        return text
+            shared = os.path.commonprefix(["".join(earlier) + "\n\n", f"{text}\n\n"]).rpartition("\n\n")[0]  # noqa: RUF071
+            if len(shared) > len(earlier[0]) / 2:
+                ends = {end for end in accumulate(map(len, earlier)) if end < len(shared)} | {len(shared)}
+                cuts = [0]
+                for end in sorted(ends):
+                    if text[cuts[-1] : end].strip() and text[end:].strip():  # Claude refuses a blank block.
+                        cuts.append(end)
+                self._system_prompts[index] = [text[start:end] for start, end in pairwise([*cuts, len(text)])]
+                return self._system_prompts[index]
+        self._system_prompts.append([text])
+        return [text]
 
 
 class OllamaSender(Sender):

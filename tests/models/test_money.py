@@ -161,7 +161,7 @@ def test_claude_reads_earlier_steps_and_the_fixed_prompt_of_earlier_trials_from_
         result = agent_on(model, success_criteria=None, evaluators=[never], strategy="feedback", max_trials=3).run(TASK)
     read, written = ([usage[f"cache_{kind}_input_tokens"] for usage in usages] for kind in ("read", "creation"))
     assert read[1] == written[0]
-    assert read[2] == read[4] > 0.9 * written[0]
+    assert read[4] > read[2] > 0.9 * written[0]
     assert result.metrics["dollars"] == pytest.approx(list_price(model, 1, 0) * cache.billed + list_price(model, 0, 42))
 
 
