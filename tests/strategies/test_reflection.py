@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from smolagents import tool
 
@@ -191,3 +193,33 @@ def test_a_lesson_leaves_out_the_facts_of_its_own_task(tmp_path, gap):
     agent.run("Weigh the parcel of order 4411.")
     assert "weighs 1200 g" in system_prompts(agent.model)[1]
     assert lessons.recall("Weigh the parcel of order 9002.") == ["Next time: divide by 1000."]
+
+
+def told_of_look_ups(results, *trials):
+    """What each later trial is told of the look-ups. `results` are what the tool returns, in order."""
+    results = iter(results)
+
+    @tool
+    def look_up(topic: str) -> str:
+        """Looks something up.
+
+        Args:
+            topic: What.
+        """
+        return next(results)
+
+    steps = [code(f"for topic in {topics!r}: look_up(topic)\nfinal_answer(1)") for topics in (*trials, [])]
+    agent = make_agent(*steps, tools=[read_only(look_up)], evaluators=[never], max_trials=len(steps))
+    agent.run("Go.")
+    return [re.search(r"<look-ups-\w+>\n(.*)\n</look-ups", each, re.S)[1] for each in system_prompts(agent.model)[1:]]
+
+
+def test_look_ups_once_told_stay_as_they_are_and_later_ones_get_the_room_that_is_left():
+    first, second, third = told_of_look_ups(["a" * 2000, "b" * 2000, "c" * 2000], ["A"], ["B"], ["C"])
+    assert "a" * 2000 in first and second.startswith(first) and "b" * 500 in second
+    assert third == second and len(third) <= 3000
+
+
+def test_a_look_up_that_was_made_again_is_told_with_its_latest_result():
+    *_, told = told_of_look_ups(["pending " * 500, "shipped"], ["order"], ["order"])
+    assert told == "look_up(topic='order') returned: shipped"
