@@ -11,6 +11,7 @@ import typer
 from reflexion_agent.core.errors import MissingExtraError, ModelError
 from reflexion_agent.core.text import printable
 from reflexion_agent.support.database import StoreError
+from reflexion_agent.support.env_files import load_env_for_a_command
 from reflexion_agent.support.redaction import redact
 
 # Each is the module of that name, which holds either a function of that name or a group called `app`.
@@ -37,6 +38,7 @@ def application(wanted: Container[str] = COMMANDS) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(load_env_for_a_command)
     for name, summary in COMMANDS.items():
         command = _load(name.replace("-", "_")) if name in wanted else lambda: None
         if isinstance(command, typer.Typer):

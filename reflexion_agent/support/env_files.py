@@ -27,19 +27,29 @@ def load_env() -> None:
     load_dotenv(path, encoding="utf-8-sig")
 
 
+def load_env_for_a_command() -> None:
+    """Every command sees the same variables, and so the same store, whether or not it imports smolagents."""
+    if _is_loaded(path := _above_smolagents()) and not _fault(path):
+        load_dotenv(path)
+    load_env()
+
+
 def prepare_imports() -> None:
     """Importing smolagents or LiteLLM loads the nearest `.env` above it, and LiteLLM then reads its settings."""
-    spec = find_spec("smolagents")
-    above = [folder / ".env" for folder in Path(spec.origin).parents] if spec and spec.origin else []
     # In a notebook or under `python -c`, the search starts in the working directory.
-    nearest = [next(filter(Path.is_file, above), Path()), Path(find_dotenv())]
-    nearest = [path for path in nearest if _is_loaded(path)]
+    nearest = [path for path in (_above_smolagents(), Path(find_dotenv())) if _is_loaded(path)]
     if fault := next(filter(None, map(_fault, nearest)), None):
         logger.warning("%s It was not loaded.", fault)
         _import_without_env_file()
     chosen = {name: value for path in nearest if not fault for name, value in dotenv_values(path).items()}
     for name, default in _BUNDLED_DATA.items():
         os.environ.setdefault(name, chosen.get(name) or default)
+
+
+def _above_smolagents() -> Path:
+    spec = find_spec("smolagents")
+    above = [folder / ".env" for folder in Path(spec.origin).parents] if spec and spec.origin else []
+    return next(filter(Path.is_file, above), Path())
 
 
 def _import_without_env_file() -> None:

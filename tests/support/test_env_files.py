@@ -53,3 +53,11 @@ def test_its_settings_for_litellm_beat_the_packages_own(env_file):
     program = "import os, reflexion_agent; print(os.environ['LITELLM_OFFLINE_MODE'])"
     variables = {name: value for name, value in os.environ.items() if not name.startswith("LITELLM_")}
     assert subprocess.check_output([sys.executable, "-c", program], text=True, env=variables) == "false\n"
+
+
+@pytest.mark.parametrize("command", ["runs", "lessons"])
+def test_a_command_that_calls_no_model_finds_the_store_that_it_names(env_file, reflexion, monkeypatch, command):
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    del os.environ["REFLEXION_DATA_DIR"]
+    env_file.write_text(f"REFLEXION_DATA_DIR={env_file.parent / 'kept'}\n")
+    assert str(env_file.parent / "kept") in reflexion(command)[1]
