@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from reflexion_agent.support.redaction import redact
@@ -41,7 +42,8 @@ _REPORT = "print('[' + ','.join(_reflexion_calls) + ']')\n_reflexion_calls.clear
 def watch_tools(executor: Any, tools: Mapping[str, Any]) -> None:
     """Call this after the tools have been sent."""
     if watching := [f"{name} = _reflexion_watch({name!r}, {name}, _reflexion_calls)" for name in _named(tools)]:
-        executor(_WATCH + "\n".join(watching))
+        with suppress(Exception):  # An executor may run only a part of Python. Each step then warns.
+            executor(_WATCH + "\n".join(watching))
 
 
 def run_watched(executor: Any, tools: Mapping[str, Any], scope: AttemptScope, code: str) -> Any:

@@ -146,3 +146,17 @@ def test_a_sandboxs_tool_calls_are_on_record_once_even_if_the_step_fails():
 def test_a_function_with_effects_is_not_sent_to_a_sandbox():
     with pytest.raises(ValueError, match=r"read_only\(save\)"):
         make_agent(answer(1), executor=Sandbox()).run("Go.", additional_args={"save": [].append})
+
+
+def test_an_executor_that_cannot_report_its_calls_still_runs_but_grounds_nothing(caplog):
+    class Restricted(Sandbox):
+        def __call__(self, source):
+            if "_reflexion" in source:
+                raise SyntaxError("Names may not begin with an underscore.")
+            return super().__call__(source)
+
+    replies = code("print(visit('https://shop.example/made-up'))"), answer("https://shop.example/made-up")
+    agent = make_agent(*replies, tools=[read_only(visit)], evaluators=[Grounded()], executor=Restricted(), max_trials=1)
+    result = agent.run("Go.")
+    assert (result.output, result.success) == ("https://shop.example/made-up", False)
+    assert "did not report" in caplog.text

@@ -63,6 +63,7 @@ def test_a_function_is_held_inside_other_data(done):
     agent = make_agent(trial("shop['hooks'][0](7)", "x"), evaluators=[never], max_trials=2)
     agent.run("Pay.", additional_args={"shop": (shop := {"hooks": [done.append]})})
     assert done == [7] and shop == {"hooks": [done.append]}
+    assert ["again=True" in prompt for prompt in agent.model.prompts] == [False, True]
 
 
 def test_a_function_that_can_be_handed_a_connection_is_held():
