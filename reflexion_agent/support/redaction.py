@@ -10,7 +10,7 @@ import os
 import re
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, AnyStr
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 REDACTED = "[redacted]"
@@ -106,12 +106,14 @@ def _without(secrets: list[str], data: Any, inside: tuple[int, ...]) -> Any:
 
 
 def _known_secrets() -> list[str]:
-    return _secrets(tuple(os.environ.items()), frozenset(_remembered))
+    # Decoding every variable for each text would take a third of a tool call's time, so the raw form is the key.
+    return _secrets(tuple(getattr(os.environ, "_data", os.environ).items()), frozenset(_remembered))
 
 
 @lru_cache(maxsize=1)
-def _secrets(environment: tuple[tuple[str, str], ...], remembered: frozenset[str]) -> list[str]:
+def _secrets(raw: tuple[tuple[AnyStr, AnyStr], ...], remembered: frozenset[str]) -> list[str]:
     """Each as it is, as JSON and as part of a URL. The longest come first, so a key that holds another goes whole."""
+    environment = (map(os.fsdecode, variable) for variable in raw)
     values = remembered.union(secret for name, value in environment for secret in _credentials_in(name, value))
     spellings = {
         spelling
