@@ -48,7 +48,7 @@ def refuse_unseen_effects(tools: Iterable[Any]) -> None:
         if guard.checks or guard.kind not in ("read_only", "reset"):
             raise ValueError(
                 f"{guard.name} is wrapped in {guard.declared if not guard.checks else 'checked'}(), but a remote "
-                "executor runs tools where that cannot hold. Use the local executor."
+                "executor runs tools in its sandbox, where the wrapper has no effect. Use the local executor."
             )
 
 

@@ -48,7 +48,7 @@ class Releaser:
         if not isinstance(guard, Guard):
             guard = self._guard_for(queued)
             if call.checksum != (queued.checksum or queued.key):
-                raise ValueError("Its arguments could not be kept exactly. Pass it plain data")
+                raise ValueError("Its arguments could not be kept exactly across a restart. Pass the tool plain data")
         self.watch.check()
         self.ledger.begin(call)
         make = partial(self._call, guard, call)

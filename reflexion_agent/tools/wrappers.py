@@ -141,7 +141,9 @@ def _guard_to_build_on(tool: Any, wrapper: str) -> Guard:
     if guard and not isinstance(tool, WrappedTool):
         function = getattr(tool.forward, "__wrapped__", None) if isinstance(tool, Tool) else tool
         if getattr(function, "__wrapped__", None) is not guard.inner:  # The decorator between them would be skipped.
-            raise TypeError(f"{guard.name} is wrapped already. Put {wrapper}() next to that wrapper.")
+            raise TypeError(
+                f"{guard.name} is wrapped already. Put {wrapper}() next to that wrapper, with no decorator in between."
+            )
     return guard or Guard(tool)
 
 

@@ -134,7 +134,7 @@ class Workspace(Hook):
                 command = self._history.restore_command(self._timeline.snapshots[0].number)
                 raise OSError(
                     f"{self.folder} could not be put back, and may hold an attempt's changes. The cause is: {error}\n"
-                    f"Once that is mended, this brings back the folder as the run found it: {command}"
+                    f"After you fix that, this command restores the folder as the run found it: {command}"
                 ) from error
         self._settled = True
 
