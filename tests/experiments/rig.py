@@ -11,6 +11,7 @@ import pytest
 from reflexion_agent import ReflexionAgent
 from reflexion_agent.experiments import Task
 from reflexion_agent.experiments.coordination.resources import Resources
+from reflexion_agent.experiments.workers.jobs import Report
 from reflexion_agent.experiments.workers.run import run_job
 from reflexion_agent.testing import ScriptedModel, answer
 
@@ -86,6 +87,11 @@ def learns_by_reflecting(prompt):
 
 def learner(task):
     return ReflexionAgent([], model(learns_by_reflecting), evaluators=[polite], prompt_style="compact")
+
+
+def asks_once(ask):
+    """A job that ends as the coordinator says."""
+    return Report(ask(("anything",)))
 
 
 def tasks(count, **fields):

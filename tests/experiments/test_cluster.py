@@ -1,6 +1,9 @@
 """A Dask cluster in this process. benchmarks/experiment_cluster.py kills a worker and the coordinator of a real one."""
 
+import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -51,3 +54,35 @@ def test_a_cluster_that_never_has_a_worker_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("reflexion_agent.experiments.workers.cluster.FIRST_WORKER_SECONDS", 0.1)
     with distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster, pytest.raises(OSError, match="has no workers"):
         run_experiment(rig.tasks(1), rig.learner, tmp_path, cluster=cluster.scheduler_address)
+
+
+def test_a_run_that_gets_no_reply_takes_no_other_with_it(monkeypatch):
+    """Dask repeats a finished run whose worker died with its result, and nobody answers that one."""
+    from reflexion_agent.experiments.workers import cluster
+
+    asked, given_up, job = threading.Event(), threading.Event(), pickle.dumps(rig.asks_once)
+
+    def reply_afterwards(request):
+        asked.set()
+        assert given_up.wait(300)
+        return "finished"
+
+    get = distributed.Queue.get
+
+    def get_unless_unheard(queue, timeout=None):
+        if str(queue.name).startswith("unheard"):
+            raise TimeoutError
+        return get(queue)
+
+    monkeypatch.setattr(distributed.Queue, "get", get_unless_unheard)
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOOPBACK) as dask,
+        closing(cluster.Cluster(dask.scheduler_address, 2)) as workers,
+        ThreadPoolExecutor() as own,
+    ):
+        heard = own.submit(workers.run, job, 300, reply_afterwards)
+        assert asked.wait(300)
+        unheard = workers._client.submit(cluster._relay, workers._name, 2, "unheard", job, 300)
+        assert unheard.exception() is not None
+        given_up.set()
+        assert heard.result().ending == "finished"

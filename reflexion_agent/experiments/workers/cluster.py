@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 LOCAL_WORKERS = 2
 FIRST_WORKER_SECONDS = 900
 REPLY_SECONDS = 20
-"""After this long without a reply, a worker takes the coordinator for dead."""
+"""After this long without a reply, a worker gives the run up. Its processes end once they are idle."""
 
 _pools: dict[tuple[str, str], Pool] = {}
 _pools_lock = threading.Lock()
@@ -126,7 +126,7 @@ def _relay(experiment: str, concurrency: int, queue: str, job: bytes, time_limit
             try:
                 return pickle.loads(replies.get(timeout=REPLY_SECONDS))
             except TimeoutError:
-                _close_pool(experiment, worker)
+                # Only this run is given up: Dask repeats a run that has ended if its worker dies with the result.
                 raise _CoordinatorSilent from None
 
         requests.put(pickle.dumps((sender, None)))
