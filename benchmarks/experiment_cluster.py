@@ -5,17 +5,16 @@ Only the workers are given a key. Run: python benchmarks/experiment_cluster.py
 
 import logging
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
 from distributed import Client, LocalCluster
-from experiment_rig import Provider, check_finished, environment, serving, start_bench
+from experiment_rig import Provider, check_finished, dask_worker, serving, start_bench
 
 from reflexion_agent.core.events import Event
 from reflexion_agent.experiments.coordination.folder import FILE, ExperimentFolder
@@ -32,17 +31,6 @@ def reply(request: str) -> str:
     if "You review" in request:
         return "Be courteous."
     return answer("please" if "Be courteous." in request else "now")
-
-
-@contextmanager
-def dask_worker(address: str) -> Iterator[psutil.Process]:
-    options = ["--no-nanny", "--no-dashboard", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
-    command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads", "2", *options]
-    with subprocess.Popen(command, env=environment(), stderr=subprocess.DEVNULL) as worker:
-        try:
-            yield psutil.Process(worker.pid)
-        finally:
-            worker.kill()
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
@@ -88,7 +76,7 @@ def main() -> None:
         provider = stack.enter_context(serving(reply, REPLY_SECONDS))
         cluster = stack.enter_context(LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"))
         logging.disable(logging.ERROR)  # The scheduler logs each broken connection.
-        victim, survivor = (stack.enter_context(dask_worker(cluster.scheduler_address)) for _ in range(2))
+        victim, survivor = (stack.enter_context(dask_worker(cluster.scheduler_address, threads=2)) for _ in range(2))
         client = stack.enter_context(Client(cluster))
         client.wait_for_workers(2)
 

@@ -1,4 +1,4 @@
-"""What the experiment benchmarks share: a provider on loopback, and `reflexion bench` aimed at it."""
+"""What the benchmarks of experiments and batches share: a provider on loopback, and the command aimed at it."""
 
 import json
 import os
@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import psutil
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,35 @@ def start_bench(folder: Path, tasks: int, provider: Provider, *options: str, key
     task = {"criteria": 'Contains the word "please"', "expected": "please"}
     lines = [json.dumps(task | {"task": f"Ask for parcel {number}."}) for number in range(1, tasks + 1)]
     (folder / "tasks.jsonl").write_text("\n".join(lines))
+    return start_command(folder, provider, "bench", "tasks.jsonl", "--out", "out", *options, key=key)
+
+
+def start_command(folder: Path, provider: Provider, *arguments: str, key: bool = True) -> subprocess.Popen:
     model = ["--model", "openai/gpt-4.1-mini", "--api-base", f"http://127.0.0.1:{provider.server_port}"]
-    command = [sys.executable, "-m", "reflexion_agent", "bench", "tasks.jsonl", "--out", "out", *model, *options]
+    command = [sys.executable, "-m", "reflexion_agent", *arguments, *model]
     with (folder / "log").open("a") as log:
         return subprocess.Popen(command, cwd=folder, env=environment(key=key), stdout=log, stderr=log)
 
 
-def check_finished(bench: subprocess.Popen, folder: Path) -> None:
-    if bench.wait() != 0:
-        sys.exit(f"reflexion bench ended with status {bench.returncode}:\n{(folder / 'log').read_text()[-3000:]}")
+def check_finished(command: subprocess.Popen, folder: Path) -> None:
+    if command.wait() != 0:
+        sys.exit(f"The command ended with status {command.returncode}:\n{(folder / 'log').read_text()[-3000:]}")
+
+
+def megabytes(process: psutil.Process) -> list[float]:
+    """Of the process and its descendants. One between fork and exec is left out: its memory is still its parent's."""
+    others = [
+        each for each in process.children(recursive=True) if each.cmdline() != psutil.Process(each.ppid()).cmdline()
+    ]
+    return [each.memory_info().rss / 1e6 for each in [process, *others]]
+
+
+@contextmanager
+def dask_worker(address: str, threads: int) -> Iterator[psutil.Process]:
+    options = ["--no-nanny", "--no-dashboard", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads", str(threads), *options]
+    with subprocess.Popen(command, env=environment(), stderr=subprocess.DEVNULL) as worker:
+        try:
+            yield psutil.Process(worker.pid)
+        finally:
+            worker.kill()

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from experiment_rig import check_finished, serving, start_bench
+from experiment_rig import check_finished, megabytes, serving, start_bench
 
 from reflexion_agent.testing import answer
 
@@ -31,14 +31,6 @@ class Measured:
     """The peak of resident memory, summed over all its processes."""
     coordinator_megabytes: float = 0
     """The coordinator's, at the last reply."""
-
-
-def megabytes(process: psutil.Process) -> list[float]:
-    """Of the process and its descendants. One between fork and exec is left out: its memory is still its parent's."""
-    others = [
-        each for each in process.children(recursive=True) if each.cmdline() != psutil.Process(each.ppid()).cmdline()
-    ]
-    return [each.memory_info().rss / 1e6 for each in [process, *others]]
 
 
 def measure(tasks: int, concurrency: int, reply_seconds: float) -> Measured:
