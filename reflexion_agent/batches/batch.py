@@ -1,23 +1,23 @@
 """A batch, new or resumed: run the rows that have no finished run, and then write every row's result from the store."""
 
-import hashlib
 import pickle
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
-from itertools import count
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from reflexion_agent.batches.history import History
 from reflexion_agent.batches.jobs import DescribeJob, Description, Factory, RowJob
 from reflexion_agent.batches.output import CORRECT, Output, Result, result_for
-from reflexion_agent.batches.table import Row, Table
+from reflexion_agent.batches.table import Row, Table, text_of
 from reflexion_agent.core.errors import ModelError
 from reflexion_agent.core.events import Event, RunComplete, RunStarted
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_money
 from reflexion_agent.core.usage import Usage
+from reflexion_agent.evaluators.rules import read_rule
 from reflexion_agent.experiments.coordination.dispatcher import Dispatcher
 from reflexion_agent.experiments.coordination.limits import SharedLimits
 from reflexion_agent.experiments.coordination.progress_bar import bar
@@ -29,7 +29,6 @@ from reflexion_agent.report.failures import NAME_KEY, TEMPLATES_KEY, Failures
 from reflexion_agent.report.pages import failures_page
 from reflexion_agent.store import RunStore, codec
 from reflexion_agent.store.locks import RunLock
-from reflexion_agent.support.files import replacing
 
 RUNS_SHOWN_IN_FULL = 20
 
@@ -77,19 +76,15 @@ class Batch:
         return report
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tally:
     failures: Failures
     replayed: int
+    unfinished: int
     spent: Usage
     """The calls that this command made."""
     stopped: str | None
     """Why rows were left, if the budget did not reach them."""
-    passed: int = 0
-    """The rows that passed their checks, less those in `wrong`."""
-    unfinished: int = 0
-    wrong: list[str] = field(default_factory=list)
-    """The rows that passed their checks with another answer than the expected one."""
 
 
 class _Running:
@@ -99,10 +94,13 @@ class _Running:
         self._limits = SharedLimits(None, batch.resources.budget, batch.resources.requests_per_minute)
         self._run_ids = history.run_ids(self._table)
         self._mishaps: dict[str, Report] = {}
-        self._replayed = self._passed = 0
+        self._replayed = self._finished = self._passed = 0
+        self._counting = threading.Lock()
 
     def run(self, workers: Workers, concurrency: int) -> Tally:
         to_do = self._rows_to_do()
+        if not self._agent.has_judge:
+            self._refuse_criteria_for_a_judge(to_do)
         self._announce(to_do)
         self._history.begin(self._table, self._run_ids)
         try:
@@ -111,6 +109,7 @@ class _Running:
         except (KeyboardInterrupt, ModelError, OSError):
             if self._has_answers():  # A mistyped key must not replace the last answers with empty rows.
                 self._write_results()
+                self._batch.tell(f"The answers so far are in {self._batch.output.path}.")
             raise
         if len(self._mishaps) == len(self._table) and all(each.ending == "outage" for each in self._mishaps.values()):
             raise ModelError(self._mishaps[self._run_ids[-1]].error)
@@ -128,6 +127,11 @@ class _Running:
             else:
                 begun.append(place)
         return new + begun
+
+    def _refuse_criteria_for_a_judge(self, to_do: Sequence[int]) -> None:
+        for row in map(self._table.row, to_do):
+            if judged := [text for text in row.criteria if not read_rule(text)]:
+                raise row.cells.error(f"{judged[0]!r} needs a model to judge it, and the agent has none. Pass --model.")
 
     def _announce(self, to_do: Sequence[int]) -> None:
         tell, changes = self._batch.tell, ", ".join(self._history.changes())
@@ -154,14 +158,15 @@ class _Running:
             )
 
     def _run_rows(self, to_do: Sequence[int], dispatcher: Dispatcher, concurrency: int) -> None:
-        passes = count(self._passed + 1)
         with bar(self._replayed, len(self._table), "rows", shown=self._batch.resources.progress) as advance:
 
             def run_row(place: int) -> None:
                 run, report = self._send(self._table.row(place), self._run_ids[place], dispatcher)
-                if report.ending != "stopped":
-                    self._passed = max(next(passes) if run.passed else 0, self._passed)
-                    advance(f"{self._passed:,} passed, {cost_of(self._limits.spent)}")
+                with self._counting:
+                    self._finished += run.finished
+                    self._passed += run.passed
+                    if report.ending != "stopped":
+                        advance(f"{self._passed:,} passed, {cost_of(self._limits.spent)}")
                 dispatcher.check_model(report)
 
             dispatcher.for_each(run_row, to_do, concurrency)
@@ -199,43 +204,33 @@ class _Running:
         return any(run_id in self._store and self._store.summary(run_id).trials for run_id in self._run_ids)
 
     def _write_results(self) -> Tally:
-        failures = Failures(max_listed=None, max_in_full=RUNS_SHOWN_IN_FULL)
-        tally, output = Tally(failures, self._replayed, self._limits.spent, None), self._batch.output
-        with self._replacing(output.path) as draft, draft.open("wb") as file:
-            output.write(self._results(tally), file)
-        with self._replacing(self._batch.page) as draft:
+        failures, batch = Failures(max_listed=None, max_in_full=RUNS_SHOWN_IN_FULL), self._batch
+        with self._replacing(batch.output.path) as draft, draft.open("wb") as file:
+            batch.output.write(self._results(failures), file)
+        with self._replacing(batch.page) as draft:
             draft.write_bytes(failures_page(failures).encode())
-        return replace(tally, stopped=self._limits.why_stopped if tally.unfinished else None)
+        unfinished = len(self._table) - self._replayed - self._finished
+        stopped = self._limits.why_stopped if unfinished else None
+        return Tally(failures, self._replayed, unfinished, self._limits.spent, stopped)
 
-    def _results(self, tally: Tally) -> Iterator[tuple[Row, Result]]:
+    def _results(self, failures: Failures) -> Iterator[tuple[Row, Result]]:
         for row, run_id in zip(self._table, self._run_ids, strict=True):
-            run, mishap = (
-                Progress(_events(self._store, run_id) or [RunStarted(run_id, row.task)]),
-                self._mishaps.get(run_id),
+            run = Progress(_events(self._store, run_id) or [RunStarted(run_id, row.task)])
+            mishap = self._mishaps.get(run_id)
+            error = mishap.error if mishap else None
+            result = result_for(row, run, None if run.finished else error or self._limits.why_stopped)
+            is_on_record = run.ended is not None and run.ended.stop_reason == "model_error"
+            failures.add(
+                run,
+                name=row.name,
+                templates=row.templates,
+                error="" if is_on_record else error or "",
+                wrong=f"Expected {text_of(row.expected)}." if result["success"] and result[CORRECT] is False else "",
             )
-            error = mishap.error if mishap else None if run.finished else self._limits.why_stopped
-            result = result_for(row, run, error)
-            crash = mishap.error if mishap and not (run.ended and run.ended.stop_reason == "model_error") else None
-            tally.failures.add(run, name=row.name, templates=row.templates, error=crash or "")
-            tally.unfinished += not run.finished
-            if result["success"] and result[CORRECT] is False:
-                tally.wrong.append(row.name)
-            else:
-                tally.passed += result["success"]
             yield row, result
 
-    @contextmanager
-    def _replacing(self, path: Path) -> Iterator[Path]:
-        """A file is set aside first, unless it is as a batch on this table left it: it may hold the user's edits."""
-        fact = f"{path.resolve()} written from {self._table.path.resolve()}"
-        with replacing(path) as draft:
-            yield draft
-            new, old = _contents(draft), _contents(path) if path.is_file() and path.stat().st_size else None
-            if old not in (None, new, *(self._history.fact(fact) or ())):
-                copies = (path.with_suffix(f".{number}{path.suffix}") for number in count(1))
-                (copy := next(each for each in copies if not each.exists())).write_bytes(path.read_bytes())
-                self._batch.tell(f"{path} was edited, or came from another batch. It is kept as {copy}.")
-            self._history.set_fact(fact, [old, new])
+    def _replacing(self, path: Path) -> AbstractContextManager[Path]:
+        return self._history.replacing(path, self._table.path, self._batch.tell)
 
 
 @dataclass(frozen=True)
@@ -256,11 +251,6 @@ class _StoredRuns:
 
 def _events(store: RunStore, run_id: str) -> list[Event]:
     return store.events(run_id) if run_id in store else []
-
-
-def _contents(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def cost_of(used: Usage) -> str:

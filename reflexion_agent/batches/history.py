@@ -6,8 +6,10 @@ finds its run wherever it stands in whichever file, and never finds one that was
 
 import hashlib
 import json
+import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
@@ -16,6 +18,7 @@ from typing import Any
 from reflexion_agent.batches.table import Row, Table, as_json
 from reflexion_agent.experiments.reads import contents_of
 from reflexion_agent.support.database import Database, Migration, column_text
+from reflexion_agent.support.files import replacing
 
 _MIGRATIONS = [
     Migration(
@@ -73,14 +76,14 @@ class History:
 
     def changes(self) -> list[str]:
         """The settings that differ from the last batch's with this output, and the files that do."""
-        old, new = self.fact(f"agent of {self._out}") or self._settings, self._settings
+        old, new = self._fact(f"agent of {self._out}") or self._settings, self._settings
         return [name for name in old | new if old.get(name) != new.get(name)] + self._changed_files
 
     def begin(self, table: Table, run_ids: Sequence[str]) -> None:
         pairs = ((key, run) for (_, *keys), run in zip(self._keyed(table), run_ids, strict=True) for key in keys)
         with self._database.write() as connection:
             connection.executemany("INSERT OR IGNORE INTO batch_rows VALUES (?, ?)", pairs)
-        self.set_fact(f"agent of {self._out}", self._settings)
+        self._set_fact(f"agent of {self._out}", self._settings)
 
     def note_files(self, run_id: str, files: Mapping[str, bool]) -> None:
         """The files that the user's code opened in a run, and whether it wrote to each."""
@@ -91,12 +94,25 @@ class History:
             with self._database.write() as connection:
                 connection.executemany("INSERT OR REPLACE INTO batch_reads VALUES (?, ?, ?, ?, ?)", rows)
 
-    def fact(self, name: str) -> Any:
+    @contextmanager
+    def replacing(self, path: Path, source: Path, tell: Callable[[str], None]) -> Iterator[Path]:
+        """Gives a draft of `path`. The old file is kept, unless it is just as a batch on `source` wrote it."""
+        fact = f"{path.resolve()} written from {source.resolve()}"
+        with replacing(path) as draft:
+            yield draft
+            new, old = _contents(draft), _contents(path) if path.is_file() and path.stat().st_size else None
+            if old not in (None, new, *(self._fact(fact) or ())):
+                copies = (path.with_suffix(f".{number}{path.suffix}") for number in count(1))
+                copy = shutil.copy2(path, next(each for each in copies if not each.exists()))
+                tell(f"{path} was edited, or came from another batch. It is kept as {copy}.")
+            self._set_fact(fact, [old, new])  # Both, since a kill may come before the draft takes its place.
+
+    def _fact(self, name: str) -> Any:
         with self._database.read() as connection:
             row = connection.execute("SELECT value FROM batch_facts WHERE name = ?", [_digest(name)]).fetchone()
         return json.loads(row[0]) if row else None
 
-    def set_fact(self, name: str, value: Any) -> None:
+    def _set_fact(self, name: str, value: Any) -> None:
         with self._database.write() as connection:
             connection.execute("INSERT OR REPLACE INTO batch_facts VALUES (?, ?)", [_digest(name), json.dumps(value)])
 
@@ -124,6 +140,11 @@ class History:
                     runs.add(run)
                     paths.add(path)
         return runs, sorted(paths)
+
+
+def _contents(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _digest(value: Any) -> str:

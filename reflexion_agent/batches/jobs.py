@@ -27,6 +27,7 @@ class Factory(Protocol):
 class Description(Report):
     own_store: Path | None = None
     has_checks: bool = False
+    has_judge: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class DescribeJob:
             tools_with_effects=report.tools_with_effects,
             own_store=agent.store.path if isinstance(agent.store, RunStore) else None,
             has_checks=bool(settings.criteria or settings.evaluators),
+            has_judge=bool(settings.model or settings.judge_model),
         )
 
 

@@ -3,9 +3,9 @@
 import codecs
 import csv
 import re
-import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
 
@@ -41,7 +41,7 @@ def result_for(row: Row, run: Progress, error: str | None) -> Result:
         "trials": result.trials,
         "error": None if result.success else error or result.error,
         "tokens": used.tokens,
-        "cost_usd": None if used.unpriced_calls else round(used.dollars, 8),
+        "cost_usd": None if used.unpriced_calls else Decimal(f"{used.dollars:.8f}").normalize(),
         "run_id": run.started.run_id,
         CORRECT: None if row.expected is None else result.output is not None and matches(answer, row.expected),
     }
@@ -84,7 +84,7 @@ class Output:
             if not all(map(str.isascii, body)):  # Without the mark, Excel misreads every other letter.
                 file.write(codecs.BOM_UTF8)
             body.seek(0)
-            shutil.copyfileobj(body.buffer, file)
+            file.writelines(map(str.encode, body))
 
     def _check_path(self, source: Path) -> None:
         path = self.path

@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
@@ -13,9 +13,11 @@ from typing import Any
 from reflexion_agent.arguments import check_task
 from reflexion_agent.batches.templates import Criterion, Template
 from reflexion_agent.evaluators.splitting import split_criteria
-from reflexion_agent.experiments.task_files import criteria_in, expected_answers, task_in
-from reflexion_agent.readers import Record, RecordError, parse_records
+from reflexion_agent.experiments.task_files import criteria_in, expected_answers, is_total, task_in
+from reflexion_agent.readers import Record, RecordError, Records, parse_records
 from reflexion_agent.readers.fields import CRITERIA, refuse_near_misses
+from reflexion_agent.readers.from_table import NoHeaderError
+from reflexion_agent.readers.record import field_name
 
 _TASK_FILE = ("task", "criteria", "expected")
 _BAD_ROWS_NAMED = 10
@@ -50,14 +52,16 @@ class Table:
         named = [column for template in (self._task, *self._criteria) if template for column in template.columns]
         if self._task and not named:
             raise ValueError("--task names no column, so every row would be the same. Write one as {column}.")
-        self._records = parse_records(path, known=list(dict.fromkeys(named if self._task else [*_TASK_FILE, *named])))
+        self._records = _read(path, known=list(dict.fromkeys(named if self._task else [*_TASK_FILE, *named])))
         self.columns = self._records.columns
         self.notes = self._records.notes
         self._refuse_unknown_columns(named)
         self._criteria_columns = [name for name in CRITERIA if name in self.columns and name not in named]
         self._criteria_columns += [each.columns[0] for each in self._criteria if each.is_only_a_column]
         self._expected = self._hidden_answers() if not self._task and "expected" not in named else None
+        self._refuse_a_total()
         self._refuse_bad_rows()
+        self._note_empty_cells()
 
     def __len__(self) -> int:
         return len(self._records)
@@ -94,16 +98,11 @@ class Table:
         return unicodedata.normalize("NFC", text_of(record[column])).replace("\xa0", " ").strip()
 
     def _refuse_unknown_columns(self, named: Sequence[str]) -> None:
-        listed = ", ".join(self.columns.values())
-        for name in (name for name in named if name not in self.columns):
-            near = get_close_matches(name, self.columns, n=1)
-            advice = f"Did you mean {{{near[0]}}}?" if near else "For a brace that stands for itself, write it twice."
-            raise ValueError(f"{{{name}}} is not a column of {self.path}, which has {listed:.300}. {advice}")
+        for name in named if self._task else ["task", *named]:
+            if name not in self.columns:
+                raise _unknown_column(name, self.path, self.columns.values())
         if self._task:
             return
-        if "task" not in self.columns:
-            example = f'--task "Describe {{{next(iter(self.columns), "name")}}}."'
-            raise ValueError(f"{self.path} has no column 'task', but {listed:.300}. Say what to do, as in {example}")
         # A mistyped "critera" would leave every answer unchecked.
         others = ((name, None) for name in self.columns if name not in (*named, *CRITERIA))
         missing = [field for field in _TASK_FILE if field not in self.columns]
@@ -113,6 +112,17 @@ class Table:
         answers, notes = expected_answers(self._records)
         self.notes += notes
         return answers if any(answer is not None for answer in answers) else None
+
+    def _refuse_a_total(self) -> None:
+        last = self._records[-1]
+        filled = [text for text in map(text_of, last.values()) if text]
+        if self._records.separator and 0 < len(filled) < len(last) and is_total(filled[0]):
+            raise last.error(f"{filled[0]!r} looks like a spreadsheet's total. Remove the row, or move it up.")
+
+    def _note_empty_cells(self) -> None:
+        for name in self._task.columns if self._task else ():
+            if lines := [str(record.line) for record in self._records if not self._cell(record, name)]:
+                self.notes.append(f"The task has a gap where {name!r} is empty: line {', '.join(lines):.100}.")
 
     def _refuse_bad_rows(self) -> None:
         faults = []
@@ -127,6 +137,23 @@ class Table:
             raise RecordError("\n".join(faults))
 
 
+def _read(path: Path, known: list[str]) -> Records:
+    try:
+        return parse_records(path, known=known)
+    except NoHeaderError as error:
+        raise _unknown_column(known[0], path, error.first_row) from None
+
+
+def _unknown_column(name: str, path: Path, columns: Collection[str]) -> ValueError:
+    if name == "task":
+        advice = 'Add that column, or say what to do with each row, as in --task "Describe {column}."'
+    elif near := get_close_matches(name, map(field_name, columns), n=1):
+        advice = f"Did you mean {{{near[0]}}}?"
+    else:
+        advice = "For a brace that stands for itself, write it twice."
+    return ValueError(f"{path} has no column {{{name}}}. It has {', '.join(columns):.300}. {advice}")
+
+
 def text_of(cell: Any) -> str:
     return "" if cell is None else cell if isinstance(cell, str) else as_json(cell)
 
@@ -137,4 +164,4 @@ def as_json(value: Any) -> str:
         return "{" + ", ".join(f"{as_json(str(name))}: {as_json(each)}" for name, each in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(as_json, value)) + "]"
-    return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
+    return f"{value:f}" if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import product
 
 from reflexion_agent.evaluators.rules import read_rule
+from reflexion_agent.evaluators.rules.prose import with_plain_spaces
 from reflexion_agent.readers.record import field_name
 
 Cells = Callable[[str], str]
@@ -17,6 +18,7 @@ _QUOTATION = re.compile(r"""("[^"]*"|“[^“”]*”|«[^«»]*»|`[^`]*`|(?<!\
 _MARKS = {('"', '"'): '"“”', ("«", "»"): "«»", ("`", "`"): "`"}
 """Each pair of quotation marks, and the characters that would end its quotation early."""
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)*")
+_WHOLE_NUMBER = re.compile(r"([0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)(?:\.00?)?")  # pandas writes 30 as 30.0.
 _MOST_LOOSE_COLUMNS = 4
 
 
@@ -55,15 +57,17 @@ class Criterion(Template):
 
     def filled(self, cells: Cells) -> str:
         def one_line(column: str) -> str:
-            if not (text := " ".join(cells(column).split())):
+            if not (text := " ".join(with_plain_spaces(cells(column)).split())):
                 raise ValueError(f"{column!r} is empty, but the criterion {self.text!r} needs it. Fill it in.")
             return text
 
         def loose(column: str) -> str:
-            is_number = _NUMBER.fullmatch(text := one_line(column)) is not None
-            if self._is_number.get(column) and not is_number:
-                raise ValueError(f"{column!r} is {text!r:.60}, but the criterion {self.text!r} needs a number.")
-            return text if self._is_number.get(column, is_number) else _quoted(text)
+            text, needs_number = one_line(column), self._is_number.get(column)
+            if not needs_number:
+                return text if needs_number is None and _NUMBER.fullmatch(text) else _quoted(text)
+            if number := _WHOLE_NUMBER.fullmatch(text):
+                return number[1]
+            raise ValueError(f"{column!r} is {text!r:.60}, but the criterion {self.text!r} needs a whole number.")
 
         return self._joined(one_line, loose)
 

@@ -27,7 +27,6 @@ from reflexion_agent.strategies.built_in import as_strategy
 from reflexion_agent.support.redaction import remember_address
 
 INTERRUPTED = 130
-_WRONG_ROWS_NAMED = 10
 
 
 def batch(
@@ -133,7 +132,7 @@ def batch(
             _tell("Interrupted." if no_store else "Interrupted. The same command goes on from here.")
             raise typer.Exit(INTERRUPTED) from None
     (_show_json if as_json else _show_summary)(work, tally)
-    options.gate(tally.passed, len(table), fail_under)
+    options.gate(tally.failures.passed, len(table), fail_under)
     if tally.stopped:
         raise typer.Exit(1)
 
@@ -149,9 +148,6 @@ def _show_rows(table: Table) -> None:
 def _show_summary(work: Batch, tally: Tally) -> None:
     rows, spent = len(work.table), tally.spent
     show_failures(tally.failures, Console(), rest=f"{work.page} lists them all.")
-    if tally.wrong:
-        named = ", ".join(tally.wrong[:_WRONG_ROWS_NAMED]) + (" and more" if tally.wrong[_WRONG_ROWS_NAMED:] else "")
-        _say(f"{len(tally.wrong):,} passed the checks without the expected answer, and count as failed: {named}.")
     if tally.replayed:
         _say(f"{tally.replayed:,} of {rows:,} rows were replayed from earlier runs. A new --run-id runs them anew.")
     if tally.unfinished:
@@ -165,7 +161,7 @@ def _show_json(work: Batch, tally: Tally) -> None:
     spent = tally.spent
     summary = {
         "rows": len(work.table),
-        "passed": tally.passed,
+        "passed": tally.failures.passed,
         "replayed": tally.replayed,
         "unfinished": tally.unfinished,
         "stopped": tally.stopped,

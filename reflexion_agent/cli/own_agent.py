@@ -53,7 +53,11 @@ class Overrides:
 
     def as_setup(self) -> Setup:
         """For the command's own agent, with its defaults filled in."""
-        defaults = {"strategy": options.STRATEGY, "max_trials": options.MAX_TRIALS, "max_steps": options.MAX_STEPS}
+        defaults: dict[str, Any] = {
+            "strategy": options.STRATEGY,
+            "max_trials": options.MAX_TRIALS,
+            "max_steps": options.MAX_STEPS,
+        }
         given = {name: value for name, value in asdict(self).items() if name != "agent"}
         return Setup(**given | {name: given[name] or default for name, default in defaults.items()})
 

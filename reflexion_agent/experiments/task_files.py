@@ -55,13 +55,17 @@ def _own_tasks(records: Records, path: Path) -> TaskSet:
 
 def task_in(record: Record) -> str:
     task = _tidy(record.text("task"))
-    if record.get("expected") and task.casefold().rstrip(":") in ("total", "grand total", "subtotal", "sum"):
+    if record.get("expected") and is_total(task):
         raise record.error(f"{task!r} looks like a spreadsheet's total, not a task. Remove the row, or say more.")
     try:
         check_task(task)
     except ValueError as error:
         raise record.error(str(error)) from None
     return task
+
+
+def is_total(label: str) -> bool:
+    return label.casefold().rstrip(":") in ("total", "grand total", "subtotal", "sum")
 
 
 def criteria_in(record: Record, name: str = "criteria") -> tuple[str, ...]:

@@ -21,6 +21,10 @@ _TSV_CELL_IN_QUOTES = re.compile(r'(?<![^\t\n]) *+(?:"(?:[^"]|"")*+"(?= *[\t\n])
 _QUOTING = 'Put a cell in double quotes if it has a separator, a quote or a line break, and write its quotes as "".'
 
 
+class NoHeaderError(RecordError):
+    first_row: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class _Header:
     line: int
@@ -62,8 +66,11 @@ def _find_header(lines: list[str], separators: str, known: Sequence[str], path: 
     header = max(candidates, key=lambda candidate: _likeness(candidate.names, known))
     if not any(_likeness(header.names, known)):
         first = next(number for number, line in enumerate(lines, 1) if line.strip() or number == len(lines))
-        found, wanted = lines[first - 1].strip(), ",".join(known)
-        raise RecordError.at(path, first, f"there is no header with the columns {wanted}. This line is {found!r:.200}.")
+        error = NoHeaderError.at(
+            path, first, f"there is no header. Add a row that names the columns: {','.join(known)}"
+        )
+        error.first_row = max((each.written for each in candidates if each.line == first), key=len, default=[])
+        raise error
     return header
 
 

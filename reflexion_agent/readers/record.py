@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 
 class RecordError(ValueError):
     """A file cannot be read without guessing."""
 
     @classmethod
-    def at(cls, path: Path, line: int, cause: str) -> "RecordError":
+    def at(cls, path: Path, line: int, cause: str) -> Self:
         return cls(f"{path}, line {line}: {cause}")
 
 

@@ -50,7 +50,7 @@ def as_calls(tasks: Tasks) -> list[dict[str, Any]]:
     """The arguments of each call of `run`. A bad one is named before any is made."""
     if isinstance(tasks, str | bytes | Mapping) or hasattr(tasks, "columns"):  # A table would give its column names.
         raise TypeError(f"tasks must be a list of strings or of dicts, not a {type(tasks).__name__}.")
-    calls = [dict(task) if isinstance(task, Mapping) else {"task": task} for task in tasks]
+    calls: list[dict[str, Any]] = [dict(task) if isinstance(task, Mapping) else {"task": task} for task in tasks]
     run_ids = set()
     for place, call in enumerate(calls):
         try:

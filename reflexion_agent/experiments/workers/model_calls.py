@@ -10,7 +10,8 @@ from smolagents import Model
 from reflexion_agent.core.errors import ModelError, RunStopped
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.core.verdicts import Verdict
-from reflexion_agent.evaluators.functions import check, describe
+from reflexion_agent.evaluators.functions import check
+from reflexion_agent.evaluators.inspection import identify_evaluator
 from reflexion_agent.evaluators.protocol import Context, Evaluator
 from reflexion_agent.experiments.arms import seed_of
 from reflexion_agent.experiments.workers.jobs import Ask
@@ -100,7 +101,7 @@ class MonitoredEvaluator:
         self.requirement = getattr(evaluator, "requirement", "")
 
     def __repr__(self) -> str:
-        return describe(self._evaluator)
+        return identify_evaluator(self._evaluator)  # So that the stored run can be reopened with the bare one.
 
     def evaluate(self, answer: Any, context: Context) -> list[Verdict]:
         def judge(model: ModelLike | None) -> Model:
