@@ -3,11 +3,12 @@
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable, Callable
-from concurrent.futures import CancelledError, Future, wait
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
+from time import sleep
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -33,13 +34,62 @@ def in_background(work: Callable[[], T], *, daemon: bool = True) -> Future[T]:
 
 
 def outcome_of(future: Future[T], check: Callable[[], None]) -> T:
-    """Wait for it, until `check` raises."""
+    """Wait for it, until `check` raises. `check` must be quick, and safe to call from any thread."""
+    alarm = threading.Event()
+    future.add_done_callback(lambda _: alarm.set())
+    # On Windows, Ctrl-C is noticed only between waits.
+    seconds = POLL_SECONDS if threading.current_thread() is threading.main_thread() else None
     try:
-        while not wait([future], POLL_SECONDS).done and not future.cancelled():
-            check()
+        with _lookout.watching(check, alarm):
+            while not future.done():
+                alarm.wait(seconds)
+                alarm.clear()
+                if not future.done():
+                    check()
     finally:
         future.cancel()  # Ends a coroutine. A thread, or work that is done, takes no notice.
     return future.result()
+
+
+class _Lookout:
+    """One thread makes the checks of all who wait. Hundreds that woke to make their own would choke the interpreter."""
+
+    def __init__(self) -> None:
+        self._checks: dict[threading.Event, Callable[[], None]] = {}
+        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def watching(self, check: Callable[[], None], alarm: threading.Event) -> Iterator[None]:
+        """Sets the alarm whenever the check raises."""
+        try:
+            with self._lock:
+                self._checks[alarm] = partial(copy_context().run, check)
+                if not (self._thread and self._thread.is_alive()):  # A forked process does not inherit it.
+                    self._thread = threading.Thread(target=self._watch, name="reflexion-lookout", daemon=True)
+                    self._thread.start()
+            yield
+        finally:
+            self._checks.pop(alarm, None)
+
+    def _watch(self) -> None:
+        while True:
+            sleep(POLL_SECONDS)
+            with self._lock:
+                if not self._checks:
+                    self._thread = None
+                    return
+            self._make_checks()
+
+    def _make_checks(self) -> None:
+        for alarm, check in self._checks.copy().items():
+            try:
+                check()
+            except BaseException:  # The waiting thread makes the check again, and so gets the error itself.
+                alarm.set()
+
+
+_lookout = _Lookout()
 
 
 def wait_for(

@@ -1,9 +1,11 @@
 import asyncio
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 
 import pytest
 
-from reflexion_agent.support.waiting import wait_for
+from reflexion_agent.support.waiting import outcome_of, wait_for
 
 USER = ContextVar("user")
 
@@ -57,3 +59,25 @@ def test_an_awaitable_may_itself_wait():
 
     USER.set("Ann")
     assert wait_for(outer()) == "Ann"
+
+
+def test_waiting_threads_sleep_until_their_own_check_raises():
+    checkers, stop, is_watched = set(), threading.Event(), threading.Event()
+
+    def calm():
+        checkers.add(threading.current_thread().name)
+        is_watched.set()
+
+    def stoppable():
+        if stop.is_set():
+            raise TimeoutError
+
+    work, abandoned = Future(), Future()
+    with ThreadPoolExecutor(2) as threads:
+        patient, stopped = threads.submit(outcome_of, work, calm), threads.submit(outcome_of, abandoned, stoppable)
+        assert is_watched.wait(600)
+        stop.set()
+        error = stopped.exception(600)
+        work.set_result("done")
+    assert (type(error), abandoned.cancelled(), patient.result()) == (TimeoutError, True, "done")
+    assert checkers == {"reflexion-lookout"}
