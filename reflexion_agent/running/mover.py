@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from smolagents import Tool
@@ -53,7 +53,9 @@ class Mover:
             hook.before_attempt(trial, is_fresh)
         brief = replace(self.brief, trial=trial, model=model, sampling=self.strategy.sampling(trial))
         brief = replace(brief, additional_args=self.inputs.current or None)
-        scope = AttemptScope(brief, self.ledger, self.watch, self.hooks, partial(self.context, trial))
+        # Kept for the attempt, since every checked call asks for it and it sifts all the earlier calls.
+        context = cache(partial(self.context, trial))
+        scope = AttemptScope(brief, self.ledger, self.watch, self.hooks, context)
         scope.brief = self._told(replace(brief, held=self._held(scope)), move, is_fresh)
         with scope.entered():
             made = self.actor.attempt(scope.brief)

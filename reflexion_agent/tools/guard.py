@@ -130,7 +130,7 @@ class Guard:
         context = scope.context() if scope else Context()
         made = tuple(each for each in scope.calls if each is not call.as_begun) if scope else ()
         with off_the_clock():
-            enforce(self.checks, self.name, given, replace(context, tool_calls=made))
+            enforce(self.checks, self.name, given, replace(context, tool_calls=made, memo={}))
 
     @contextmanager
     def _guarded(self, call: Call, scope: AttemptScope | None) -> Iterator[None]:
