@@ -46,8 +46,9 @@ class SteeredCodeAgent(CodeAgent):
         self.rendered_prompts: dict[PromptStyle, str] | None = None
         """Kept during a run: smolagents compiles its template anew each time, which costs more than a step."""
         style = self.chosen_prompt_style or profile_of(kwargs["model"]).prompt_style
-        if style == "compact" and not kwargs.get("prompt_templates"):
-            kwargs["prompt_templates"] = compact.prompt_templates()
+        if not kwargs.get("prompt_templates"):  # smolagents would parse its own file again for each agent.
+            self._use_structured_outputs_internally = kwargs.get("use_structured_outputs_internally", False)
+            kwargs["prompt_templates"] = self._stock_templates(style)
         super().__init__(**kwargs)
 
     @property
