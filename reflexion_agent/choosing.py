@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 from urllib.parse import urlsplit
 
 from smolagents import LiteLLMModel, Model
@@ -27,8 +28,14 @@ def choose_model(name: str | None = None, *, api_base: str | None = None, seed: 
     is_local = name.partition(":")[0] == LOCAL
     if api_base is not None:
         _check_address(api_base, is_local)
-    print(printable(f"Model: {name} ({reason})."), file=sys.stderr)
+    announce(f"Model: {name} ({reason}).")
     return _local_model(name, seed) if is_local else _hosted_model(name, api_base, seed)
+
+
+@cache
+def announce(choice: str) -> None:
+    """Once in a process, since a batch chooses the model again for each row."""
+    print(printable(choice), file=sys.stderr)
 
 
 def name_and_reason(name: str | None) -> tuple[str, str]:

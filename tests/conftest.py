@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from smolagents import FinalAnswerTool
 
+from reflexion_agent.choosing import announce
+
 settings.register_profile("any_machine", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("any_machine")
 
@@ -26,6 +28,11 @@ def _away_from_the_users_keys_and_folders(monkeypatch, tmp_path):
 def _this_environments_programs_come_first(monkeypatch):
     """A command such as `pytest` is the one installed with the project, whether or not its environment is active."""
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+
+@pytest.fixture(autouse=True)
+def _no_model_has_been_announced():
+    announce.cache_clear()
 
 
 @pytest.fixture(autouse=True)

@@ -109,3 +109,9 @@ def test_a_chosen_models_client_is_litellm(monkeypatch):
     client.api_base = "http://127.0.0.1:1"
     assert litellm.api_base == client.api_base == "http://127.0.0.1:1"
     assert client.completion is litellm.completion
+
+
+def test_each_choice_is_announced_once(capsys):
+    for name in ("openai/a", "openai/a", "openai/b"):
+        choose_model(name)
+    assert [line.split()[1] for line in capsys.readouterr().err.splitlines()] == ["openai/a", "openai/b"]
