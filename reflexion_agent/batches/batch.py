@@ -189,7 +189,7 @@ class _Running:
                 self._mishaps[run_id] = replace(report, files={})
                 if run.events and (not run.ended or run.ended.stop_reason == "interrupted"):
                     tracker.record(codec.encode(RunComplete("interrupted", report.error)))
-        return run, report
+        return tracker.progress, report
 
     @contextmanager
     def _claim(self, row: Row, run_id: str) -> Iterator[None]:

@@ -138,6 +138,27 @@ def test_one_rows_failure_does_not_stop_the_rest_and_a_rerun_takes_it_up(shop, t
     assert (shop.calls, shop.column("success")) == (["b"], ["true"] * 3)
 
 
+def test_an_answer_that_the_store_cannot_keep_exactly_is_not_judged_after_a_break(shop):
+    shop.before_replying('return code("import collections\\nfinal_answer(collections.deque([1]))")')
+    shop.edit("max_trials=1", "max_trials=1, evaluators=[is_real]")
+    is_real = [
+        "def is_real(answer):",
+        '    if Path("broken").exists(): raise SystemExit',
+        '    note("judged", type(answer).__name__)',
+        "    return True",
+    ]
+    shop.edit("def make():", "\n".join([*is_real, "def make():"]))
+    shop.table("name", "mug")
+    Path("broken").touch()
+    shop.run()
+    first = int(shop.column("tokens")[0])
+    Path("broken").unlink()
+    shop.run()
+
+    assert (shop.log("judged"), shop.column("output"), shop.column("trials")) == (["deque"], ["deque([1])"], ["1"])
+    assert int(shop.column("tokens")[0]) == 2 * first > 0
+
+
 def test_a_bad_key_stops_the_batch_and_leaves_the_last_answers(shop):
     shop.table("name", *map(str, range(30)))
     shop.run()

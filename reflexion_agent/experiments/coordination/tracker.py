@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
-from reflexion_agent.core.events import Approved, EffectNoted, Event, LimitReached
+from reflexion_agent.core.events import UNFINISHED, Approved, EffectNoted, Event, LimitReached, RunComplete
 from reflexion_agent.core.state import Progress
-from reflexion_agent.core.usage import Usage
+from reflexion_agent.core.usage import Usage, add_up
 from reflexion_agent.experiments.coordination.limits import Permission, SharedLimits
 from reflexion_agent.experiments.workers.jobs import TrackerCall
 from reflexion_agent.store import codec
@@ -27,6 +28,8 @@ class RunTracker:
         self.progress = Progress(runs.events(run_id))
         self._runs, self._limits = runs, limits
         self._calls_under_way = 0
+        self._altered_at: int | None = None
+        """The place of an attempt that awaits its verdict, if only its worker has the real answer."""
         self._unanswered_since: float | None = None
         self.unrecorded = Usage()
         """What has been spent since the last event."""
@@ -48,14 +51,24 @@ class RunTracker:
     def recorded(self) -> list[codec.Record]:
         """The run's events so far. Each worker that takes the run up asks first."""
         self.write_off_lost_calls()
+        if self._altered_at is not None:
+            self.record(codec.encode(UNFINISHED))
         self.unrecorded = Usage()  # Work lost with another worker is done again, and the arm pays for it once.
         return [codec.encode(event) for event in self.progress.events]
 
     def record(self, record: codec.Record) -> None:
-        self.progress.record(event := codec.decode(record))
+        event = codec.decode(record)
+        if self._altered_at is not None and isinstance(event, RunComplete) and event.resumable:
+            # The next worker must not judge a stand-in, so the attempt counts as cut off. Its cost stays.
+            kept, dropped = self.progress.events[: self._altered_at], self.progress.events[self._altered_at :]
+            self.progress = Progress(kept)
+            event = replace(event, usage=add_up(each.usage for each in (*dropped, event)), usage_by_model={})
+        self._altered_at = len(self.progress.events) if codec.has_altered_answer(record) else None
+        self.progress.record(event)
         if not isinstance(event, EffectNoted):  # Which carries no usage.
             self.unrecorded, self._unanswered_since = Usage(), None
-        if not isinstance(event, Approved | LimitReached):  # They are stored with the end, which follows at once.
+        # These are stored with the event that follows them.
+        if self._altered_at is None and not isinstance(event, Approved | LimitReached):
             self._runs.save_events(self.progress.events)
 
     def permission(self) -> Permission:
