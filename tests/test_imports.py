@@ -25,7 +25,7 @@ LAYERS = [
     "tools strategies",
     "actors arguments",
     "report running saving",
-    "agent reflexion __init__ extending testing",
+    "agent reflexion faces __init__ extending testing",
     "experiments",
     "batches",
     "cli __main__",

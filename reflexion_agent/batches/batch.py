@@ -153,7 +153,8 @@ class _Running:
         if rows:
             raise ValueError(
                 f"Nothing was run. {len(rows):,} of the rows, first the one on {next(iter(rows))}, called "
-                f"{', '.join(sorted(tools))} under another task, criteria or agent, and would do so again.{changes} "
+                f"{', '.join(sorted(tools))} before the row, its criteria or the agent was changed, and a new run "
+                f"would do so again.{changes} "
                 "Undo the change, wrap tools that only read in read_only(), or pass --repeat-effects."
             )
 
@@ -241,12 +242,8 @@ class _StoredRuns:
     def events(self, run_id: str) -> list[Event]:
         return _events(self.store, run_id)
 
-    def save_events(self, events: Sequence[Event]) -> None:
-        if events[1:]:
-            self.store.save(events)
-        else:  # A store keeps its settings with the runs that begin in it.
-            with closing(RunStore(self.store.path, settings=self.settings, busy_seconds=30)) as store:
-                store.save(events)
+    def save(self, progress: Progress) -> None:
+        self.store.extend(progress, settings=self.settings)
 
 
 def _events(store: RunStore, run_id: str) -> list[Event]:

@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from reflexion_agent.batches.table import Row, Table, as_json
+from reflexion_agent.batches.table import Row, Table, as_json, text_of
 from reflexion_agent.experiments.reads import contents_of
 from reflexion_agent.support.database import Database, Migration, column_text
 from reflexion_agent.support.files import replacing
@@ -51,7 +51,7 @@ class History:
     def run_ids(self, table: Table) -> list[str]:
         """Of rows with the same task, each keeps the run that it had. The others get the first that is free."""
         stems, kept, taken = [], {}, set(self._stale)
-        for place, (row, cells_key, _) in enumerate(self._keyed(table)):
+        for place, (row, cells_key, *_) in enumerate(self._keyed(table)):
             stems.append(stem := f"{self._name}-{_digest([self._agent, row.task, sorted(row.criteria)])}")
             if had := [run for run in self._runs_of(cells_key) if run.startswith(stem) and run not in taken]:
                 kept[place] = had[0]
@@ -116,13 +116,15 @@ class History:
         with self._database.write() as connection:
             connection.execute("INSERT OR REPLACE INTO batch_facts VALUES (?, ?)", [_digest(name), json.dumps(value)])
 
-    def _keyed(self, table: Table) -> Iterator[tuple[Row, str, str]]:
-        """A row is known again by its cells, if the task was reworded, and by its task, if other cells changed."""
-        seen = Counter[str]()
+    def _keyed(self, table: Table) -> Iterator[tuple[Row, str, str, str]]:
+        """Whatever was edited, a row is known again by its cells, by its task or by the cell that identifies it."""
+        seen, column = Counter[str](), table.key_column
         for row in table:
-            keys = [_digest([self._name, self._out, as_json(row.cells)]), _digest([self._name, row.task])]
-            seen.update(keys)
-            yield row, f"{keys[0]} {seen[keys[0]]}", f"{keys[1]} {seen[keys[1]]}"
+            cells = _digest([self._name, self._out, as_json(row.cells)])
+            task = _digest([self._name, row.task])
+            key = _digest([self._name, self._out, column, text_of(row.cells.get(column))]) if column else cells
+            seen.update([cells, task])
+            yield row, f"{cells} {seen[cells]}", f"{task} {seen[task]}", f"{key} {seen[cells]}"
 
     def _runs_of(self, *keys: str) -> list[str]:
         query = f"SELECT DISTINCT run FROM batch_rows WHERE key IN ({', '.join('?' * len(keys))}) ORDER BY run"

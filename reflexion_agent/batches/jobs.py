@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 from smolagents import LogLevel
 
-from reflexion_agent.experiments.factory import Agent, add_criteria, smolagent_in
 from reflexion_agent.experiments.recognition import describe_parts
 from reflexion_agent.experiments.workers.jobs import Ask, Report
 from reflexion_agent.experiments.workers.model_calls import CallMonitor
 from reflexion_agent.experiments.workers.run import RemoteJournal, describe, run_to_end, watch_models
+from reflexion_agent.faces import Agent, add_criteria, smolagent_in
 from reflexion_agent.store import RunStore
 from reflexion_agent.strategies.built_in import as_strategy
 

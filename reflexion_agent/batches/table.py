@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +72,12 @@ class Table:
     @property
     def is_graded(self) -> bool:
         return self._expected is not None
+
+    @cached_property
+    def key_column(self) -> str | None:
+        """The column `id`, or else the first, if it tells every row from the others."""
+        name = "id" if "id" in self.columns else next(iter(self.columns))
+        return name if len({text_of(record.get(name)) for record in self._records}) == len(self) else None
 
     def row(self, place: int) -> Row:
         record = self._records[place]

@@ -15,7 +15,8 @@ from reflexion_agent.batches.batch import Batch, Tally, cost_of
 from reflexion_agent.batches.output import Output
 from reflexion_agent.batches.table import Table
 from reflexion_agent.cli import options
-from reflexion_agent.cli.own_agent import OWN_SETTINGS_KEY, FlaggedAgents, Overrides, announced_name
+from reflexion_agent.cli.factories import FlaggedAgents, announced_name
+from reflexion_agent.cli.own_agent import OWN_SETTINGS_KEY, Overrides
 from reflexion_agent.cli.run import StrategyName
 from reflexion_agent.cli.setup import SETTINGS_KEY
 from reflexion_agent.core.budget import Budget

@@ -8,22 +8,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from smolagents import DuckDuckGoSearchTool, LogLevel, Model, MultiStepAgent
 
-from reflexion_agent import ModelError, Reflexion, ReflexionAgent, choose_model, show_event
+from reflexion_agent import ModelError, Reflexion, ReflexionAgent, show_event
 from reflexion_agent.cli import options
-from reflexion_agent.cli.setup import Setup, name_to_choose_again
+from reflexion_agent.cli.setup import Setup
 from reflexion_agent.core.events import Event
 from reflexion_agent.evaluators import Agreement
-from reflexion_agent.experiments.factory import Agent as Agent
-from reflexion_agent.experiments.factory import PlainAgents, agreement_of, shared_model, smolagent_in
-from reflexion_agent.experiments.recognition import describe_factory
-from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.faces import Agent as Agent
+from reflexion_agent.faces import agreement_of, smolagent_in
 from reflexion_agent.store import RunStore
 from reflexion_agent.support.env_files import load_env
-from reflexion_agent.support.redaction import redact
+
+if TYPE_CHECKING:  # `reflexion run` should not wait for the experiments to be imported.
+    from reflexion_agent.experiments.tasks import Task
 
 OWN_SETTINGS_KEY = "reflexion run --agent"
 
@@ -109,59 +109,27 @@ class OwnAgents:
 
     @classmethod
     def choose(cls, name: str, model: str | None, api_base: str | None, max_steps: int | None) -> Self:
+        from reflexion_agent.experiments.factory import PlainAgents
+        from reflexion_agent.experiments.recognition import describe_factory
+
         Overrides(agent=name, model=model, api_base=api_base)  # Refuses an address with no model.
         with redirect_stdout(sys.stderr):
-            code = describe_factory(_factory(name))
+            code = describe_factory(find_factory(name))
         chosen = None if model is None else PlainAgents.choose(model, api_base, max_steps).model
         return cls(name, code, chosen, api_base, max_steps)
 
-    def __call__(self, task: Task) -> Agent:
-        agent = _build(self.factory, task)
+    def __call__(self, task: "Task") -> Agent:
+        from reflexion_agent.experiments.factory import PlainAgents
+
+        agent = call_factory(self.factory, task)
         model = PlainAgents(self.model, self.api_base, None)(task).model if self.model else None
         Overrides(agent=self.factory, max_steps=self.max_steps).apply_to(agent, model)
         return agent
 
 
-@dataclass(frozen=True)
-class FlaggedAgents:
-    """The agent factory of `batch`. It carries names and no key: each worker reads its own."""
-
-    flags: Overrides
-    lessons_file: Path
-
-    def __call__(self) -> Agent:
-        flags = self.flags
-        model = shared_model(flags.model, flags.api_base, flags.seed) if flags.model else None
-        # The address is for --model alone: the stronger model's key must not be sent to that server.
-        stronger = shared_model(flags.escalate_to, None, flags.seed) if flags.escalate_to else None
-        agent: Agent
-        if model and not flags.agent:
-            agent = ReflexionAgent([], model, max_steps=options.MAX_STEPS)
-        else:
-            agent = _build(flags.agent, None)
-        flags.apply_to(agent, model, stronger)
-        if flags.escalate_after and not agent.escalate_to:
-            raise ValueError("--escalate-after needs --escalate-to.")
-        if flags.criteria:  # They are templates. Each row brings its own, filled in.
-            agent.success_criteria = None
-        if flags.lessons and agent.lessons is None:
-            agent.lessons = self.lessons_file
-        return agent
-
-    def describe(self) -> dict[str, Any]:
-        flags = self.flags
-        names = {"--model": flags.model, "--api-base": redact(flags.api_base or ""), "--seed": flags.seed}
-        return names | (describe_factory(_factory(flags.agent)) if flags.agent else {})
-
-
-def announced_name(asked: str | None, api_base: str | None) -> str:
-    """Chooses a model, and gives a name that stands for the same one in a worker."""
-    return name_to_choose_again(asked, choose_model(asked, api_base=api_base))
-
-
 def build_agent(name: str) -> Agent:
     with redirect_stdout(sys.stderr):  # Standard output is for the result, which may be JSON.
-        return _build(name, None)
+        return call_factory(name, None)
 
 
 def store_for(agent: Agent, given: Path | None) -> Path:
@@ -173,8 +141,8 @@ def store_for(agent: Agent, given: Path | None) -> Path:
     return options.store_path(given)
 
 
-def _build(name: str, task: Task | None) -> Agent:
-    factory = _factory(name)
+def call_factory(name: str, task: object) -> Agent:
+    factory = find_factory(name)
     signature = inspect.signature(factory)
     gives_task = task is not None and ("task" in signature.parameters or not _takes(signature))
     arguments = [task] if gives_task else []
@@ -187,7 +155,7 @@ def _build(name: str, task: Task | None) -> Agent:
     return agent
 
 
-def _factory(name: str) -> Callable[..., object]:
+def find_factory(name: str) -> Callable[..., object]:
     module, _, function = name.partition(":")
     if module.endswith(".py") or not all(part.isidentifier() for part in f"{module}.{function}".split(".")):
         raise ValueError(f"--agent takes module:factory, such as shop:make_agent for shop.py here, not {name!r}.")

@@ -10,23 +10,22 @@ from contextlib import redirect_stderr
 from dataclasses import dataclass
 from typing import Self
 
-from smolagents import Model, MultiStepAgent
+from smolagents import Model
 
-from reflexion_agent.actors.watching import staff_of
 from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.choosing import choose_model, name_and_reason
 from reflexion_agent.core.text import printable
-from reflexion_agent.evaluators import Agreement
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.models.adapt import as_model
-from reflexion_agent.reflexion import Reflexion
+from reflexion_agent.faces import Agent as Agent
+from reflexion_agent.faces import agreement_of as agreement_of
+from reflexion_agent.faces import models_of as models_of
+from reflexion_agent.faces import smolagent_in as smolagent_in
+from reflexion_agent.faces import tools_with_effects as tools_with_effects
 from reflexion_agent.support.env_files import load_env
 from reflexion_agent.support.redaction import remember_address
-from reflexion_agent.tools.wrappers import has_effects
 
 logger = logging.getLogger(__name__)
 
-Agent = ReflexionAgent | Reflexion
 AgentFactory = Callable[[Task], Agent]
 
 DEFAULT_MAX_STEPS = 6
@@ -60,34 +59,6 @@ def shared_model(name: str, api_base: str | None, seed: int | None = None) -> Mo
     """One for the whole process, so that its runs share an embedded model's engine."""
     with _loading:
         return _load(name, api_base, seed)
-
-
-def add_criteria(agent: Agent, criteria: Sequence[str]) -> None:
-    own = [agent.success_criteria] if isinstance(agent.success_criteria, str) else agent.success_criteria or ()
-    agent.success_criteria = list(dict.fromkeys(text for text in (*own, *criteria) if text.strip()))
-
-
-def smolagent_in(agent: Agent) -> MultiStepAgent | None:
-    actor = agent.actor if isinstance(agent, Reflexion) else agent
-    return actor if isinstance(actor, MultiStepAgent) else None
-
-
-def agreement_of(agent: Agent) -> Agreement | None:
-    return next((each for each in agent.evaluators if isinstance(each, Agreement)), None)
-
-
-def models_of(agent: Agent) -> dict[str, Model]:
-    actor = smolagent_in(agent) or agent
-    models = {"model": actor.model, "judge model": agent.judge_model, "reflection model": agent.reflection_model}
-    models["loop's model"] = None if actor is agent else agent.model
-    models["stronger model"] = agent.escalate_to
-    return {role: as_model(model) for role, model in models.items() if model}
-
-
-def tools_with_effects(agent: Agent) -> tuple[str, ...]:
-    """By name, with those of managed agents."""
-    team = [actor, *staff_of(actor)] if (actor := smolagent_in(agent)) else []
-    return tuple(sorted({name for member in team for name, tool in member.tools.items() if has_effects(tool)}))
 
 
 def announce_effects(tools: Sequence[str]) -> None:

@@ -209,6 +209,20 @@ def test_no_change_repeats_an_effect_unless_that_is_asked_for(shop, options, nam
     assert len(shop.log("mails")) == 6
 
 
+@pytest.mark.parametrize("header", ["order,name", "Id,name"])
+def test_editing_a_row_does_not_repeat_its_effect(shop, header):
+    shop.edit("ReflexionAgent([]", "ReflexionAgent([mail]")
+    shop.before_replying(MAILS)
+    shop.table(header, "1,ann", "2,bob")
+    shop.run()
+    shop.table(header, "1,cy", "2,ann", "3,bob")
+    shop.run()
+    shop.table(header, "1,cy", "2,Ann", "3,bob")
+
+    assert "the one on line 3, called mail" in shop.run(status=2)
+    assert shop.log("mails") == ["ann", "bob", "cy"]
+
+
 def test_a_tool_that_is_now_declared_read_only_may_be_called_again(shop):
     shop.edit("ReflexionAgent([]", "ReflexionAgent([mail]")
     shop.before_replying(MAILS)
@@ -232,6 +246,16 @@ def test_the_runs_are_in_the_store_for_the_other_commands(shop):
     assert shop.reflexion("runs", "reopen", run_id, "--more-trials", 1, "--agent", "shop:make")[0] == 1
     shop.run("--criteria", 'It mentions "{sku}".')
     assert (shop.calls, shop.column("trials")) == ([], ["2", "1"])
+
+
+def test_the_options_of_run_reach_each_row(shop):
+    shop.before_replying("return answer(name)")
+    shop.table("name", "mug", "pot")
+    printed = shop.run("--agree", 2, "--max-trials", 3, "--lessons", "--verbose")
+
+    assert (shop.column("success"), shop.column("trials")) == (["true"] * 2, ["2"] * 2)
+    assert "final_answer('pot')" in printed
+    assert "needs max_trials of at least 2" in shop.run("--agree", 2, status=2)
 
 
 def test_without_a_store_nothing_is_kept(shop, tmp_path):

@@ -18,6 +18,8 @@ CELLS = [
     'say "a" or «b»',
     "{sku}",
     "notes:",
+    "mug, such as [name]",
+    'x" **b**',
 ]
 
 

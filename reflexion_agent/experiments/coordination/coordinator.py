@@ -65,7 +65,7 @@ class ArmTracker(RunTracker):
         kinds = AttemptFinished, VerdictGiven, EffectNoted
         shared = [event for event in first.progress.events if isinstance(event, kinds)]
         self.progress = Progress([started, *shared])
-        self._folder.save_events(self.progress.events)
+        self._folder.save(self.progress)
 
     def graded(self) -> set[int]:
         return set(self.grades)

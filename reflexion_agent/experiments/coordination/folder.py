@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from reflexion_agent.core.events import AttemptFinished, EffectNoted, Event
+from reflexion_agent.core.state import Progress
 from reflexion_agent.core.usage import Usage
 from reflexion_agent.experiments.arms import BUILT_IN, SINGLE
 from reflexion_agent.experiments.outcomes import Outcome
@@ -159,10 +160,10 @@ class ExperimentFolder:
     def events(self, run_id: str) -> list[Event]:
         return self._runs.events(run_id) if run_id in self._runs else []
 
-    def save_events(self, events: Sequence[Event]) -> None:
+    def save(self, progress: Progress) -> None:
         """A run is kept from its first attempt on, or from its first effect, which a rerun must not repeat."""
-        if any(isinstance(event, AttemptFinished | EffectNoted) for event in events):
-            self._runs.save(events)
+        if any(isinstance(event, AttemptFinished | EffectNoted) for event in progress.events):
+            self._runs.extend(progress)
 
     def grades(self, run_id: str) -> dict[int, bool | None]:
         rows = self._read("SELECT trial, passed FROM experiment_grades WHERE run = ?", run_id)

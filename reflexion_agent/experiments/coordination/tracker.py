@@ -1,7 +1,6 @@
 """The coordinator's side of one run: the requests that its worker can make."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -19,7 +18,8 @@ class Runs(Protocol):
     def events(self, run_id: str) -> list[Event]:
         """Empty for a run that has not begun."""
 
-    def save_events(self, events: Sequence[Event]) -> None: ...
+    def save(self, progress: Progress) -> None:
+        """Called after each event."""
 
 
 class RunTracker:
@@ -69,7 +69,7 @@ class RunTracker:
             self.unrecorded, self._unanswered_since = Usage(), None
         # These are stored with the event that follows them.
         if self._altered_at is None and not isinstance(event, Approved | LimitReached):
-            self._runs.save_events(self.progress.events)
+            self._runs.save(self.progress)
 
     def permission(self) -> Permission:
         permission = self._limits.permission()

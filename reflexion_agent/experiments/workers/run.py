@@ -15,11 +15,11 @@ from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import cut
 from reflexion_agent.core.usage import UNKNOWN_MODEL, Usage
 from reflexion_agent.evaluators.agreement import Agreement
-from reflexion_agent.experiments.factory import Agent, models_of, smolagent_in, tools_with_effects
 from reflexion_agent.experiments.reads import files_opened
 from reflexion_agent.experiments.recognition import describe_agent
 from reflexion_agent.experiments.workers.jobs import Ask, Report
 from reflexion_agent.experiments.workers.model_calls import CallMonitor, MonitoredEvaluator
+from reflexion_agent.faces import Agent, models_of, smolagent_in, tools_with_effects
 from reflexion_agent.models.chat import is_embedded
 from reflexion_agent.models.outages import PROMPTS_FAULT
 from reflexion_agent.reflexion import Reflexion
