@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import huggingface_hub.constants
 import pytest
-from smolagents import tool
+from smolagents import Tool, tool
 
 from reflexion_agent import LocalModel, ModelError, ReflexionAgent
 from reflexion_agent.models.chat import message
@@ -54,6 +54,24 @@ def test_an_agent_takes_a_step_reflects_and_tries_again(weights):
     assert result.trials == 2 and result.output
     assert any(getattr(step, "observations", None) for step in agent.memory.steps)
     assert result.metrics["usage"]["actor"]["calls"] >= 4 and result.metrics["usage"]["reflector"]["output_tokens"] > 0
+
+
+def test_the_model_calls_a_tool_with_one_of_its_choices(weights):
+    class Door(Tool):
+        name, description, output_type = "open_door", "Opens a door.", "string"
+        inputs = {"colour": {"type": "string", "description": "Which door."}}  # noqa: RUF012
+        opened = ()
+
+        def next_choices(self):
+            return [] if self.opened else ["red", "green"]
+
+        def forward(self, colour):
+            self.opened += (colour,)
+            return "It is open."
+
+    door, model = Door(), LocalModel(weights, seed=100, threads=1, max_tokens=40)
+    ReflexionAgent([door], model, max_trials=1, max_steps=2, verbosity_level=-1).run("Open a door.")
+    assert door.opened in [("red",), ("green",)]
 
 
 def test_slots_answer_several_callers_each_with_its_own_reply(weights):
