@@ -87,7 +87,7 @@ class Table:
             check_task(task)
             if self._task and self._task.columns and not any(cells(name) for name in self._task.columns):
                 names = ", ".join(map(repr, self._task.columns))
-                raise ValueError(f"the task has nothing to go on, as {names} is empty. Fill it in, or remove the row.")
+                raise ValueError(f"the task has nothing to go on: no text is in {names}. Add it, or remove the row.")
             criteria = {each.filled(cells): each.text for each in self._criteria if not each.is_only_a_column}
             criteria |= {text: text for name in self._criteria_columns for text in criteria_in(record, name)}
             split_criteria(list(criteria))  # Refuses too many, or too long.
