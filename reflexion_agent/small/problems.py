@@ -7,7 +7,7 @@ from smolagents import Model
 from reflexion_agent.core.profiles import profile_of
 from reflexion_agent.core.seams import Brief
 from reflexion_agent.core.text import cut
-from reflexion_agent.models.chat import message, text_of
+from reflexion_agent.models.chat import Options, message, text_of
 from reflexion_agent.prompts import render
 from reflexion_agent.small import gbnf
 from reflexion_agent.small.plain_text import ASKS_FOR_WORKING
@@ -24,6 +24,8 @@ def needs_working(model: Model, brief: Brief) -> bool:
     if any(map(ASKS_FOR_WORKING.search, (brief.task, *brief.requirements))):
         return False
     question = message("user", render("steering.kind_of_task", task=cut(brief.task, _TASK_CHARS), kinds=KINDS))
-    one_word = {"grammar": gbnf.one_of(KINDS)} if profile_of(model).constraint == "grammar" else {}
-    reply = model.generate([question], temperature=0, max_tokens=_REPLY_TOKENS, **one_word)
+    options: Options = {"temperature": 0, "max_tokens": _REPLY_TOKENS}
+    if profile_of(model).constraint == "grammar":
+        options["grammar"] = gbnf.one_of(KINDS)
+    reply = model.generate([question], **options)
     return any(word in PROBLEMS for word in re.findall(r"\w+", text_of(reply).lower()))
