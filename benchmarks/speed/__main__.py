@@ -1,5 +1,6 @@
 import argparse
 import logging
+import math
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -28,7 +29,7 @@ def show_ratios(ratios: Sequence[Ratio]) -> bool:
         warm_up(each.baseline)
         baseline, measured = seconds(each.baseline, rounds=7), seconds(each.measured, rounds=7)
         met.append(measured / baseline <= each.target)
-        target = f"{each.target}{'' if met[-1] else ' (missed)'}"
+        target = "" if math.isinf(each.target) else f"{each.target}{'' if met[-1] else ' (missed)'}"
         row(each.title, f"{measured:.2f} and {baseline:.2f}", f"{measured / baseline:.2f}", target)
     return all(met)
 

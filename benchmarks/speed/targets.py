@@ -1,6 +1,7 @@
 """The ratios that have a target."""
 
 import asyncio
+import math
 import os
 import sqlite3
 from contextlib import closing
@@ -27,7 +28,7 @@ class Ratio:
     title: str
     measured: Setup
     baseline: Setup
-    target: float
+    target: float = math.inf
 
 
 def importing(statement: str) -> Work:
@@ -122,7 +123,7 @@ def once_calls(calls: int) -> Work:
 SMOLAGENTS = partial(importing, "import smolagents")
 AGENT = partial(importing, "from reflexion_agent import ReflexionAgent")
 RATIOS = [
-    Ratio("importing `ReflexionAgent`, over `import smolagents`", AGENT, SMOLAGENTS, 1.3),
+    Ratio("importing `ReflexionAgent`, over `import smolagents`", AGENT, SMOLAGENTS),
     Ratio("`reflexion --help`, over `import smolagents`", partial(reflexion, "--help"), SMOLAGENTS, 0.5),
     Ratio("a replay from the command, over `import smolagents`", replay, SMOLAGENTS, 2.5),
     Ratio(

@@ -1,5 +1,6 @@
 """The `reflexion` command. Exit status: 0 passed, 1 did not pass, 2 bad input, 3 model failure."""
 
+import gc
 import importlib
 import sys
 import traceback
@@ -57,7 +58,10 @@ def _load(name: str) -> Callable[..., object]:
 def main(args: list[str] | None = None) -> None:
     words = [word for word in (sys.argv[1:] if args is None else args) if not word.startswith("-")]
     try:
-        application(wanted=words[:1])(args, prog_name="reflexion")
+        app = application(wanted=words[:1])
+        if args is None:  # The process is ours, and what it has imported need never be searched for garbage.
+            gc.freeze()
+        app(args, prog_name="reflexion")
     except ModelError as error:
         _fail(error, status=3)
     except (ValueError, OSError, MissingExtraError, StoreError) as error:

@@ -1,7 +1,6 @@
 """Using LiteLLM without its banners, and without its import, which takes seconds, until a request is made."""
 
 import sys
-from types import ModuleType
 from typing import Any
 
 _SETTINGS = ("api_key", "api_base", "base_url")
@@ -27,7 +26,7 @@ class LazyLiteLLM:
         setattr(_litellm(), name, value)
 
 
-def _litellm() -> ModuleType:
+def _litellm() -> Any:
     import litellm
 
     silence_litellm()
