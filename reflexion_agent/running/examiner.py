@@ -48,7 +48,8 @@ class Examiner:
             return trial.repeats.verdicts or ()
         for hook in self.hooks:
             hook.before_verdict(trial.number)
-        context = self.context(trial.number, memo, attempt.observations)
+        context = self.context(trial.number, self.state.calls_behind_last_answer)
+        context = replace(context, memo=memo, observations=attempt.observations)
         known = [verdict for verdict in _known_of(trial) if verdict.decider != DECIDER]
         judge_is_slow = is_embedded(self.settings.judge_model or self.settings.model)
         verdicts = assess(attempt, self.settings.checks, context, self.settings.fail_fast, known, judge_is_slow)
@@ -56,24 +57,23 @@ class Examiner:
             verdicts += (agreement.vote(attempt.answer, self.state.trials[:-1], context),)
         return tuple(map(_without_keys, verdicts))
 
-    def context(self, trial: int, memo: dict[str, Any] | None = None, observations: tuple[str, ...] = ()) -> Context:
+    def context(self, trial: int, calls: tuple[ToolCall, ...] = ()) -> Context:
+        """`calls` are those that the answer rests on. All others count as earlier."""
         return Context(
             self.request.task,
             trial,
-            observations,
-            {} if memo is None else memo,
             judge=partial(self.models.judge, trial),
             images=tuple(self.request.images or ()),
             conversation=self.actor.conversation,
             inputs=self.inputs.current,
-            tool_calls=self.state.calls_behind_last_answer,
-            earlier_tool_calls=self._earlier_calls(),
+            tool_calls=calls,
+            earlier_tool_calls=self._calls_other_than(calls),
             wait=self.watch.wait,
             workspace=self.settings.workspace,
             stopped=self._stopped,
         )
 
-    def _earlier_calls(self) -> tuple[ToolCall, ...]:
+    def _calls_other_than(self, own_calls: Sequence[ToolCall]) -> tuple[ToolCall, ...]:
         state = self.state
         # What a look-up found may have been undone since.
         was_reset = any(trial.attempt.changed for trial in state.trials) or any(
@@ -81,7 +81,7 @@ class Examiner:
         )
         harmless = [] if was_reset else [call for call in state.tool_calls if call.effect == "none"]
         calls = {repr(call.as_entry()): call for call in (*state.lasting_calls, *harmless)}
-        own = {repr(call.as_entry()) for call in state.calls_behind_last_answer}
+        own = {repr(call.as_entry()) for call in own_calls}
         return tuple(call for text, call in calls.items() if not (text in own or call.error or call.is_queued))
 
     def _stopped(self) -> bool:

@@ -18,6 +18,6 @@ def test_an_attempts_checks_share_the_earlier_calls_but_see_its_own_so_far():
     assert loop.run("Look up the orders.").trials == 3
     third, fourth = contexts[-2:]
     assert third.earlier_tool_calls is fourth.earlier_tool_calls
-    assert 1 in [call.result for call in fourth.earlier_tool_calls]
+    assert [call.result for call in fourth.earlier_tool_calls] == [1, 2]
     assert ([call.result for call in fourth.tool_calls], third.tool_calls) == ([3], ())
     assert third.memo is not fourth.memo
