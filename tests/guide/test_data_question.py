@@ -1,6 +1,8 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from reflexion_agent.testing import answer, code
 
 PAGE = "data-question.md"
@@ -17,6 +19,8 @@ def acting(reply):
 def test_the_page(reader):
     look = code("print(run_query('SELECT DISTINCT status FROM orders'))")
     voters = [top_customer(each) for each in ("dollars > 0", "status != 'refunded'", "status IN ('paid')")]
+    total = "final_answer(sum(order['dollars'] for order in orders if order['status'] == 'paid'))"
+    list_replies = [answer("No data"), "Next time: read orders.", code(f"orders.pop()\n{total}"), *[code(total)] * 3]
     prompts = reader.follow(
         PAGE,
         answer(top_customer("status = 'Paid'")),
@@ -25,9 +29,28 @@ def test_the_page(reader):
         *map(answer, voters),
         look,
         answer(top_customer("status = 'paid'")),
+        *list_replies,
     )
-    assert "[('paid',), ('refunded',)]" in prompts[-1]
-    assert [query for query in voters if query in prompts[-1]] == []
+    last_for_sql = prompts[-len(list_replies) - 1]
+    assert "[('paid',), ('refunded',)]" in last_for_sql
+    assert [query for query in voters if query in last_for_sql] == []
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["Ann spent the most.", [["Ann", 75]], f"```sql\n{top_customer('1')}\n```"],
+    ids=["prose", "rows", "fenced"],
+)
+def test_an_answer_that_is_no_query_gets_advice_and_no_traceback(reader, reply):
+    reader.copy(PAGE)
+    right = answer(top_customer("status = 'paid'"))
+
+    def mended(prompt):
+        return right if "without prose or Markdown" in prompt else answer(reply)
+
+    done = reader.run("python make_shop.py && python ask.py", answer(reply), "Try again.", mended)
+    assert "Answer: [('Ann', 75)]" in done.stdout
+    assert "Traceback" not in done.stderr
 
 
 def test_empty_results_and_writes_win_no_votes(reader):

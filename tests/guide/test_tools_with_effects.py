@@ -84,3 +84,27 @@ def test_a_resumed_run_need_not_call_refund_again(reader):
     reader.run("python support.py", REFUND, Fault(401))
     done = reader.run("python support.py", mail(BODY), DONE)
     assert done.stdout.startswith("Trial 1: success"), done.stderr
+
+
+def test_the_same_mail_counts_once_whatever_the_order_of_its_arguments(reader):
+    reader.copy(PAGE)
+    reordered = code(f"mail(body={BODY!r}, to='ann@example.org')")
+    done = reader.run("python support.py", REFUND, mail(BODY), reordered, DONE)
+    assert done.stdout.startswith("Trial 1: success"), done.stderr
+    assert len(lines_of(reader, "outbox.txt")) == 1
+
+
+@pytest.mark.parametrize(("error", "mails"), [("ConnectionError", 0), ("NotMade", 1)])
+def test_reopening_repeats_a_failed_mail_only_if_it_was_not_made(reader, error, mails):
+    reader.copy(PAGE)
+    program = reader.folder / "support.py"
+    source = program.read_text().replace("import checked,", "import NotMade, checked,")
+    program.write_text(
+        source.replace('    with open("outbox.txt"', f'    raise {error}("Down.")\n    with open("outbox.txt"')
+    )
+    done = reader.run("python support.py", REFUND, mail(BODY), DONE)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (1, "Trial 1: success")
+
+    program.write_text(source.replace("agent.run(TASK, run_id=", "agent.reopen(run_id="))
+    assert reader.run("python support.py", DONE).returncode == 1 - mails
+    assert (len(lines_of(reader, "refunds.txt")), len(lines_of(reader, "outbox.txt"))) == (1, mails)
