@@ -2,7 +2,7 @@
 
 import pickle
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from reflexion_agent.batches.jobs import DescribeJob, Description, Factory, RowJ
 from reflexion_agent.batches.output import CORRECT, Output, Result, result_for
 from reflexion_agent.batches.table import Row, Table, text_of
 from reflexion_agent.core.errors import ModelError
-from reflexion_agent.core.events import Event, RunComplete, RunStarted
+from reflexion_agent.core.events import Event, Reopened, RunComplete, RunStarted
 from reflexion_agent.core.state import Progress
 from reflexion_agent.core.text import as_money
 from reflexion_agent.core.usage import Usage
@@ -27,7 +27,7 @@ from reflexion_agent.experiments.workers.jobs import Report, Workers
 from reflexion_agent.experiments.workers.pool import SETUP_SECONDS
 from reflexion_agent.report.failures import NAME_KEY, TEMPLATES_KEY, Failures
 from reflexion_agent.report.pages import failures_page
-from reflexion_agent.store import RunStore, codec
+from reflexion_agent.store import RunStore, RunSummary, codec
 from reflexion_agent.store.locks import RunLock
 
 RUNS_SHOWN_IN_FULL = 20
@@ -48,10 +48,6 @@ class Batch:
     repeats_effects: bool
     verbose: bool
     tell: Callable[[str], None]
-
-    @property
-    def page(self) -> Path:
-        return self.output.path.with_suffix(".report.html")
 
     def run(self) -> "Tally":
         """The results so far are written whatever ends it, Ctrl-C and `ModelError` included."""
@@ -92,7 +88,8 @@ class _Running:
         self._batch, self._table, self._agent = batch, batch.table, agent
         self._store, self._history = store, history
         self._limits = SharedLimits(None, batch.resources.budget, batch.resources.requests_per_minute)
-        self._run_ids = history.run_ids(self._table)
+        begun = (store.summary(run_id) for run_id in history.allowed_more_than(agent.max_trials) if run_id in store)
+        self._run_ids = history.run_ids(self._table, (run.run_id for run in begun if run.trials > agent.max_trials))
         self._mishaps: dict[str, Report] = {}
         self._replayed = self._finished = self._passed = 0
         self._counting = threading.Lock()
@@ -103,6 +100,7 @@ class _Running:
             self._refuse_criteria_for_a_judge(to_do)
         self._announce(to_do)
         self._history.begin(self._table, self._run_ids)
+        self._history.note_limit((self._run_ids[place] for place in to_do), self._agent.max_trials)
         try:
             if to_do:
                 self._run_rows(to_do, Dispatcher(workers, self._limits, self._batch.time_limit), concurrency)
@@ -121,12 +119,18 @@ class _Running:
         for place, run_id in enumerate(self._run_ids):
             if run_id not in self._store:
                 new.append(place)
-            elif (run := self._store.summary(run_id)).finished:
+            elif (run := self._store.summary(run_id)).finished and not self._has_trials_left(run):
                 self._replayed += 1
                 self._passed += run.status == "passed"
             else:
                 begun.append(place)
         return new + begun
+
+    def _has_trials_left(self, run: RunSummary) -> bool:
+        """Whether it ended for lack of trials, and the limit has been raised since."""
+        if run.status == "passed" or run.trials >= self._agent.max_trials:
+            return False
+        return run.trials >= _limit_of(Progress(self._store.events(run.run_id)))
 
     def _refuse_criteria_for_a_judge(self, to_do: Sequence[int]) -> None:
         for row in map(self._table.row, to_do):
@@ -144,19 +148,32 @@ class _Running:
         tell(f"Rows: {len(to_do):,} to run, and {self._replayed:,} to replay from {self._store.path}.")
 
     def _refuse_to_repeat_effects(self, to_do: Sequence[int], changes: str) -> None:
+        if self._agent.agent.get("tools") and not self._agent.tools_with_effects:
+            return  # All of its tools are known, unlike a function's, and none has effects.
+        rows, tools = self._effects_of(self._history.superseded(self._table, self._run_ids, to_do))
+        if rows:
+            raise ValueError(
+                f"Nothing was run. {len(rows):,} of the rows, first the one on {rows[0]}, called {tools} before the "
+                f"row, its criteria or the agent was changed, and a new run would do so again.{changes} "
+                "Undo the change, wrap tools that only read in read_only(), or pass --repeat-effects."
+            )
+        rows, tools = self._effects_of(self._history.maybe_edited(self._table, self._run_ids, to_do))
+        if rows:
+            raise ValueError(
+                f"Nothing was run. A row that called {tools} has left the table, and {rows[0]} is new. If that is "
+                "the same row, edited, a new run would repeat the call. Undo the edit, or pass --repeat-effects to "
+                "run the new rows. In a table with a column 'id', a row with a new id is known to be new."
+            )
+
+    def _effects_of(self, runs: Iterable[tuple[Row, str]]) -> tuple[list[str], str]:
+        """The rows whose runs had effects, and the tools that they called."""
         harmless = set(self._agent.agent.get("tools", ())) - set(self._agent.tools_with_effects)
         rows, tools = dict[str, None](), set[str]()
-        for row, run_id in self._history.superseded(self._table, self._run_ids, to_do):
+        for row, run_id in runs:
             if called := {each.call.name for each in Progress(_events(self._store, run_id)).effects_made} - harmless:
                 rows[row.name] = None
                 tools |= called
-        if rows:
-            raise ValueError(
-                f"Nothing was run. {len(rows):,} of the rows, first the one on {next(iter(rows))}, called "
-                f"{', '.join(sorted(tools))} before the row, its criteria or the agent was changed, and a new run "
-                f"would do so again.{changes} "
-                "Undo the change, wrap tools that only read in read_only(), or pass --repeat-effects."
-            )
+        return list(rows), ", ".join(sorted(tools))
 
     def _run_rows(self, to_do: Sequence[int], dispatcher: Dispatcher, concurrency: int) -> None:
         with bar(self._replayed, len(self._table), "rows", shown=self._batch.resources.progress) as advance:
@@ -184,6 +201,8 @@ class _Running:
         settings = {**batch.settings, NAME_KEY: f"{self._table.path.name}, {row.name}", TEMPLATES_KEY: row.templates}
         with self._claim(row, run_id):
             tracker = RunTracker(run_id, _StoredRuns(self._store, settings), self._limits)
+            if tracker.progress.events and _limit_of(tracker.progress) != self._agent.max_trials:
+                tracker.record(codec.encode(Reopened(self._agent.max_trials)))
             report, run = dispatcher.send(pickle.dumps(job), tracker), tracker.progress
             self._history.note_files(run_id, report.files)
             if report.error and not run.finished:
@@ -208,7 +227,7 @@ class _Running:
         failures, batch = Failures(max_listed=None, max_in_full=RUNS_SHOWN_IN_FULL), self._batch
         with self._replacing(batch.output.path) as draft, draft.open("wb") as file:
             batch.output.write(self._results(failures), file)
-        with self._replacing(batch.page) as draft:
+        with self._replacing(batch.output.page) as draft:
             draft.write_bytes(failures_page(failures).encode())
         unfinished = len(self._table) - self._replayed - self._finished
         stopped = self._limits.why_stopped if unfinished else None
@@ -244,6 +263,10 @@ class _StoredRuns:
 
     def save(self, progress: Progress) -> None:
         self.store.extend(progress, settings=self.settings)
+
+
+def _limit_of(run: Progress) -> int:
+    return (run.reopened or run.started).max_trials
 
 
 def _events(store: RunStore, run_id: str) -> list[Event]:

@@ -7,6 +7,7 @@ finds its run wherever it stands in whichever file, and never finds one that was
 import hashlib
 import json
 import shutil
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -30,7 +31,18 @@ _MIGRATIONS = [
             ) WITHOUT ROWID""",
             "CREATE TABLE batch_facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
         ],
-    )
+    ),
+    Migration(
+        "remember tables and limits",
+        [
+            # For each row and each output, the version of the table that it was last seen with.
+            "CREATE TABLE batch_versions (key TEXT PRIMARY KEY, version TEXT, id TEXT) WITHOUT ROWID",
+            "CREATE INDEX batch_versions_by_version ON batch_versions (version)",
+            """CREATE TABLE batch_limits (
+                agent TEXT, run TEXT, max_trials INTEGER, PRIMARY KEY (agent, run)
+            ) WITHOUT ROWID""",
+        ],
+    ),
 ]
 
 
@@ -40,6 +52,7 @@ class History:
     def __init__(self, store: Path, name: str, out: Path, agent: Mapping[str, Any]) -> None:
         self._database = Database(store, "batches", _MIGRATIONS)
         self._name, self._out = name, str(out.resolve())
+        self._out_key = _digest([name, self._out])
         self._settings = {setting: _digest(value) for setting, value in agent.items()}
         self._agent = _digest(self._settings)
         self._contents_of = lru_cache(maxsize=1024)(contents_of)
@@ -48,9 +61,9 @@ class History:
     def close(self) -> None:
         self._database.close()
 
-    def run_ids(self, table: Table) -> list[str]:
+    def run_ids(self, table: Table, outdated: Iterable[str]) -> list[str]:
         """Of rows with the same task, each keeps the run that it had. The others get the first that is free."""
-        stems, kept, taken = [], {}, set(self._stale)
+        stems, kept, taken = [], {}, {*self._stale, *outdated}
         for place, (row, cells_key, *_) in enumerate(self._keyed(table)):
             stems.append(stem := f"{self._name}-{_digest([self._agent, row.task, sorted(row.criteria)])}")
             if had := [run for run in self._runs_of(cells_key) if run.startswith(stem) and run not in taken]:
@@ -74,6 +87,21 @@ class History:
             if place in wanted:
                 yield from ((row, run) for run in self._runs_of(*keys) if run not in current)
 
+    def maybe_edited(self, table: Table, run_ids: Sequence[str], places: Iterable[int]) -> Iterator[tuple[Row, str]]:
+        """The runs of rows that have left the table, each with a new row at `places` that may be that row, edited."""
+        wanted, current, gone = set(places), set(run_ids), self._rows_gone_from(table)
+        for place, (row, *keys) in enumerate(self._keyed(table) if gone else ()):
+            if place in wanted and run_ids[place] not in self._runs_of(*keys):
+                ids = [_id_of(row, table), None] if table.has_ids else list(gone)
+                for key in (key for each in ids for key in gone.pop(each, ())):
+                    yield from ((row, run) for run in self._runs_of(key) if run not in current)
+
+    def allowed_more_than(self, max_trials: int) -> list[str]:
+        """The runs to which a batch gave a higher limit."""
+        query = "SELECT run FROM batch_limits WHERE agent = ? AND max_trials > ?"
+        with self._database.read() as connection:
+            return [run for (run,) in connection.execute(query, [self._agent, max_trials])]
+
     def changes(self) -> list[str]:
         """The settings that differ from the last batch's with this output, and the files that do."""
         old, new = self._fact(f"agent of {self._out}") or self._settings, self._settings
@@ -81,9 +109,19 @@ class History:
 
     def begin(self, table: Table, run_ids: Sequence[str]) -> None:
         pairs = ((key, run) for (_, *keys), run in zip(self._keyed(table), run_ids, strict=True) for key in keys)
+        version = uuid.uuid4().hex
+        rows = ((cells_key, version, _id_of(row, table)) for row, cells_key, *_ in self._keyed(table))
         with self._database.write() as connection:
             connection.executemany("INSERT OR IGNORE INTO batch_rows VALUES (?, ?)", pairs)
+            connection.executemany(
+                "INSERT OR REPLACE INTO batch_versions VALUES (?, ?, ?)", [(self._out_key, version, None), *rows]
+            )
         self._set_fact(f"agent of {self._out}", self._settings)
+
+    def note_limit(self, run_ids: Iterable[str], max_trials: int) -> None:
+        rows = ((self._agent, run_id, max_trials) for run_id in run_ids)
+        with self._database.write() as connection:
+            connection.executemany("INSERT OR REPLACE INTO batch_limits VALUES (?, ?, ?)", rows)
 
     def note_files(self, run_id: str, files: Mapping[str, bool]) -> None:
         """The files that the user's code opened in a run, and whether it wrote to each."""
@@ -117,14 +155,26 @@ class History:
             connection.execute("INSERT OR REPLACE INTO batch_facts VALUES (?, ?)", [_digest(name), json.dumps(value)])
 
     def _keyed(self, table: Table) -> Iterator[tuple[Row, str, str, str]]:
-        """Whatever was edited, a row is known again by its cells, by its task or by the cell that identifies it."""
-        seen, column = Counter[str](), table.key_column
+        """Whatever was edited, a row is known again by its cells, by its task or by its id."""
+        seen = Counter[str]()
         for row in table:
-            cells = _digest([self._name, self._out, as_json(row.cells)])
+            cells = _digest([self._name, as_json(row.cells)])
             task = _digest([self._name, row.task])
-            key = _digest([self._name, self._out, column, text_of(row.cells.get(column))]) if column else cells
+            key = _digest([self._out_key, _id_of(row, table)]) if table.has_ids else cells
             seen.update([cells, task])
             yield row, f"{cells} {seen[cells]}", f"{task} {seen[task]}", f"{key} {seen[cells]}"
+
+    def _rows_gone_from(self, table: Table) -> dict[str | None, list[str]]:
+        """Their keys, by id. A table's earlier versions are those that had its output, or any of its rows."""
+        keys = {self._out_key, *(cells_key for _, cells_key, *_ in self._keyed(table))}
+        query = """SELECT key, id FROM batch_versions WHERE version IN (
+            SELECT version FROM batch_versions WHERE key IN (SELECT value FROM json_each(?)))"""
+        gone: dict[str | None, list[str]] = {}
+        with self._database.read() as connection:
+            for key, row_id in connection.execute(query, [json.dumps(list(keys))]):
+                if key not in keys:
+                    gone.setdefault(row_id, []).append(key)
+        return gone
 
     def _runs_of(self, *keys: str) -> list[str]:
         query = f"SELECT DISTINCT run FROM batch_rows WHERE key IN ({', '.join('?' * len(keys))}) ORDER BY run"
@@ -142,6 +192,10 @@ class History:
                     runs.add(run)
                     paths.add(path)
         return runs, sorted(paths)
+
+
+def _id_of(row: Row, table: Table) -> str | None:
+    return _digest(text_of(row.cells["id"])) if table.has_ids else None
 
 
 def _contents(path: Path) -> str:

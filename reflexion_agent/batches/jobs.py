@@ -26,6 +26,8 @@ class Factory(Protocol):
 @dataclass(frozen=True)
 class Description(Report):
     own_store: Path | None = None
+    max_trials: int = 1
+    """It is no part of `agent`, since it shapes no trial."""
     has_checks: bool = False
     has_judge: bool = False
 
@@ -44,7 +46,7 @@ class DescribeJob:
         settings.check_trials()
         settings.check_models()
         report, strategy = describe(agent, twin), as_strategy(agent.strategy)
-        loop = {"strategy": repr(strategy), "max_trials": agent.max_trials, "lessons": agent.lessons is not None}
+        loop = {"strategy": repr(strategy), "lessons": agent.lessons is not None}
         shares_a_workspace = agent.workspace is not None and agent.workspace == twin.workspace
         return Description(
             "finished",
@@ -52,6 +54,7 @@ class DescribeJob:
             slots=1 if shares_a_workspace else report.slots,
             tools_with_effects=report.tools_with_effects,
             own_store=agent.store.path if isinstance(agent.store, RunStore) else None,
+            max_trials=settings.max_trials,
             has_checks=bool(settings.criteria or settings.evaluators),
             has_judge=bool(settings.model or settings.judge_model),
         )

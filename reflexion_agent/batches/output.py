@@ -53,7 +53,7 @@ class Output:
     def __init__(self, path: Path, table: Table) -> None:
         if path.suffix.lower() not in _SEPARATORS:
             raise ValueError(f"--out must end in .csv, .tsv or .jsonl, unlike {path}.")
-        self.path = path
+        self.path, self.page = path, path.with_suffix(".report.html")
         self._separator = _SEPARATORS[path.suffix.lower()]
         self._results = (*RESULT_COLUMNS, CORRECT) if table.is_graded else RESULT_COLUMNS
         self._headings = _headings(table.columns, self._results)
@@ -93,11 +93,18 @@ class Output:
                 raise ValueError(f"--out is the input file, {source}, which would be overwritten. Name another.")
             if not path.is_file() or not _may_hold_answers(path):
                 raise ValueError(f"{path} exists, and does not hold a batch's answers. Name another file with --out.")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=path.resolve().parent).close()
-        except OSError as error:
-            raise ValueError(f"Cannot write {path}: {error.strerror}. Name another file with --out.") from None
+        _check_writable(path)
+        _check_writable(self.page)
+
+
+def _check_writable(path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        if path.exists():  # It may be read-only, or locked by a spreadsheet that has it open.
+            path.open("r+b").close()
+    except OSError as error:
+        raise ValueError(f"Cannot write {path}: {error.strerror}. Name another file with --out.") from None
 
 
 def _headings(columns: Mapping[str, str], results: Iterable[str]) -> dict[str, str]:

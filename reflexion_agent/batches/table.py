@@ -19,7 +19,8 @@ from reflexion_agent.readers.fields import CRITERIA, refuse_near_misses
 from reflexion_agent.readers.from_table import NoHeaderError
 from reflexion_agent.readers.record import field_name
 
-_TASK_FILE = ("task", "criteria", "expected")
+_CHECKS = ("criteria", "expected")
+_TASK_FILE = ("task", *_CHECKS)
 _BAD_ROWS_NAMED = 10
 
 
@@ -52,13 +53,15 @@ class Table:
         named = [column for template in (self._task, *self._criteria) if template for column in template.columns]
         if self._task and not named:
             raise ValueError("--task names no column, so every row would be the same. Write one as {column}.")
-        self._records = _read(path, known=list(dict.fromkeys(named if self._task else [*_TASK_FILE, *named])))
+        self._records = _read(
+            path, known=list(dict.fromkeys([*named, *_CHECKS] if self._task else [*_TASK_FILE, *named]))
+        )
         self.columns = self._records.columns
         self.notes = self._records.notes
         self._refuse_unknown_columns(named)
         self._criteria_columns = [name for name in CRITERIA if name in self.columns and name not in named]
         self._criteria_columns += [each.columns[0] for each in self._criteria if each.is_only_a_column]
-        self._expected = self._hidden_answers() if not self._task and "expected" not in named else None
+        self._expected = self._hidden_answers() if "expected" not in named else None
         self._refuse_a_total()
         self._refuse_bad_rows()
         self._note_empty_cells()
@@ -74,10 +77,9 @@ class Table:
         return self._expected is not None
 
     @cached_property
-    def key_column(self) -> str | None:
-        """The column `id`, or else the first, if it tells every row from the others."""
-        name = "id" if "id" in self.columns else next(iter(self.columns))
-        return name if len({text_of(record.get(name)) for record in self._records}) == len(self) else None
+    def has_ids(self) -> bool:
+        """Whether the column `id` tells every row from the others."""
+        return len({text_of(record.get("id")) for record in self._records} - {""}) == len(self)
 
     def row(self, place: int) -> Row:
         record = self._records[place]

@@ -148,14 +148,14 @@ def _show_rows(table: Table) -> None:
 
 def _show_summary(work: Batch, tally: Tally) -> None:
     rows, spent = len(work.table), tally.spent
-    show_failures(tally.failures, Console(), rest=f"{work.page} lists them all.")
+    show_failures(tally.failures, Console(), rest=f"{work.output.page} lists them all.")
     if tally.replayed:
         _say(f"{tally.replayed:,} of {rows:,} rows were replayed from earlier runs. A new --run-id runs them anew.")
     if tally.unfinished:
         cause = f" {tally.stopped}" if tally.stopped else ""
         _say(f"{tally.unfinished:,} of {rows:,} rows are unfinished.{cause} Run the command again to go on.")
     _say(f"Spent now: {spent.calls:,} model call{'s' * (spent.calls != 1)}, {cost_of(spent)}.")
-    _say(f"Wrote {work.output.path} and {work.page}.")
+    _say(f"Wrote {work.output.path} and {work.output.page}.")
 
 
 def _show_json(work: Batch, tally: Tally) -> None:
@@ -170,7 +170,7 @@ def _show_json(work: Batch, tally: Tally) -> None:
         "tokens": spent.tokens,
         "dollars": None if spent.unpriced_calls else spent.dollars,
         "out": str(work.output.path),
-        "report": str(work.page),
+        "report": str(work.output.page),
     }
     print(json.dumps(summary, indent=2))
 

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -106,6 +107,7 @@ def test_a_gap_in_a_task_is_noted(shop):
         ("folder.csv", "does not hold a batch's answers"),
         ("out.xlsx", "must end in .csv"),
         ("accounts.csv/out.csv", "Cannot write"),
+        ("taken.csv", "Cannot write taken.report.html"),
     ],
 )
 def test_an_output_that_would_destroy_a_file_or_cannot_be_written_is_refused(shop, out, message):
@@ -113,10 +115,22 @@ def test_an_output_that_would_destroy_a_file_or_cannot_be_written_is_refused(sho
     shop.table("month,total", "May,3", name="accounts.csv")
     Path("link.csv").hardlink_to("in.csv")
     Path("folder.csv").mkdir()
+    Path("taken.report.html").mkdir()
 
     assert message in shop.run(out=out, status=2)
     assert (shop.calls, Path("in.csv").read_text()) == ([], "name\nmug\n")
     assert Path("accounts.csv").read_text() == "month,total\nMay,3\n"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.report.html"])
+def test_a_read_only_output_is_named_before_any_spending(shop, name):
+    shop.table("name", "mug")
+    Path(name).touch(mode=0o444)
+    if os.access(name, os.W_OK):
+        pytest.skip("This user may write to any file.")
+
+    assert f"Cannot write {name}: Permission denied" in shop.run("--no-store", status=2)
+    assert shop.calls == []
 
 
 def test_answers_that_were_edited_or_came_from_another_table_are_kept(shop):
@@ -145,6 +159,17 @@ def test_a_task_file_brings_its_criteria_and_its_hidden_answers(shop):
 
     assert "Expected Canberra." in shop.run("--fail-under", 0.5, task=None, status=1)
     assert (shop.column("success"), shop.column("correct")) == (["true", "true", "false"], ["true", "false", ""])
+
+
+@pytest.mark.parametrize("rows", [["Canberra,canberra", "Sydney,Canberra"], ["12,12.0", "13,14"]])
+def test_expected_answers_grade_a_table_with_a_template_too(shop, rows):
+    shop.before_replying("return answer(name)")
+    shop.table("name,Expected", *rows)
+
+    assert "1 of 2 passed" in shop.run("--fail-under", 0.9, status=1)
+    assert shop.column("correct") == ["true", "false"]
+    shop.run("--fail-under", 1, task="Say <<{name}>> by {expected}.")
+    assert "correct" not in shop.rows()[0]
 
 
 def test_a_rows_criteria_add_to_the_agents_own_and_the_flag_replaces_those(shop):

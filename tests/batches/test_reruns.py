@@ -60,7 +60,6 @@ def test_what_shapes_no_answer_may_change_for_free(shop):
     [
         ([], {"task": "Praise <<{name}>>."}),
         (["--criteria", "At most 9 words"], {}),
-        (["--max-trials", 2], {}),
         (["--max-steps", 2], {}),
         (["--strategy", "retry"], {}),
         (["--run-id", "again"], {}),
@@ -192,6 +191,7 @@ def test_rows_that_always_fail_do_not_keep_a_rerun_from_the_others(shop):
         (["--criteria", "At most 9 words"], {}),
         (["--max-steps", 3], {"out": "new.csv"}),
         ([], {"task": "To <<{name}>>"}),
+        ([], {"task": "To <<{name}>>", "out": "new.csv"}),
     ],
 )
 def test_no_change_repeats_an_effect_unless_that_is_asked_for(shop, options, named):
@@ -209,18 +209,139 @@ def test_no_change_repeats_an_effect_unless_that_is_asked_for(shop, options, nam
     assert len(shop.log("mails")) == 6
 
 
-@pytest.mark.parametrize("header", ["order,name", "Id,name"])
-def test_editing_a_row_does_not_repeat_its_effect(shop, header):
+def test_editing_a_row_does_not_repeat_its_effect(shop):
     shop.edit("ReflexionAgent([]", "ReflexionAgent([mail]")
     shop.before_replying(MAILS)
-    shop.table(header, "1,ann", "2,bob")
+    shop.table("Id,name", "1,ann", "2,bob")
     shop.run()
-    shop.table(header, "1,cy", "2,ann", "3,bob")
+    shop.table("Id,name", "1,cy", "2,ann", "3,bob")
     shop.run()
-    shop.table(header, "1,cy", "2,Ann", "3,bob")
+    shop.table("Id,name", "1,cy", "2,Ann", "3,bob")
 
     assert "the one on line 3, called mail" in shop.run(status=2)
     assert shop.log("mails") == ["ann", "bob", "cy"]
+
+
+@pytest.fixture
+def mailer(shop):
+    shop.edit("ReflexionAgent([]", "ReflexionAgent([mail]")
+    shop.before_replying(MAILS)
+    return shop
+
+
+@pytest.mark.parametrize("copy", ["in.csv", "in (1).csv"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["land,name", "DE,ann", "DE,bob"], ["land,name", "DE,ann", "DE,Bob"]),
+        (["name", "ann", "bob"], ["name", "ann", "Bob"]),
+        (["id,name", "1,ann", "2,bob"], ["id,name", "1,ann", "2,Bob"]),
+    ],
+    ids=["no key", "the key itself", "an id"],
+)
+def test_an_edited_row_is_not_taken_for_a_new_one(mailer, before, after, copy):
+    mailer.table(*before)
+    mailer.run()
+    mailer.table(*after, name=copy)
+    files = {"file": copy, "out": copy.replace("in", "out")}
+
+    assert "line 3" in mailer.run(**files, status=2)
+    assert mailer.log("mails") == ["ann", "bob"]
+    mailer.run("--repeat-effects", **files)
+    mailer.table(*after, after[-1].replace("2", "3").replace("Bob", "cy"), name=copy)
+    mailer.run(**files)
+    assert mailer.log("mails") == ["Bob", "ann", "bob", "cy"]
+
+
+def test_adding_ids_does_not_hide_an_edit(mailer):
+    mailer.table("name", "ann", "bob")
+    mailer.run()
+    mailer.table("id,name", "1,ann", "2,Bob")
+
+    assert "line 3 is new" in mailer.run(status=2)
+
+
+def test_rows_with_new_ids_may_take_the_place_of_others_and_so_may_another_table(mailer):
+    mailer.table("id,name", "1,ann", "2,bob")
+    mailer.run()
+    mailer.table("id,name", "2,bob", "3,cy")
+    mailer.run()
+    mailer.table("id,name", "2,di", name="other.csv")
+    mailer.run(file="other.csv", out="more.csv")
+
+    assert mailer.log("mails") == ["ann", "bob", "cy", "di"]
+
+
+def test_rows_that_are_done_may_be_removed_before_the_rest_are_run(mailer):
+    mailer.table("name", "ann", "bob")
+    mailer.run("--budget-calls", 1, "--concurrency", 1, status=1)
+    mailer.table("name", "bob")
+    mailer.run()
+
+    assert mailer.log("mails") == ["ann", "bob"]
+
+
+def test_an_agent_without_effects_may_work_on_rows_that_had_some(mailer):
+    mailer.table("name", "ann")
+    mailer.run()
+    mailer.edit(MAILS, "")
+    mailer.edit("[mail]", "[]")
+    mailer.run(task="Greet <<{name}>>.", out="greetings.csv")
+
+    assert (mailer.calls, mailer.log("mails")) == (["ann"], ["ann"])
+
+
+@pytest.fixture
+def learner(shop):
+    """Its answer for the row 3 passes at the third attempt, and likewise for others."""
+    shop.before_replying(
+        'note("attempts", name)',
+        'is_late = Path("attempts").read_text().split().count(name) >= int(name)',
+        'return answer("Good." if is_late else f"Too long {uuid.uuid4().hex}.")',
+    )
+    shop.table("name", "1", "2", "3")
+    return lambda trials, *options, **named: shop.run(
+        "--criteria", "At most 1 word", "--max-trials", trials, *options, **named
+    )
+
+
+def test_a_higher_limit_pays_only_for_the_further_trials_of_rows_that_ran_out(shop, learner):
+    learner(1)
+    assert "1 of 3 rows were replayed" in learner(2)
+    assert (shop.calls, shop.column("trials")) == (["2", "3"], ["1", "2", "2"])
+    learner(2)
+    assert shop.calls == []
+    learner(5, "--fail-under", 1)
+    assert (shop.calls, shop.column("trials")) == (["3"], ["1", "2", "3"])
+
+
+@pytest.mark.parametrize("limits", [[3], [1, 3]])
+def test_a_lower_limit_counts_no_pass_that_took_more_trials(shop, learner, limits):
+    for limit in limits:
+        learner(limit)
+    Path("attempts").unlink()
+
+    learner(2, "--fail-under", 1, status=1)
+    assert (shop.calls, shop.column("success")) == (["3", "3"], ["true", "true", "false"])
+    learner(3, "--fail-under", 1)
+    assert shop.calls == []
+
+
+def test_a_run_that_was_cut_short_goes_on_under_the_new_limit(shop, learner):
+    shop.table("name", "9")
+    learner(1)
+    learner(4, "--budget-calls", 1, status=1)
+    learner(2)
+
+    assert (shop.column("trials"), shop.log("attempts")) == (["2"], ["9", "9"])
+
+
+def test_a_higher_limit_repeats_no_effect(mailer):
+    mailer.table("name", "ann", "bob by")
+    mailer.run("--criteria", "At most 1 word")
+    mailer.run("--criteria", "At most 1 word", "--max-trials", 2)
+
+    assert (mailer.column("trials"), mailer.log("mails")) == (["1", "2"], ["ann", "bob by"])
 
 
 def test_a_tool_that_is_now_declared_read_only_may_be_called_again(shop):
