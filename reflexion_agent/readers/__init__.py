@@ -50,7 +50,7 @@ def parse_records(path: str | Path, *, known: Sequence[str]) -> Records:
     except RecursionError:
         raise RecordError(f"{path} is nested too deeply, or contains itself. Make it a plain list.") from None
     if not records:
-        raise RecordError(f"{path} has no records. Add at least one, with the fields {', '.join(known)}.")
+        raise RecordError(f"{path} has no records. Add at least one. The fields read are {', '.join(known)}.")
     records.notes += notes
     return records
 

@@ -172,6 +172,14 @@ def test_expected_answers_grade_a_table_with_a_template_too(shop, rows):
     assert "correct" not in shop.rows()[0]
 
 
+@pytest.mark.parametrize("column", ["criteria", "expected"])
+def test_a_spreadsheets_error_is_no_criterion_and_no_expected_answer(shop, column):
+    shop.table(f"name,{column}", "mug,#N/A")
+
+    assert "#N/A" in shop.run(status=2)
+    assert shop.calls == []
+
+
 def test_a_rows_criteria_add_to_the_agents_own_and_the_flag_replaces_those(shop):
     shop.edit("max_trials=1", """max_trials=1, success_criteria='Mentions "mug"'""")
     shop.table("name,criteria", "mug,At most 1 word", "pot,At most 2 words", "mug,At most 2 words")
