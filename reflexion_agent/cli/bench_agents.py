@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reflexion_agent.cli.own_agent import OwnAgents
-from reflexion_agent.experiments.factory import Agent, AgentFactory, PlainAgents, smolagent_in
+from reflexion_agent.experiments.factory import AgentFactory, PlainAgents
 from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.faces import Agent, smolagent_in
 from reflexion_agent.reflexion import Reflexion
 
 

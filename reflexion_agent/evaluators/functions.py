@@ -91,7 +91,8 @@ def check(evaluator: Evaluator, answer: Any, context: Context) -> list[Verdict]:
         returned = Verdict(None, "It was cancelled.")
     except Exception as error:
         warn_of_crash(name, error, context)
-        returned = Verdict(False, str(error) or type(error).__name__)
+        is_bare = isinstance(error, KeyError) or not str(error)  # Its text alone would say nothing.
+        returned = Verdict(False, f"{type(error).__name__} {error}".strip() if is_bare else str(error))
     verdicts = list(returned) if isinstance(returned, Sequence) else [returned]
     if not verdicts or not all(isinstance(verdict, Verdict) for verdict in verdicts):
         hint = " If it only asserts, end it with `return Verdict(True)`." if returned is None else ""

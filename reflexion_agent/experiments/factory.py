@@ -16,11 +16,7 @@ from reflexion_agent.agent import ReflexionAgent
 from reflexion_agent.choosing import choose_model, name_and_reason
 from reflexion_agent.core.text import printable
 from reflexion_agent.experiments.tasks import Task
-from reflexion_agent.faces import Agent as Agent
-from reflexion_agent.faces import agreement_of as agreement_of
-from reflexion_agent.faces import models_of as models_of
-from reflexion_agent.faces import smolagent_in as smolagent_in
-from reflexion_agent.faces import tools_with_effects as tools_with_effects
+from reflexion_agent.faces import Agent
 from reflexion_agent.support.env_files import load_env
 from reflexion_agent.support.redaction import remember_address
 

@@ -30,8 +30,8 @@ from smolagents import Model, MultiStepAgent
 
 from reflexion_agent import arguments, prompts
 from reflexion_agent.evaluators.inspection import identify_evaluator
-from reflexion_agent.experiments.factory import Agent, models_of, smolagent_in
-from reflexion_agent.models.fingerprint import fingerprint
+from reflexion_agent.faces import Agent, models_of, smolagent_in
+from reflexion_agent.models.fingerprint import fingerprints
 from reflexion_agent.models.profiled import profile_for
 from reflexion_agent.models.wrapper import innermost, name_of, settings_of
 from reflexion_agent.support.identity import built_with, plain
@@ -215,7 +215,8 @@ def _settings_of(thing: Any, package: str) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if isinstance(thing, Model):
         inner = innermost(thing)
-        settings["settings"] = _digest([fingerprint(inner, inner, [], {}), profile_for(thing)])
+        *_, without_globals = fingerprints(inner, inner, [], {})  # Globals are described with the code.
+        settings["settings"] = _digest([without_globals, profile_for(thing)])
     if _is_users(type(thing), package):
         texts = {name: each for name, each in getattr(thing, "__dict__", {}).items() if isinstance(each, str)}
         settings |= built_with(thing) | _fields_of(thing) | texts

@@ -17,7 +17,7 @@ from smolagents import ChatMessage, ChatMessageStreamDelta, MessageRole, Model, 
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.models.chat import ModelLike, Options, Reply, ending_of, field, text_of
 from reflexion_agent.models.credentials import remember_keys
-from reflexion_agent.models.fingerprint import fingerprint
+from reflexion_agent.models.fingerprint import fingerprints
 from reflexion_agent.models.profiled import profile_for
 from reflexion_agent.models.replies import Reading, as_reply
 from reflexion_agent.models.streams import LastDelta, stream_of, whole
@@ -74,7 +74,7 @@ class CachedModel(ModelWrapper):
 
     def slot(self, inner: Model, wordings: Sequence[Wording], sample: str, read: Read) -> "Slot":
         """A reply is looked for under each wording of the call, and kept under the first."""
-        requests = dict.fromkeys(self._request(inner, each) for each in wordings)
+        requests = dict.fromkeys(request for each in wordings for request in self._requests(inner, each))
         keys = [(request, f"seed {self._seed}, {sample}") for request in requests if request]
         return Slot(self._file, keys, lambda given: _is_worth_keeping(read(given), wordings[0][1]))
 
@@ -101,13 +101,13 @@ class CachedModel(ModelWrapper):
     def _own_slot(self, *wording: Any) -> Iterator["Slot"]:
         """For a call that is made directly, and not by a run."""
         inner, read = innermost(self), Reading("", (), profile_for(self).thinking_tags).read
-        with self._file.claim(self._request(inner, wording)) as sample:
+        with self._file.claim(self._requests(inner, wording)[0]) as sample:
             yield self.slot(inner, [wording], sample, read)
 
-    def _request(self, inner: Model, wording: Wording) -> str:
+    def _requests(self, inner: Model, wording: Wording) -> list[str]:
         with self._file.tolerating_faults():
-            return fingerprint(self.wrapped, inner, *wording)
-        return ""
+            return fingerprints(self.wrapped, inner, *wording)
+        return [""]
 
 
 @dataclass(frozen=True)

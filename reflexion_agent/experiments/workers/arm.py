@@ -13,21 +13,14 @@ from reflexion_agent.evaluators.agreement import Agreement
 from reflexion_agent.evaluators.functions import Check
 from reflexion_agent.evaluators.protocol import Context
 from reflexion_agent.experiments.arms import AGREE, ONE_TRIAL, PLAIN, Controlled
-from reflexion_agent.experiments.factory import (
-    Agent,
-    AgentFactory,
-    agreement_of,
-    announce_effects,
-    models_of,
-    smolagent_in,
-    tools_with_effects,
-)
+from reflexion_agent.experiments.factory import AgentFactory, announce_effects
 from reflexion_agent.experiments.plan import Plan
 from reflexion_agent.experiments.tasks import Task
 from reflexion_agent.experiments.workers.direct import without_the_agent
 from reflexion_agent.experiments.workers.jobs import Ask, Report
 from reflexion_agent.experiments.workers.model_calls import CallMonitor
 from reflexion_agent.experiments.workers.run import RemoteJournal, describe, run_to_end, watch_models
+from reflexion_agent.faces import Agent, agreement_of, models_of, smolagent_in, tools_with_effects
 from reflexion_agent.prompts import render
 from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.strategies.base import Strategy

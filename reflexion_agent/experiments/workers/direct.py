@@ -7,8 +7,8 @@ from smolagents import Model
 from reflexion_agent.core.attempts import Attempt
 from reflexion_agent.core.seams import Actor, Brief
 from reflexion_agent.evaluators.inspection import requirements_of
-from reflexion_agent.experiments.factory import Agent, models_of, smolagent_in
 from reflexion_agent.experiments.tasks import Task
+from reflexion_agent.faces import Agent, models_of, smolagent_in
 from reflexion_agent.models.chat import message, text_of
 from reflexion_agent.reflexion import Reflexion
 
