@@ -252,8 +252,9 @@ class ReliableModel(ModelWrapper):
         if reading.is_step:
             self.last_steps_ending = reply.ending
         # Left to itself, an agent would spend every step on useless replies. Only its calls have stop sequences.
-        if dispatch.call.options.get("stop_sequences") and not (reading.takes_any_reply or reply.stopped_early):
-            self._unusable[:] = [] if reply.ending == "complete" else [*self._unusable, reply.ending]
+        if dispatch.call.options.get("stop_sequences") and not reply.stopped_early:
+            is_usable = reply.ending == "complete" or (reply.ending == "cut_off" and reading.takes_any_reply)
+            self._unusable[:] = [] if is_usable else [*self._unusable, reply.ending]
             if (times := len(self._unusable)) >= MAX_UNUSABLE_STEPS:
                 raise ModelError(
                     f"{self._route.subject} gave no usable reply {times} times: {_UNUSABLE[reply.ending]}."

@@ -84,7 +84,7 @@ class PlainText:
         text = _unfenced((code if tagged and not before and not after else reply).strip())
         if self._meant_to_run(text):
             return self._block(text)
-        if ASKS_FOR_WORKING.search(self.task):
+        if not (self.is_working or self.working) and ASKS_FOR_WORKING.search(self.task):
             return self.answer(text)
         if (closing := _CLOSING_CALL.search(text)) and python_statements(call := closing[1] or closing[2]):
             return self._block(call)

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 from smolagents import ActionStep, ChatMessageStreamDelta, CodeAgent, TaskStep, Timing, Tool, tool
 
-from reflexion_agent import Finding, LocalModel, Profile, ReflexionAgent, Verdict
+from reflexion_agent import Finding, LocalModel, ModelError, Profile, ReflexionAgent, Verdict
 from reflexion_agent.actors.code_agent import compact
 from reflexion_agent.core.seams import Hook
 from reflexion_agent.evaluators import Check
@@ -352,3 +352,24 @@ def test_it_is_never_made_to_call_a_tool_that_has_effects():
 def test_working_that_the_task_asks_for_stays(task):
     result, [_] = run_embedded(reply := "8 x 8.\nAnswer: 64", tools=(), task=task, kind="math")
     assert result.output == reply
+
+
+@pytest.mark.parametrize("note", ["Please explain the bill.", "Question: 1 + 1? Answer: 2"])
+def test_words_in_the_inputs_do_not_make_the_working_the_answer(note):
+    model = ProfiledModel(ScriptedModel("math", "8 x 8 is 64, I think.", "Answer: 64"), Profile.small())
+    agent = ReflexionAgent([], model, verbosity_level=-1)
+    assert agent.run("What is 8 x 8?", additional_args={"note": note}).output == "64"
+
+
+def test_a_link_that_it_made_up_in_its_working_is_not_one_that_a_tool_found():
+    working = "There are 2, says https://invented.example/tides"
+    _, (*_, concluding) = run_embedded(LOOK_UP, working, "2", tools=[read_only(look_up)], kind="math")
+    assert "example.org/moon" in concluding["grammar"] and "invented" not in concluding["grammar"]
+
+
+@pytest.mark.parametrize("reply", ["", "<think>Hm.</think>"])
+def test_a_small_model_that_keeps_saying_nothing_ends_the_run(reply):
+    model = ScriptedModel(reply)
+    with pytest.raises(ModelError, match="no usable reply 4 times"):
+        ReflexionAgent([], ProfiledModel(model, Profile.small()), verbosity_level=-1).run("Go.")
+    assert len(model.calls) <= 8

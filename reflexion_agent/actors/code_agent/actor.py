@@ -31,6 +31,7 @@ from reflexion_agent.evaluators.rules import links_in
 from reflexion_agent.models.chat import message
 from reflexion_agent.models.route import Call
 from reflexion_agent.small import steering
+from reflexion_agent.small.plain_text import working_in
 from reflexion_agent.tools.wrappers import has_effects
 
 
@@ -174,7 +175,7 @@ class CodeAgentActor(AgentActor):
         if not self.agent.steers(self.agent.model):
             return call
         steps = compact.steps_in(self.agent.memory.steps[len(self._earlier_steps) :])
-        found = [link for step in steps for link in links_in(step.output)]
+        found = [link for step in steps if not working_in(step.code) for link in links_in(step.output)]
         links = [*found, *links_in(self.agent.task or "")] if found else []
         with_effects = [name for name, tool in self.agent.tools.items() if has_effects(tool)]
         return steering.Steering(self.agent, brief, steps, links, with_effects).frame(call)
