@@ -131,3 +131,16 @@ def test_type_checkers_see_the_names_that_the_package_gives():
     package = importlib.import_module(PACKAGE)
     assert set(declared) == set(package.__all__) <= set(dir(package))
     assert all(getattr(package, name) is getattr(module, name) for name, module in declared.items())
+
+
+def test_threads_can_be_the_first_to_use_the_packages_names():
+    program = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+import reflexion_agent as package
+sys.setswitchinterval(1e-5)
+with ThreadPoolExecutor(len(package.__all__)) as threads:
+    print(*threads.map(lambda name: getattr(package, name).__name__, package.__all__))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == importlib.import_module(PACKAGE).__all__
