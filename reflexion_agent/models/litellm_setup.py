@@ -1,7 +1,12 @@
 """Using LiteLLM without its banners, and without its import, which takes seconds, until a request is made."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any
+
+from smolagents.models import ApiModel
+
+from reflexion_agent.models.wrapper import innermost
 
 _SETTINGS = ("api_key", "api_base", "base_url")
 
@@ -10,6 +15,12 @@ def silence_litellm() -> None:
     """Stop LiteLLM from printing a help banner on each failure, which would spoil JSON on stdout."""
     if litellm := sys.modules.get("litellm"):
         vars(litellm)["suppress_debug_info"] = True
+
+
+def import_litellm_for(models: Iterable[Any]) -> None:
+    """Import it now, if it would else be imported to send or price the first call of one of these."""
+    if any(isinstance(innermost(model), ApiModel) for model in models):
+        _litellm()
 
 
 class LazyLiteLLM:

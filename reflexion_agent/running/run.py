@@ -23,6 +23,7 @@ from reflexion_agent.core.text import as_text
 from reflexion_agent.core.usage import total
 from reflexion_agent.evaluators.inspection import identify_evaluator, requirements_of
 from reflexion_agent.models.credentials import remember_keys
+from reflexion_agent.models.litellm_setup import import_litellm_for
 from reflexion_agent.models.metered import RunModels
 from reflexion_agent.report.notebook import NotebookView
 from reflexion_agent.report.tracers import tracing_hooks
@@ -53,8 +54,8 @@ class Run:
             raise ValueError("run_id names a stored run: give the agent a store=.")
         if not request.reopening:
             settings.check_trials()
-        models = settings.model, settings.judge_model, settings.reflection_model, settings.escalate_to
-        for model in filter(None, models):
+        self._models = settings.model, settings.judge_model, settings.reflection_model, settings.escalate_to
+        for model in filter(None, self._models):
             remember_keys(model)  # Before the first event is stored, since the task may quote one.
         request.task = redact(request.task)
         self.request, self.settings = request, settings
@@ -129,6 +130,8 @@ class Run:
 
     def _live(self, keeper: Keeper) -> Generator[object, None, None]:
         settings, request, progress = self.settings, self.request, self.progress
+        if settings.budget.seconds:  # Before the clock starts, since the import takes seconds.
+            import_litellm_for(self._models)
         meter = Meter(settings.budget, request.interrupted, spent=total(progress.usage), seconds=progress.seconds)
         models = RunModels(meter, settings.model, judge=settings.judge_model, reflector=settings.reflection_model)
         check = partial(meter.pause, 0)

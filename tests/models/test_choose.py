@@ -115,3 +115,17 @@ def test_each_choice_is_announced_once(capsys):
     for name in ("openai/a", "openai/a", "openai/b"):
         choose_model(name)
     assert [line.split()[1] for line in capsys.readouterr().err.splitlines()] == ["openai/a", "openai/b"]
+
+
+def test_importing_litellm_takes_nothing_from_a_budget_of_seconds():
+    script = """
+import sys, time
+from reflexion_agent import Budget, ReflexionAgent, choose_model
+now = time.monotonic
+time.monotonic = lambda: now() + 10_000 * ("litellm" in sys.modules)
+model = choose_model("openai/a", api_base=sys.argv[1])
+print(ReflexionAgent([], model, budget=Budget(seconds=5_000), verbosity_level=-1).run("Go.").stop_reason)
+"""
+    with MockProvider("<code>print(1)</code>", "<code>final_answer(1)</code>") as provider:
+        command = [sys.executable, "-c", script, provider.url]
+        assert subprocess.check_output(command, env=os.environ | {"OPENAI_API_KEY": KEY}, text=True) == "passed\n"
