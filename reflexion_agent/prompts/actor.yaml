@@ -64,6 +64,9 @@ record: |
   {% if looked_up %}
   Your earlier attempts got these results. You may use them, or ask again.
   {{ looked_up | quoted("look-ups") }}
+  {% if may_be_stale %}
+  The calls below may have changed these results since. Ask again for any that they could affect.
+  {% endif %}
 
   {% endif %}
   {% if aftermath %}

@@ -59,8 +59,8 @@ class Record:
         return sorted(names)
 
     def _render(self, looked_up: str, aftermath: str, notices: str) -> str:
-        feedback = self.state.feedback
-        return render("actor.record", looked_up=looked_up, aftermath=aftermath, notices=notices, feedback=feedback)
+        told = {"looked_up": looked_up, "aftermath": aftermath, "notices": notices, "feedback": self.state.feedback}
+        return render("actor.record", may_be_stale=bool(self.state.lasting_calls), **told)
 
     def _account(self, calls: list[ToolCall]) -> str:
         return findings.account_of_calls(calls, self._failed_answers, self._room)

@@ -1,5 +1,6 @@
 """Asking for a reflection at the end of the trial's own conversation, which the provider has cached."""
 
+import re
 from dataclasses import dataclass
 
 from smolagents import ChatMessage, Model
@@ -21,6 +22,8 @@ from reflexion_agent.support.redaction import redact
 
 # The request has the actor's settings. These would reshape a note, or leave the cache to the user.
 _UNFIT_SETTINGS = {"stop", "response_format", "cache_control_injection_points"}
+# How a line begins in which a model acts or answers without a code block.
+_UNTAGGED_ACTION = re.compile(r"^[ *#]*(?:final[_ ]answer[(:]|calling tools:|<tool_call>)", re.I | re.M)
 
 
 @dataclass
@@ -80,4 +83,4 @@ def _is_prose(reply: ChatMessage, code_tags: tuple[str, str]) -> bool:
     """The system prompt asks for code in every reply, and a model may go on obeying it."""
     text = text_of(reply)
     is_an_action = reply.tool_calls or any(blocks_in(text, code_tags)) or python_statements(text.strip())
-    return ending_of(reply) == "complete" and not is_an_action
+    return ending_of(reply) == "complete" and not (is_an_action or _UNTAGGED_ACTION.search(text))

@@ -7,7 +7,7 @@ from reflexion_agent import Finding, LocalModel, Verdict
 from reflexion_agent.store import LessonStore
 from reflexion_agent.testing import ScriptedModel, answer, code
 from reflexion_agent.tools import read_only
-from tests.helpers import is_right, make_agent, never, search, system_prompts
+from tests.helpers import capital, is_right, make_agent, never, search, system_prompts
 
 
 def test_the_reflector_sees_the_task_criteria_findings_and_answer():
@@ -223,3 +223,11 @@ def test_look_ups_once_told_stay_as_they_are_and_later_ones_get_the_room_that_is
 def test_a_look_up_that_was_made_again_is_told_with_its_latest_result():
     *_, told = told_of_look_ups(["pending " * 500, "shipped"], ["order"], ["order"])
     assert told == "look_up(topic='order') returned: shipped"
+
+
+@pytest.mark.parametrize(("action", "is_warned"), [("capital('Peru'); pay(30)", True), ("capital('Peru')", False)])
+def test_a_look_up_is_not_passed_off_as_current_once_a_call_has_had_an_effect(action, is_warned):
+    agent = make_agent(code(f"{action}\nfinal_answer(1)"), tools=[read_only(capital)], evaluators=[never], max_trials=2)
+    agent.run("Go.", additional_args={"pay": [].append})
+    told = system_prompts(agent.model)[1]
+    assert "<look-ups" in told and ("may have changed these results" in told) == is_warned
