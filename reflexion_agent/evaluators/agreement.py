@@ -1,6 +1,7 @@
 """A check of correctness that needs no expected answer: independent trials seldom make the same mistake."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -91,7 +92,8 @@ class Agreement:
         """A digest of what must be the same."""
         value = self.key(snapshot(answer)) if self.key else answer
         value = context.wait(value) if inspect.isawaitable(value) else value
-        if value is None or (isinstance(value, str) and not (self.key or value.strip())):
+        is_missing = value is None or (isinstance(value, float) and math.isnan(value))
+        if is_missing or (isinstance(value, str) and not (self.key or value.strip())):
             raise ValueError("It gives nothing that could be compared.")
         if not self.key and isinstance(value, str) and _GIVES_UP.match(value):
             raise ValueError("It only says that there is no answer. Find one.")

@@ -77,6 +77,11 @@ def test_nothing_is_no_answer_to_agree_on(agreement):
     assert not run(None, None, evaluators=[agreement]).success
 
 
+@pytest.mark.parametrize("mean", [float("nan"), pd.Series([], dtype=float).mean()])
+def test_nor_is_the_mean_of_nothing(mean):
+    assert not run(mean, mean, evaluators=[Agreement(2)]).success
+
+
 def test_the_judge_compares_the_conclusions_of_long_answers():
     judge = ScriptedModel(lambda prompt: "No" if "Bo's" in prompt else "Yes")
     answers = ESSAY.format("Ann's"), ESSAY.format("Bo's"), ESSAY.format("that of Ann")
