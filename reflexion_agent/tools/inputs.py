@@ -1,12 +1,13 @@
 """A run's `additional_args`: each fresh trial gets its own copy, and the caller's objects are never written to."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy, deepcopy
 from dataclasses import is_dataclass
 from io import IOBase
 from itertools import tee
-from types import GeneratorType
+from types import GeneratorType, SimpleNamespace
 from typing import Any
 
 from smolagents import Tool
@@ -82,10 +83,12 @@ def _not_to_copy(inputs: dict[str, Any]) -> Iterator[tuple[object, Any]]:
             waiting += value.items() if isinstance(value, dict) else enumerate(value)
         elif callable(value) or _is_memory_map(value):
             yield key, value
-        elif is_dataclass(value) and hasattr(value, "__dict__"):
+        elif isinstance(value, SimpleNamespace) or (is_dataclass(value) and hasattr(value, "__dict__")):
             waiting += vars(value).items()
         elif not _can_be_copied(value):
             yield key, value
+        elif isinstance(value, dict | list | tuple | set | frozenset | deque):  # Such as a named tuple.
+            waiting += value.items() if isinstance(value, dict) else enumerate(value)
 
 
 def _position_in(value: Any) -> int | None:

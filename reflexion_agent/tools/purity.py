@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -28,26 +28,59 @@ _PURE_MODULES = {
 }
 _WAYS_OUT = {"__import__", "eval", "exec", "globals", "input", "open", "print", "setattr"}
 _CONSTANTS = (str, bytes, int, float, Decimal, re.Pattern, type(None))
+_CACHED = type(cache(len))
+_BY_INDEX = "STORE_SUBSCR STORE_SLICE DELETE_SUBSCR setitem delitem"
+_OF_SETS = "difference_update intersection_update symmetric_difference_update"
+_WAYS_TO_CHANGE: dict[type, list[str]] = {
+    dict: f"{_BY_INDEX} |= ior clear pop popitem setdefault update".split(),
+    list: f"{_BY_INDEX} += *= iadd iconcat imul append clear extend insert pop remove reverse sort".split(),
+    set: f"{_OF_SETS} |= &= -= ^= ior iand isub ixor add clear discard pop remove update".split(),
+}
 _UNKNOWN = object()
 
 
-def only_computes(value: Any, callers: tuple[Any, ...] = ()) -> bool:
-    """Whether it can reach nothing but its arguments, constants, and code of which the same is true."""
-    if isinstance(value, _CONSTANTS) or any(value is each for each in callers):
-        return True
-    if isinstance(value, ModuleType):
-        return value is not builtins and value.__name__ in _PURE_MODULES
-    if isinstance(value, FunctionType | BuiltinFunctionType | type) and _is_of_a_pure_module(value):
-        return value.__name__ not in _WAYS_OUT
-    if isinstance(value, tuple | frozenset):
-        reached = list(value)
-    elif isinstance(value, partial):
-        reached = [value.func, *value.args, *value.keywords.values()]
-    elif isinstance(value, FunctionType):
-        reached = list(_reached_by(value))
-    else:
+def only_computes(function: Any) -> bool:
+    """Whether it can reach nothing but its arguments, constants, tables that it only reads, and other such code."""
+    if not callable(function):
         return False
-    return all(only_computes(each, (*callers, value)) for each in reached)
+    reached: dict[int, Any] = {}
+    waiting = [function]
+    while waiting:
+        if id(value := waiting.pop()) not in reached:
+            reached[id(value)] = value
+            if (parts := _parts_of(value)) is None:
+                return False
+            waiting += parts
+    words = {word for value in reached.values() for word in _words_in(value)}
+    return all(words.isdisjoint(_WAYS_TO_CHANGE.get(kind, ())) for kind in set(map(type, reached.values())))
+
+
+def _parts_of(value: Any) -> list[Any] | None:
+    """What can be reached through it, or None if it may have effects of its own."""
+    if isinstance(value, _CONSTANTS):
+        return []
+    if isinstance(value, ModuleType):
+        return [] if value is not builtins and value.__name__ in _PURE_MODULES else None
+    if isinstance(value, FunctionType | BuiltinFunctionType | type) and _is_of_a_pure_module(value):
+        return None if value.__name__ in _WAYS_OUT else []
+    if type(value) in _WAYS_TO_CHANGE:  # An empty one is no table, and waits to be filled with anything.
+        return [*value, *(value.values() if isinstance(value, dict) else ())] or None
+    if isinstance(value, tuple | frozenset):
+        return list(value)
+    if isinstance(value, partial):
+        return [value.func, *value.args, *value.keywords.values()]
+    if isinstance(value, _CACHED):
+        return [value.__wrapped__]
+    return list(_reached_by(value)) if isinstance(value, FunctionType) else None
+
+
+def _words_in(value: Any) -> Iterator[str]:
+    """The operations, operators and names that its code uses."""
+    if isinstance(value, BuiltinFunctionType):
+        yield value.__name__
+    elif isinstance(value, FunctionType):
+        for step in _instructions(value.__code__):
+            yield from (step.opname, step.argval.strip("_") if isinstance(step.argval, str) else step.argrepr)
 
 
 def _is_of_a_pure_module(value: Any) -> bool:
@@ -58,6 +91,7 @@ def _is_of_a_pure_module(value: Any) -> bool:
 
 def _reached_by(function: FunctionType) -> Iterator[Any]:
     yield from (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+    yield from vars(function).values()
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # It is still empty.
             yield cell.cell_contents

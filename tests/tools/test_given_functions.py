@@ -1,9 +1,11 @@
 """Plain functions that reach the actor as inputs, and not as tools."""
 
 import math
+import operator
 import re
 import sqlite3
-from functools import partial
+from collections import OrderedDict, defaultdict, namedtuple
+from functools import cache, partial
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +20,9 @@ from tests.tools.test_holding import trial
 VAT = 0.2
 LOG = []
 COUNT = 0
+PRICES = {"tea": 3}
+STOCK = {"tea": [1]}
+SEEN = {"tea"}
 
 
 def run_with(function, way, *replies, **options):
@@ -66,6 +71,28 @@ def test_a_function_is_held_inside_other_data(done):
     assert ["again=True" in prompt for prompt in agent.model.prompts] == [False, True]
 
 
+@pytest.mark.parametrize(
+    ("holder", "call"),
+    [
+        (OrderedDict, "shop['pay'](7)"),
+        (partial(defaultdict, list), "shop['pay'](7)"),
+        (namedtuple("Shop", "pay"), "shop.pay(7)"),
+        (SimpleNamespace, "shop.pay(7)"),
+        (lambda pay: {pay}, "list(shop)[0](7)"),
+    ],
+)
+def test_a_function_is_held_in_any_standard_container(done, holder, call):
+    agent = make_agent(trial(call, "x"), evaluators=[never], max_trials=2)
+    agent.run("Pay.", additional_args={"shop": holder(pay=lambda order: done.append(order))})
+    assert done == [7]
+
+
+@every_way
+def test_a_helper_may_read_a_table(way):
+    result = run_with(bill, way, code("final_answer(pay(['tea', 'tea']))"))
+    assert ([each["answer"] for each in result.history], result.effects) == ([6, 6], [])
+
+
 def test_a_function_that_can_be_handed_a_connection_is_held():
     (database := sqlite3.connect(":memory:", check_same_thread=False)).execute("CREATE TABLE t (n)")
     inputs = {"database": database, "add": lambda database: database.execute("INSERT INTO t VALUES (1)")}
@@ -96,6 +123,29 @@ def factorial(n):
     return n * factorial(n - 1) if n else 1
 
 
+def bill(items):
+    total = 0
+    for item in items:
+        total += PRICES[item]
+    return total
+
+
+def reprice(item, prices=PRICES):
+    prices[item] = 0
+
+
+def restock(item):
+    shelf = STOCK[item]
+    shelf += [1]
+
+
+def note(row):
+    note.rows.append(row)
+
+
+note.rows = []
+
+
 def count():
     global COUNT
     COUNT += 1
@@ -117,7 +167,18 @@ def counter():
     return step
 
 
-@pytest.mark.parametrize("function", [slug, factorial, sorted, math.sqrt, partial(slug, separator="_")])
+@pytest.mark.parametrize(
+    "function",
+    [
+        slug,
+        factorial,
+        sorted,
+        math.sqrt,
+        partial(slug, separator="_"),
+        cache(factorial),
+        lambda item: PRICES.get(item) in SEEN,
+    ],
+)
 def test_these_only_compute(function):
     assert only_computes(function)
 
@@ -129,6 +190,10 @@ def test_these_only_compute(function):
         lambda rows: [LOG.append(row) for row in rows],
         lambda row, log=LOG: log.append(row),
         lambda path: open(path, "w"),  # noqa: PTH123, SIM115
+        *(reprice, restock, note, cache(count), partial(operator.setitem, PRICES)),
+        lambda item: STOCK[item].append(1),
+        lambda item: SEEN.add(item),
+        lambda item: reprice(item, PRICES),
         lambda: count(),
         lambda: SimpleNamespace(),
     ],
