@@ -1,10 +1,9 @@
 """A smolagents CodeAgent that checks its answer, reflects on what went wrong, and tries again."""
 
-import importlib
-import threading
 from typing import TYPE_CHECKING
 
 from reflexion_agent.support.env_files import prepare_imports as _prepare_imports
+from reflexion_agent.support.importing import imported as _imported
 
 _prepare_imports()
 
@@ -48,14 +47,11 @@ else:
         "show_result": "report.terminal",
     }
     __all__ = list(_MODULES)
-    # Threads that enter one subpackage by different modules would be given each other's half-imported ones.
-    _IMPORTING = threading.RLock()
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        with _IMPORTING:
-            return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return _imported(f"{__name__}.{_MODULES[name]}", name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -6,7 +6,7 @@ from smolagents import Model, MultiStepAgent
 
 from reflexion_agent.actors.watching import staff_of
 from reflexion_agent.agent import ReflexionAgent
-from reflexion_agent.evaluators import Agreement
+from reflexion_agent.evaluators.agreement import Agreement
 from reflexion_agent.models.adapt import as_model
 from reflexion_agent.reflexion import Reflexion
 from reflexion_agent.tools.wrappers import has_effects

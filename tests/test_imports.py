@@ -137,10 +137,16 @@ def test_threads_can_be_the_first_to_use_the_packages_names():
     program = """
 import sys
 from concurrent.futures import ThreadPoolExecutor
-import reflexion_agent as package
+import reflexion_agent, reflexion_agent.evaluators
 sys.setswitchinterval(1e-5)
-with ThreadPoolExecutor(len(package.__all__)) as threads:
-    print(*threads.map(lambda name: getattr(package, name).__name__, package.__all__))
+names = [(package, name) for package in (reflexion_agent, reflexion_agent.evaluators) for name in package.__all__]
+with ThreadPoolExecutor(len(names)) as threads:
+    print(all(threads.map(lambda pair: getattr(*pair).__name__ == pair[1], names)))
 """
-    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.split() == importlib.import_module(PACKAGE).__all__
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"
+
+
+def test_no_module_behind_a_lazy_name_uses_one():
+    lazy = {PACKAGE, f"{PACKAGE}.evaluators"}
+    behind = {module for package in lazy for module in reached_from(package).intersection(FILES)}
+    assert [module for module in behind if lazy & imports_of(module)] == []

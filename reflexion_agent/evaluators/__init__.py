@@ -1,7 +1,8 @@
 """Ready-made checks of an answer. Each is loaded when it is first named, since most programs use few."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from reflexion_agent.support.importing import imported
 
 __all__ = [
     "Agreement",
@@ -32,7 +33,7 @@ else:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         module = {"Check": "functions", "PythonTests": "code", "RustTests": "code"}.get(name, name.lower())
-        return getattr(import_module(f"{__name__}.{module}"), name)
+        return imported(f"{__name__}.{module}", name)
 
     def __dir__() -> list[str]:
         return __all__
