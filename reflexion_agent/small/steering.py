@@ -1,11 +1,11 @@
 """Steering a small model: what it is asked at each step, and what it may reply."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from smolagents import CodeAgent, PlanningStep, TaskStep
+from smolagents import ActionStep, CodeAgent, PlanningStep, TaskStep
 
 from reflexion_agent.core.attempts import Step
 from reflexion_agent.core.profiles import profile_of
@@ -16,7 +16,6 @@ from reflexion_agent.models.route import Call
 from reflexion_agent.prompts import render
 from reflexion_agent.small import gbnf
 from reflexion_agent.small.plain_text import DECLINED, REFUSAL, PlainText, PlainTextReading, working_in
-from reflexion_agent.small.problems import needs_working
 
 MAX_CODE_CHARS = 2_000
 ABILITIES = Abilities(can_insist=False, builds_on_calls=False)
@@ -49,13 +48,15 @@ class Steering:
     """Those that an answer may hold, if tools have supplied any: a small model invents others that look alike."""
     with_effects: Collection[str]
     """The tools that it must not be made to call, since the task may not need them."""
+    needs_working: Callable[[], bool]
+    """Whether the task is a problem to be worked out. To find out costs a call."""
 
     def frame(self, call: Call) -> Call:
         """A step's call, reworded as the model's next turn. Any other call is left as it is."""
         if not call.reading.is_step:
             return call
         agent, steps = self.agent, [step for step in self.steps if step.code != DECLINED and not working_in(step.code)]
-        working = working_in(self.steps[-1].code) if self.steps else ""
+        working = _working_to_conclude(agent)
         last = agent.step_number >= (self.brief.max_steps or agent.max_steps)
         code = "none" if working else _code_allowed(steps, last)
         team, tags, constraint = _team(agent), _tags(agent), profile_of(agent.model).constraint
@@ -70,7 +71,7 @@ class Steering:
             or _answering(agent, steps, self.links, code)
         )
         calls_in_json = bool(turn.one_call_of) and constraint == "json_schema"
-        works = bool(working) or (turn.may_work and not last and needs_working(agent.model, self.brief))
+        works = bool(working) or (turn.may_work and not last and self.needs_working())
         text = render("steering.working_turn", turn=self._text(turn)) if works else self._text(turn)
         step = PlainText(tags, tuple(team) if turn.may_call else (), agent.task or "", text, calls_in_json)
         step = replace(step, working=working, is_working=works and not working, may_decline=turn.may_decline)
@@ -146,6 +147,11 @@ def _code_allowed(steps: Sequence[Step], last: bool) -> gbnf.Code:
 
 def _outcome(step: Step) -> tuple[str, tuple[str, str]]:
     return cut(step.code or "nothing", MAX_CODE_CHARS), (step.output, step.error)
+
+
+def _working_to_conclude(agent: CodeAgent) -> str:
+    latest = next((step for step in reversed(agent.memory.steps) if not isinstance(step, PlanningStep)), None)
+    return working_in(latest.code_action or "") if isinstance(latest, ActionStep) else ""
 
 
 def _plan(agent: CodeAgent) -> str:

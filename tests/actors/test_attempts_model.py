@@ -49,12 +49,12 @@ def run(model, **options):
 
 @pytest.mark.parametrize("strategy", ["feedback", "continue"])
 def test_a_hosted_model_is_not_steered_between_a_small_ones_trials(in_trial_2, strategy):
-    small, hosted = ScriptedModel(KIND, "wrong", KIND, "right"), ScriptedModel(answer("also wrong"))
+    small, hosted = ScriptedModel(KIND, "wrong", "right"), ScriptedModel(answer("also wrong"))
     in_trial_2(hosted)
     agent = run(ProfiledModel(small, Profile.small(constraint="grammar")), strategy=strategy)
-    assert [prompt.startswith(COMPACT) for prompt in system_prompts(small)[1::2]] == [True, True]
+    assert [prompt.startswith(COMPACT) for prompt in system_prompts(small)[1:]] == [True, True]
     assert [prompt.startswith(STANDARD) for prompt in system_prompts(hosted)] == [True]
-    assert ["extra_body" in options for options in (*small.options, *hosted.options)] == [True] * 4 + [False]
+    assert ["extra_body" in options for options in (*small.options, *hosted.options)] == [True] * 3 + [False]
     assert agent.system_prompt.startswith(COMPACT)
 
 
@@ -68,7 +68,7 @@ def test_a_small_model_is_steered_between_a_hosted_ones_trials(in_trial_2):
 
 def test_a_chosen_style_holds_for_every_model(in_trial_2):
     in_trial_2(hosted := ScriptedModel(answer("also wrong")))
-    run(ProfiledModel(ScriptedModel(KIND, "wrong", KIND, "right"), Profile.small()), prompt_style="compact")
+    run(ProfiledModel(ScriptedModel(KIND, "wrong", "right"), Profile.small()), prompt_style="compact")
     assert system_prompts(hosted)[0].startswith(COMPACT)
 
 

@@ -111,7 +111,7 @@ def test_a_cut_off_reply_is_not_run_and_never_passes(text, streamed):
 
 
 def test_a_whole_answer_passes_after_one_that_was_cut_off():
-    model = ProfiledModel(ScriptedModel("fact", cut_off("Take two. But nev"), "fact", "Take one."), Profile.small())
+    model = ProfiledModel(ScriptedModel("fact", cut_off("Take two. But nev"), "Take one."), Profile.small())
     result = ReflexionAgent([], model, strategy="retry", verbosity_level=-1).run("How many?")
     assert (result.success, result.output, result.trials) == (True, "Take one.", 2)
 
@@ -373,3 +373,17 @@ def test_a_small_model_that_keeps_saying_nothing_ends_the_run(reply):
     with pytest.raises(ModelError, match="no usable reply 4 times"):
         ReflexionAgent([], ProfiledModel(model, Profile.small()), verbosity_level=-1).run("Go.")
     assert len(model.calls) <= 8
+
+
+def test_a_small_model_that_repeats_one_error_costs_at_most_25_calls():
+    small = ScriptedModel(code("print(1 / 0)"))
+    result = ReflexionAgent([], ProfiledModel(small, Profile.small()), verbosity_level=-1).run("Divide.")
+    assert not result.success and len(small.calls) <= 25
+    assert sum("What kind of task" in prompt for prompt in small.prompts) == 1
+
+
+def test_a_conversation_that_goes_on_holds_the_answer_and_not_the_working():
+    options = {"tools": (), "kind": "math", "strategy": "continue", "evaluators": [lambda text: text == "64"]}
+    result, requests = run_embedded("8 x 8 is 63.", "63", "8 x 8 is 64.", "64", **options)
+    said = str(requests[2]["messages"])
+    assert result.success and "63" in said and "8 x 8 is 63" not in said

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from traceback import walk_tb
 from typing import Any, get_args
@@ -32,6 +32,7 @@ from reflexion_agent.models.chat import message
 from reflexion_agent.models.route import Call
 from reflexion_agent.small import steering
 from reflexion_agent.small.plain_text import working_in
+from reflexion_agent.small.problems import needs_working
 from reflexion_agent.tools.wrappers import has_effects
 
 
@@ -146,6 +147,8 @@ class CodeAgentActor(AgentActor):
     """Puts the guidance at the end of the system prompt, where other agents get it with the task."""
 
     agent: SteeredCodeAgent
+    _needs_working: bool | None = None
+    """A steered model is asked once a run."""
 
     def abilities(self, model: object = None) -> Abilities:
         return self.agent.abilities(model)
@@ -154,6 +157,7 @@ class CodeAgentActor(AgentActor):
     def during_run(self, state: Progress) -> Iterator[None]:
         with super().during_run(state):
             self.agent.guidance, self.agent.rendered_prompts = "", {}
+            self._needs_working = None
             try:
                 yield
             finally:
@@ -178,7 +182,12 @@ class CodeAgentActor(AgentActor):
         found = [link for step in steps if not working_in(step.code) for link in links_in(step.output)]
         links = [*found, *links_in(self.agent.task or "")] if found else []
         with_effects = [name for name, tool in self.agent.tools.items() if has_effects(tool)]
-        return steering.Steering(self.agent, brief, steps, links, with_effects).frame(call)
+        return steering.Steering(self.agent, brief, steps, links, with_effects, partial(self._works, brief)).frame(call)
+
+    def _works(self, brief: Brief) -> bool:
+        if self._needs_working is None:
+            self._needs_working = needs_working(self.agent.model, brief)
+        return self._needs_working
 
 
 @cache

@@ -12,6 +12,7 @@ from reflexion_agent.core.attempts import Step
 from reflexion_agent.core.text import cut
 from reflexion_agent.models.chat import message
 from reflexion_agent.prompts import load, render
+from reflexion_agent.small.plain_text import working_in
 
 MAX_PRINTED_CHARS = 6_000
 MAX_ERROR_CHARS = 1_000
@@ -28,6 +29,8 @@ def step_messages(step: MemoryStep) -> list[ChatMessage]:
         return [_from_user(step.task, step.task_images)]
     if not isinstance(step, ActionStep):
         return step.to_messages()
+    if working_in(step.code_action or ""):  # Its conclusion follows, and says enough.
+        return []
     reply = step.model_output.strip() if isinstance(step.model_output, str) else ""
     said = [message("assistant", reply)] if reply else []
     if step.is_final_answer:
