@@ -169,6 +169,7 @@ def test_processes_that_race_to_create_the_file_or_inherit_it_lose_nothing(path,
 
 def test_threads_never_meet_each_others_locks_whatever_their_object_or_component(path):
     start = threading.Barrier(40)
+    keeper = add(notes(path), "first")  # SQLite locks a file for a moment when its last user lets go.
 
     def write(number):
         # With no patience at all, a thread that met another's lock in SQLite would fail.
@@ -180,7 +181,7 @@ def test_threads_never_meet_each_others_locks_whatever_their_object_or_component
 
     with ThreadPoolExecutor(40) as threads:
         list(threads.map(write, range(40)))
-    assert len(rows(notes(path))) == 40
+    assert len(rows(keeper)) == 41
 
 
 def test_many_objects_open_the_file_once(path):
