@@ -1,6 +1,7 @@
 """Runs the keyless demo once for each seed, and records whether it passed, its time, its peak memory and its output.
 
-Run: python benchmarks/demo.py --seeds 4 5 6 --out demo.jsonl [--root ANOTHER_CHECKOUT] [--force-reflection]
+Run: python benchmarks/demo.py --seeds 4 5 6 --out demo.jsonl [--beside ANOTHER_CHECKOUT] [--force-reflection]
+With --beside, that checkout runs each seed too, and the times are compared.
 Any other flag goes to example.py. Run the demo once beforehand, so that no download is timed.
 """
 
@@ -12,8 +13,11 @@ import statistics
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
+ROOT = Path(__file__).parents[1]
+TIME_RATIO = 0.6
 PASS_RATE = 0.8
 PEAK_GB = 4.5
 
@@ -43,14 +47,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--seeds", type=int, nargs="+", required=True)
     parser.add_argument("--out", type=Path, required=True, help="a JSONL file to add to")
-    parser.add_argument("--root", type=Path, default=Path(__file__).parents[1])
+    parser.add_argument("--beside", type=Path, help="another checkout, such as the last release's")
     options, flags = parser.parse_known_args()
-    runs = []
-    for seed in options.seeds:
-        runs.append(run(options.root.resolve(), seed, flags))
+    runs, others = [], []
+    checkouts = [(ROOT, runs), (options.beside, others)] if options.beside else [(ROOT, runs)]
+    for seed, (root, kept) in product(options.seeds, checkouts):
+        kept.append(latest := run(root.resolve(), seed, flags))
         with options.out.open("a", encoding="utf-8") as out:
-            print(json.dumps(runs[-1]), file=out)
-        print({name: runs[-1][name] for name in ("seed", "passed", "trial", "seconds", "peak_gb")}, flush=True)
+            print(json.dumps(latest), file=out)
+        print({name: value for name, value in latest.items() if name not in ("flags", "output")}, flush=True)
+    if others:
+        ratio = sum(each["seconds"] for each in runs) / sum(each["seconds"] for each in others)
+        print(f"Time, over that of {options.beside}: {ratio:.2f} (target: at most {TIME_RATIO})")
     passed, peak = sum(each["passed"] for each in runs), max(each["peak_gb"] for each in runs)
     median = statistics.median(each["seconds"] for each in runs)
     print(f"{passed} of {len(runs)} passed; median {median:.0f} s; peak {peak} GB (target: under {PEAK_GB})")
